@@ -1,0 +1,38 @@
+cmake_minimum_required(VERSION 3.28)
+project(varibatch VERSION 0.1.0 LANGUAGES C CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+option(VARIBATCH_TESTS "Build the tests" ON)
+
+find_package(Threads REQUIRED)
+find_package(absl CONFIG REQUIRED)
+find_package(Protobuf CONFIG REQUIRED)
+find_package(gRPC CONFIG REQUIRED)
+find_package(Eigen3 CONFIG REQUIRED)
+find_package(hwy CONFIG REQUIRED)
+find_package(CLI11 CONFIG REQUIRED)
+find_package(nlohmann_json CONFIG REQUIRED)
+find_library(XXHASH_LIBRARY xxhash REQUIRED)
+
+# Generated code comes first, so that the warnings below leave it alone.
+add_subdirectory(proto)
+
+# No contraction: a batch must not depend on which multiplications the compiler fused.
+add_compile_options(-Wall -Wextra -Werror -ffp-contract=off)
+add_compile_definitions(VARIBATCH_VERSION="${PROJECT_VERSION}")
+include_directories(${PROJECT_SOURCE_DIR})
+
+add_subdirectory(core)
+add_subdirectory(server)
+add_subdirectory(client)
+if(VARIBATCH_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,9 @@
+version: v2
+modules:
+  - path: proto
+lint:
+  use: [STANDARD, COMMENT_RPC, COMMENT_MESSAGE, COMMENT_SERVICE, COMMENT_ENUM]
+  # gRPC fixes the names of its health protocol.
+  ignore: [proto/grpc]
+breaking:
+  use: [FILE]

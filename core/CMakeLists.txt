@@ -1,0 +1,18 @@
+# One library for each folder, from all its sources.
+function(varibatch_core_library folder)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cc)
+  add_library(varibatch_${folder} STATIC ${sources})
+  target_link_libraries(varibatch_${folder} PUBLIC ${ARGN})
+endfunction()
+
+varibatch_core_library(base absl::strings absl::str_format Threads::Threads ${XXHASH_LIBRARY})
+varibatch_core_library(simd varibatch_base hwy::hwy)
+varibatch_core_library(data varibatch_base)
+varibatch_core_library(io varibatch_data)
+varibatch_core_library(kernel varibatch_data varibatch_simd)
+varibatch_core_library(sampling varibatch_kernel absl::flat_hash_set absl::flat_hash_map)
+varibatch_core_library(stats varibatch_sampling)
+
+target_link_libraries(varibatch_kernel PRIVATE Eigen3::Eigen)
+# Eigen would size its blocks by the CPU's caches, which changes the order of its sums.
+target_compile_definitions(varibatch_kernel PRIVATE EIGEN_NO_CPUID EIGEN_DONT_PARALLELIZE)

@@ -1,0 +1,33 @@
+#include "core/base/error.h"
+
+namespace varibatch {
+
+std::string_view ReasonName(Reason reason) {
+  switch (reason) {
+    case Reason::kInvalidRequest:
+      return "INVALID_REQUEST";
+    case Reason::kInvalidData:
+      return "INVALID_DATA";
+    case Reason::kLabelsRequired:
+      return "LABELS_REQUIRED";
+    case Reason::kNoUnbiasedWeights:
+      return "NO_UNBIASED_WEIGHTS";
+    case Reason::kDatasetNotFound:
+      return "DATASET_NOT_FOUND";
+    case Reason::kPlanChanged:
+      return "PLAN_CHANGED";
+    case Reason::kLimitExceeded:
+      return "LIMIT_EXCEEDED";
+    case Reason::kMemoryExhausted:
+      return "MEMORY_EXHAUSTED";
+    case Reason::kCancelled:
+      return "CANCELLED";
+    case Reason::kShuttingDown:
+      return "SHUTTING_DOWN";
+    case Reason::kInternal:
+      break;
+  }
+  return "INTERNAL";
+}
+
+}  // namespace varibatch

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <mutex>
+
+#include "core/base/types.h"
+
+namespace varibatch {
+
+// The process's allowance for large arrays. Every Buffer is charged before it is allocated, so a
+// request that is too large is refused instead of bringing the process down. Thread-safe.
+class MemoryBudget {
+ public:
+  static MemoryBudget& Global();
+
+  // Defaults to four fifths of the machine's memory, or of the container's if that is less.
+  Index limit() const { return limit_; }
+  void set_limit(Index bytes) { limit_ = bytes; }
+  Index used() const { return used_; }
+
+  // `reclaim` frees something idle and returns true, or returns false. It must not allocate.
+  void set_reclaimer(std::function<bool()> reclaim);
+
+  // Throws kMemoryExhausted if the bytes do not fit even after reclaiming.
+  void Charge(double bytes);
+  void Release(Index bytes) { used_ -= bytes; }
+
+ private:
+  MemoryBudget();
+  bool TryCharge(Index bytes);
+
+  std::atomic<Index> limit_;
+  std::atomic<Index> used_ = 0;
+  std::mutex reclaim_mutex_;
+  std::function<bool()> reclaim_;
+};
+
+}  // namespace varibatch
