@@ -22,8 +22,8 @@ class Buffer {
  public:
   Buffer() = default;
   explicit Buffer(Index rows, Index columns = 1)
-      : owner_(AllocateCharged(static_cast<double>(rows) * static_cast<double>(columns) *
-                               sizeof(T))),
+      : owner_(
+            AllocateCharged(static_cast<double>(rows) * static_cast<double>(columns) * sizeof(T))),
         data_(static_cast<T*>(owner_.get())),
         size_(rows * columns) {}
   // Refers to memory that `owner` keeps alive, such as a read-only file mapping.

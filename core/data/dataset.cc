@@ -12,9 +12,9 @@ std::shared_ptr<const Dataset> Dataset::Create(Matrix features, Labels labels) {
          " rows; give one label for each row");
   }
   features.CheckFinite();
-  std::string content_id = HashText(
-      absl::StrCat(features.rows, "x", features.columns, "/", HashValues<float>(features.values),
-                   "/", HashValues<int32_t>(labels.classes)));
+  std::string content_id = HashText(absl::StrCat(features.rows, "x", features.columns, "/",
+                                                 HashValues<float>(features.values), "/",
+                                                 HashValues<int32_t>(labels.classes)));
   return std::make_shared<const Dataset>(
       Dataset{std::move(features), std::move(labels), std::move(content_id)});
 }

@@ -39,8 +39,8 @@ std::string NameOf(int64_t code, std::span<const std::string> names) {
          " label names; number them from 0");
   }
   if (names[code].size() > Labels::kLongestName) {
-    Fail(Reason::kLimitExceeded, "a label is ", names[code].size(), " bytes long, above the limit of ",
-         Labels::kLongestName, "; shorten the labels");
+    Fail(Reason::kLimitExceeded, "a label is ", names[code].size(),
+         " bytes long, above the limit of ", Labels::kLongestName, "; shorten the labels");
   }
   return names[code];
 }

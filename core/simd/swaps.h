@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+
+#include "core/base/types.h"
+
+// The inner loops of exchanging rows between batches; core/sampling/exchange.h has the notation.
+// Kernel values are 16-bit integers, which halves the memory traffic and keeps every sum exact.
+// Sizes are multiples of 32.
+namespace varibatch {
+
+// kernel = round(values * scale), which must fit; sums += kernel.
+void QuantizeKernelRow(const float* values, float scale, Index size, int16_t* kernel,
+                       int32_t* sums);
+
+struct SwapSearch {
+  // By row b: K(a, b), F_A(b), F_B(b) - K(b, b), and the batch B.
+  const int16_t* kernel;
+  const int32_t* pull;
+  const int32_t* stay;
+  const int32_t* batch;
+  // By batch B: F_B(a) - F_A(a) + K(a, a), and the least of those.
+  const int32_t* move;
+  int32_t least_move;
+  Index size;
+};
+
+// The first b that minimises move[batch[b]] + pull[b] - stay[b] - 2 kernel[b], if that is
+// negative; otherwise -1.
+Index BestSwap(const SwapSearch& search);
+
+struct SwapUpdate {
+  // The kernel rows of a, which leaves batch A, and of b, which leaves batch B.
+  const int16_t* kernel_a;
+  const int16_t* kernel_b;
+  int32_t batch_a;
+  int32_t batch_b;
+  const int32_t* batch;
+  int32_t* pull_a;
+  int32_t* pull_b;
+  int32_t* stay;
+  Index size;
+};
+
+// Brings F_A, F_B and the other members' `stay` up to date.
+void ApplySwap(const SwapUpdate& update);
+
+}  // namespace varibatch
