@@ -1,0 +1,20 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+
+#include "core/data/dataset.h"
+
+namespace varibatch {
+
+struct DatasetSource {
+  std::filesystem::path features;
+  // Optional.
+  std::filesystem::path labels;
+};
+
+// The one reader behind the server, the upload command and the trainers.
+// Throws an Error whose message begins with the file at fault.
+std::shared_ptr<const Dataset> ReadDataset(const DatasetSource& source);
+
+}  // namespace varibatch
