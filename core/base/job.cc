@@ -5,6 +5,7 @@
 #include <exception>
 #include <utility>
 
+#include "absl/strings/str_format.h"
 #include "core/base/error.h"
 
 namespace varibatch {
@@ -45,6 +46,13 @@ struct Loop {
   Index failed_range = 0;
 };
 
+void RefuseAbove(double limit, double work, std::string_view subject, std::string_view remedy,
+                 std::string_view flag) {
+  if (work <= limit) return;
+  Fail(Reason::kLimitExceeded, subject, " needs about ", absl::StrFormat("%.2g", work),
+       " multiply-adds, above the limit of ", limit, "; ", remedy, ", or raise ", flag);
+}
+
 }  // namespace
 
 void Job::ParallelFor(std::string_view stage, Index count, Index grain,
@@ -68,6 +76,14 @@ void Job::ParallelFor(std::string_view stage, Index count, Index grain,
 
 void Job::ThrowIfCancelled() const {
   if (cancelled()) Fail(Reason::kCancelled, "the call was cancelled");
+}
+
+void Job::RequireWork(double multiply_adds, std::string_view remedy) const {
+  RefuseAbove(limits_.request, multiply_adds, "this request", remedy, "--max-work");
+}
+
+void Job::RequireBatchWork(double multiply_adds, std::string_view remedy) const {
+  RefuseAbove(limits_.batch, multiply_adds, "each batch", remedy, "--max-batch-work");
 }
 
 Progress Job::progress() const {

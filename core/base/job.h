@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <functional>
 #include <memory>
 #include <mutex>
@@ -8,6 +9,7 @@
 #include <string_view>
 
 #include "core/base/structure_cache.h"
+#include "core/base/structure_store.h"
 #include "core/base/thread_pool.h"
 #include "core/base/types.h"
 
@@ -18,20 +20,30 @@ struct Progress {
   double fraction = 0;
 };
 
+// Bounds on estimated multiply-adds, of which a core does some 3e10 a second.
+struct WorkLimits {
+  // For one stage of a preparation or of a statistic.
+  double request = 1e14;
+  // For one batch, which cannot be cancelled.
+  double batch = 1e11;
+};
+
 // One caller's long computation: where it gets threads and shared structures, how far it has
 // come, and whether anyone still wants it. One thread drives a job; any may read its progress.
 class Job {
  public:
   // `helpers` lend their threads to ParallelFor. `abandoned` is polled from any of them.
-  Job(StructureCache& cache, ThreadPool& helpers, std::function<bool()> abandoned = nullptr)
-      : cache_(cache), helpers_(helpers), abandoned_(std::move(abandoned)) {}
+  Job(StructureCache& cache, ThreadPool& helpers, std::function<bool()> abandoned = nullptr,
+      WorkLimits limits = {})
+      : cache_(cache), helpers_(helpers), abandoned_(std::move(abandoned)), limits_(limits) {}
 
   // The structure named `key`, built by `build` unless it exists or another job is building it.
   // The key must spell out everything that the result depends on.
   template <typename Build, typename T = std::invoke_result_t<Build>>
   std::shared_ptr<const T> Share(const std::string& key, const Build& build) {
     return std::static_pointer_cast<const T>(cache_.Get(key, *this, [&] {
-      return std::static_pointer_cast<const void>(std::shared_ptr<const T>(new T(build())));
+      return std::static_pointer_cast<const void>(
+          std::shared_ptr<const T>(new T(LoadOrBuild<T>(key, build))));
     }));
   }
 
@@ -43,16 +55,46 @@ class Job {
   // Throws kCancelled once the caller has left, unless other jobs wait for what this one builds.
   void ThrowIfCancelled() const;
 
+  // Refuse, before it starts, work that is past a limit. `remedy` says how to ask for less.
+  void RequireWork(double multiply_adds, std::string_view remedy) const;
+  void RequireBatchWork(double multiply_adds, std::string_view remedy) const;
+
   Progress progress() const;
 
  private:
   friend class StructureCache;
+
+  template <typename T, typename Build>
+  T LoadOrBuild(const std::string& key, const Build& build) {
+    if constexpr (Storable<T>) {
+      if (StructureStore* store = cache_.store()) {
+        T value;
+        StructureStore::Parts parts;
+        ListParts(value, parts);
+        if (auto loaded = store->Load(key); loaded.size() == parts.size()) {
+          auto next = loaded.begin();
+          TakeParts(value, next);
+          return value;
+        }
+        const auto start = std::chrono::steady_clock::now();
+        value = build();
+        const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
+        parts.clear();
+        ListParts(value, parts);
+        store->Save(key, parts, taken.count());
+        return value;
+      }
+    }
+    return build();
+  }
+
   bool cancelled() const { return abandoned_ && dependants_ == 0 && abandoned_(); }
   void set_progress(Progress progress);
 
   StructureCache& cache_;
   ThreadPool& helpers_;
   std::function<bool()> abandoned_;
+  WorkLimits limits_;
   std::atomic<int> dependants_ = 0;
   mutable std::mutex mutex_;
   Progress progress_{"preparing"};

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <tuple>
+
 #include "core/base/buffer.h"
 
 namespace varibatch {
@@ -45,6 +47,7 @@ class Panels {
   // The count rounded up to whole panels: the length of an output row of Products.
   Index padded() const { return RoundUp(count_, kWidth); }
   Index depth() const { return depth_; }
+  auto Fields() { return std::tie(count_, depth_, values_); }
 
  private:
   Index Offset(Index vector, Index t) const {
