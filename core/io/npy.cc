@@ -1,0 +1,164 @@
+#include "core/io/npy.h"
+
+#include <cerrno>
+#include <cstring>
+#include <fstream>
+#include <system_error>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/escaping.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
+#include "core/base/error.h"
+
+namespace varibatch {
+namespace {
+
+constexpr std::string_view kMagic = "\x93NUMPY";
+// NumPy's own limit.
+constexpr size_t kMostAxes = 64;
+
+[[noreturn]] void FailDamaged() {
+  Fail(Reason::kInvalidData, "has a damaged or truncated .npy header; save or copy it again");
+}
+
+// Removes the header from the front of `file` and returns its text, a Python dictionary.
+std::string_view TakeHeader(std::string_view& file) {
+  if (!absl::ConsumePrefix(&file, kMagic)) {
+    Fail(Reason::kInvalidData, "is not a .npy file; save the array with numpy.save");
+  }
+  if (file.size() < 6) FailDamaged();
+  const int version = static_cast<unsigned char>(file[0]);
+  if (version < 1 || version > 3) {
+    Fail(Reason::kInvalidData, "has .npy version ", version, "; save it as version 1, 2 or 3");
+  }
+  const size_t length_bytes = version == 1 ? 2 : 4;
+  uint32_t length = 0;
+  std::memcpy(&length, &file[2], length_bytes);
+  file.remove_prefix(2 + length_bytes);
+  if (length > file.size()) FailDamaged();
+  const std::string_view header = file.substr(0, length);
+  file.remove_prefix(length);
+  return header;
+}
+
+// The header from the value of `key` onwards.
+std::string_view ValueOf(std::string_view header, std::string_view key) {
+  const size_t colon = header.find(':', header.find(key));
+  if (colon == std::string_view::npos) FailDamaged();
+  return absl::StripLeadingAsciiWhitespace(header.substr(colon + 1));
+}
+
+// What lies between the first character of `value`, one of `opening`, and one of `closing`.
+std::string_view Enclosed(std::string_view value, const char* opening, const char* closing) {
+  const size_t end = value.find_first_of(closing, 1);
+  if (value.find_first_of(opening) != 0 || end == std::string_view::npos) FailDamaged();
+  return value.substr(1, end - 1);
+}
+
+ElementType ParseType(std::string_view value) {
+  if (value.starts_with('[')) {
+    Fail(Reason::kInvalidData, "holds records with named fields; save a plain array, for example ",
+         "from numpy.lib.recfunctions.structured_to_unstructured");
+  }
+  const std::string_view descr = Enclosed(value, "'\"", "'\"");
+  const std::string_view code =
+      descr.substr(std::min(descr.find_first_not_of("<>|="), descr.size()));
+  if (code.starts_with('O')) {
+    Fail(Reason::kInvalidData, "holds pickled Python objects, which are never loaded; save ",
+         "array.astype('float32') for features or array.astype(str) for labels");
+  }
+  const bool big_endian = descr.starts_with('>');
+  int32_t size = 0;
+  if (!code.empty() && absl::SimpleAtoi(code.substr(1), &size) && size > 0) {
+    switch (code[0]) {
+      case 'i':
+        return {ElementKind::kSigned, size, big_endian};
+      case 'b':
+      case 'u':
+        return {ElementKind::kUnsigned, size, big_endian};
+      case 'f':
+        return {ElementKind::kFloat, size, big_endian};
+      case 'S':
+        return {ElementKind::kByteText, size, big_endian};
+      case 'U':
+        return {ElementKind::kUtf32Text, Index{4} * size, big_endian};
+      default:
+        break;
+    }
+  }
+  Fail(Reason::kInvalidData, "has the element type '", absl::CHexEscape(descr.substr(0, 20)),
+       "'; save real numbers, or text for labels");
+}
+
+std::vector<Index> ParseShape(std::string_view value) {
+  std::vector<Index> shape;
+  for (const std::string_view extent :
+       absl::StrSplit(Enclosed(value, "(", ")"), ',', absl::SkipWhitespace())) {
+    // Python 2 wrote long integers with an L.
+    if (!absl::SimpleAtoi(absl::StripSuffix(extent, "L"), &shape.emplace_back()) ||
+        shape.back() < 0 || shape.size() > kMostAxes) {
+      FailDamaged();
+    }
+  }
+  return shape;
+}
+
+void CheckSize(const ArrayView& array) {
+  auto needed = static_cast<long double>(array.type.size);
+  for (const Index extent : array.shape) needed *= static_cast<long double>(extent);
+  const auto held = static_cast<long double>(array.data.size());
+  if (needed == held) return;
+  Fail(Reason::kInvalidData, needed > held ? "is truncated" : "is longer than one array",
+       ": the shape (", absl::StrJoin(array.shape, ", "), ") needs ", static_cast<double>(needed),
+       " bytes and it holds ", array.data.size(),
+       needed > held ? "; save or copy it again" : "; concatenate the arrays and save them once");
+}
+
+}  // namespace
+
+ArrayView ParseNpy(std::string_view file) {
+  const std::string_view header = TakeHeader(file);
+  const ElementType type = ParseType(ValueOf(header, "descr"));
+  const std::string_view order = ValueOf(header, "fortran_order");
+  if (!order.starts_with("True") && !order.starts_with("False")) FailDamaged();
+  ArrayView array{type, ParseShape(ValueOf(header, "shape")), order.starts_with("True"), file};
+  CheckSize(array);
+  return array;
+}
+
+std::string NpyHeader(std::string_view descr, const std::vector<Index>& shape) {
+  std::string text = absl::StrCat("{'descr': '", descr, "', 'fortran_order': False, 'shape': (",
+                                  absl::StrJoin(shape, ", "), shape.size() == 1 ? "," : "", ")}");
+  // The data starts on a cache line, after the magic, two version bytes and two of length.
+  const Index preamble = std::ssize(kMagic) + 4;
+  const Index length = RoundUp(preamble + std::ssize(text) + 1, 64) - preamble;
+  text.resize(length - 1, ' ');
+  const std::string version_and_length = {1, 0, static_cast<char>(length & 255),
+                                          static_cast<char>(length >> 8)};
+  return absl::StrCat(kMagic, version_and_length, text, "\n");
+}
+
+template <typename T>
+void WriteNpy(const std::filesystem::path& path, std::span<const T> values,
+              const std::vector<Index>& shape) {
+  std::ofstream file(path, std::ios::binary);
+  file << NpyHeader(absl::StrCat(std::is_integral_v<T> ? "<i" : "<f", sizeof(T)), shape)
+       << std::string_view(reinterpret_cast<const char*>(values.data()), values.size_bytes());
+  file.close();
+  if (!file) {
+    Fail(Reason::kInvalidRequest, path.string(), ": cannot be written (",
+         std::generic_category().message(errno), "); choose another path");
+  }
+}
+
+template void WriteNpy(const std::filesystem::path&, std::span<const float>,
+                       const std::vector<Index>&);
+template void WriteNpy(const std::filesystem::path&, std::span<const double>,
+                       const std::vector<Index>&);
+template void WriteNpy(const std::filesystem::path&, std::span<const int64_t>,
+                       const std::vector<Index>&);
+
+}  // namespace varibatch
