@@ -20,6 +20,14 @@ std::string_view ReasonName(Reason reason) {
       return "LIMIT_EXCEEDED";
     case Reason::kMemoryExhausted:
       return "MEMORY_EXHAUSTED";
+    case Reason::kDatasetDamaged:
+      return "DATASET_DAMAGED";
+    case Reason::kStorageFailed:
+      return "STORAGE_FAILED";
+    case Reason::kUnauthenticated:
+      return "UNAUTHENTICATED";
+    case Reason::kPermissionDenied:
+      return "PERMISSION_DENIED";
     case Reason::kCancelled:
       return "CANCELLED";
     case Reason::kShuttingDown:
