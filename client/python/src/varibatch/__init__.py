@@ -1,0 +1,51 @@
+"""Client of Varibatch, a service that streams diversified mini-batches."""
+
+from varibatch._client import Client
+from varibatch._errors import (
+    AccessError,
+    Error,
+    InvalidArgumentError,
+    LimitError,
+    NotFoundError,
+    PlanChangedError,
+    PreconditionError,
+    UnavailableError,
+)
+from varibatch._results import (
+    ClassShare,
+    DatasetInfo,
+    Inspection,
+    MeanEmbedding,
+    PairCorrelationBin,
+    Plan,
+    TestResult,
+)
+from varibatch._serve import serve
+from varibatch._spec import KernelOptions, SamplerOptions
+from varibatch._stream import Batch, BatchStream
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "AccessError",
+    "Batch",
+    "BatchStream",
+    "ClassShare",
+    "Client",
+    "DatasetInfo",
+    "Error",
+    "Inspection",
+    "InvalidArgumentError",
+    "KernelOptions",
+    "LimitError",
+    "MeanEmbedding",
+    "NotFoundError",
+    "PairCorrelationBin",
+    "Plan",
+    "PlanChangedError",
+    "PreconditionError",
+    "SamplerOptions",
+    "TestResult",
+    "UnavailableError",
+    "serve",
+]

@@ -1,0 +1,109 @@
+"""Turns NumPy arrays, torch tensors and sequences into what the protocol carries."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from varibatch._errors import InvalidArgumentError
+
+CHUNK_BYTES = 1 << 20
+
+
+def invalid_data(message: str) -> InvalidArgumentError:
+    return InvalidArgumentError(message, "INVALID_DATA")
+
+
+def _is_tensor(values: object) -> bool:
+    return hasattr(values, "detach")
+
+
+def to_numpy(values: Any, what: str) -> NDArray[Any]:
+    if _is_tensor(values):
+        values = values.detach().cpu()
+        # NumPy has no bfloat16 or float8.
+        if values.is_floating_point() and values.element_size() < 4:
+            values = values.float()
+    if np.ma.is_masked(values):  # type: ignore[no-untyped-call,unused-ignore]
+        raise invalid_data(f"{what} have masked values; fill them first")
+    try:
+        return np.asarray(values)
+    except (TypeError, ValueError) as error:
+        raise invalid_data(f"{what} do not form an array: {error}") from None
+
+
+def to_numbers(values: Any, what: str, dtype: str) -> NDArray[Any]:
+    array = to_numpy(values, what)
+    if array.dtype.kind in "cmMSU":
+        raise invalid_data(f"{what} have type {array.dtype}; they must be real numbers")
+    try:
+        # A value too large for the type becomes infinite, and the server says where it is.
+        with np.errstate(over="ignore"):
+            return array.astype(dtype, copy=False)
+    except (TypeError, ValueError) as error:
+        raise invalid_data(f"{what} must be real numbers: {error}") from None
+
+
+def to_rows(values: Any, what: str) -> list[int]:
+    array = to_numpy(values, what)
+    if array.ndim != 1 or array.size == 0 or array.dtype.kind not in "iu":
+        raise InvalidArgumentError(
+            f"{what} must be a non-empty list of row numbers; for a mask, use numpy.flatnonzero"
+        )
+    return list(array.tolist())
+
+
+class Matrix:
+    """Rows that are converted to float32 a block at a time, so that no full copy is made."""
+
+    def __init__(self, values: Any, what: str) -> None:
+        self._what = what
+        self._values = values if _is_tensor(values) else to_numpy(values, what)
+        shape = tuple(self._values.shape)
+        if not shape or 0 in shape:
+            raise invalid_data(f"{what} have shape {shape}; they need rows and columns")
+        self.rows: int = shape[0]
+        self.columns: int = math.prod(shape[1:])
+
+    def chunks(self) -> Iterator[bytes]:
+        """Little-endian float32 values, row after row."""
+        rows_per_block = max(1, CHUNK_BYTES // (4 * self.columns))
+        for first in range(0, self.rows, rows_per_block):
+            rows = self._values[first : first + rows_per_block]
+            block = to_numbers(rows, self._what, "<f4").tobytes()
+            for start in range(0, len(block), CHUNK_BYTES):
+                yield block[start : start + CHUNK_BYTES]
+
+
+def encode_labels(labels: Any, rows: int) -> tuple[NDArray[np.int64], list[str]]:
+    """Each row's integer, and the names that the integers stand for if the labels are text."""
+    array = to_numpy(labels, "labels")
+    if array.shape not in ((rows,), (rows, 1)):
+        raise invalid_data(
+            f"labels have shape {array.shape} but the features have {rows} rows; "
+            "give one label for each row"
+        )
+    array = array.reshape(rows)
+    if array.dtype.kind in "OT":
+        for row, label in enumerate(array):
+            if not isinstance(label, (str, bytes, int, float, np.generic)) or label != label:
+                raise invalid_data(f"the label of row {row} is {label!r}; give text or an integer")
+        array = np.array(array.tolist())
+    if array.dtype.kind in "SU":
+        names, positions = np.unique(array, return_inverse=True)
+        return positions, [
+            name.decode(errors="backslashreplace") if isinstance(name, bytes) else name
+            for name in names.tolist()
+        ]
+    with np.errstate(invalid="ignore"):
+        integers = to_numbers(array, "labels", "int64")
+    if (wrong := np.flatnonzero(integers != array)).size:
+        raise invalid_data(
+            f"the label of row {wrong[0]} is {array[wrong[0]]}; labels are classes, so give "
+            "text or 64-bit integers"
+        )
+    return integers, []

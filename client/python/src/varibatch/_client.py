@@ -1,0 +1,300 @@
+"""The client: one method for each RPC."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import grpc
+from numpy.typing import ArrayLike
+
+from varibatch import _results as results
+from varibatch._arrays import Matrix, to_rows
+from varibatch._connection import Connection, Replica
+from varibatch._errors import InvalidArgumentError
+from varibatch._security import Security, StrPath
+from varibatch._spec import (
+    KernelOptions,
+    SamplerOptions,
+    build,
+    make_kernel,
+    make_spec,
+    make_target,
+)
+from varibatch._stream import BatchStream
+from varibatch._upload import DatasetMessages, upload
+from varibatch.v1 import dataset_pb2, service_pb2, statistics_pb2
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+
+class Client:
+    """Talks to a Varibatch server. Threads may share it, and it can be pickled.
+
+    Args:
+        server: "HOST:PORT", or several replicas as a list or separated by commas.
+            Default: $VARIBATCH_SERVER, else 127.0.0.1:50051.
+        timeout: Seconds to go on waiting and reconnecting while no server answers.
+        tls: Encrypt the connection. `tls_ca` and `tls_cert` imply it.
+        tls_ca: A PEM file of the authorities to trust, in place of the public ones.
+        tls_cert, tls_key: PEM files that identify this client, for mutual TLS.
+        token, token_file: A bearer token, or a file that holds one.
+
+    The TLS and token arguments default to VARIBATCH_TLS, VARIBATCH_TLS_CA and so on.
+    """
+
+    def __init__(
+        self,
+        server: str | Sequence[str] | None = None,
+        *,
+        timeout: float = 60.0,
+        tls: bool | None = None,
+        tls_ca: StrPath | None = None,
+        tls_cert: StrPath | None = None,
+        tls_key: StrPath | None = None,
+        token: str | None = None,
+        token_file: StrPath | None = None,
+    ) -> None:
+        if server is None:
+            server = os.environ.get("VARIBATCH_SERVER") or "127.0.0.1:50051"
+        listed = server.split(",") if isinstance(server, str) else server
+        addresses = [address.strip() for address in listed]
+        if not addresses or any(not each or each.startswith(_URLS) for each in addresses):
+            raise InvalidArgumentError(f"server is {server!r}; give HOST:PORT[,HOST:PORT...]")
+        if not timeout > 0:
+            raise InvalidArgumentError(f"timeout is {timeout}; it must be above 0")
+        security = Security(tls, tls_ca, tls_cert, tls_key, token, token_file)
+        self._connection = Connection([Replica(each, security) for each in addresses], timeout)
+
+    @property
+    def server(self) -> str:
+        """The replicas' addresses, separated by commas."""
+        return ",".join(replica.address for replica in self._connection.replicas)
+
+    def batches(
+        self,
+        dataset: str,
+        batch_size: int,
+        *,
+        start: int = 0,
+        count: int | None = None,
+        rank: int = 0,
+        world_size: int = 1,
+        mmd: bool = False,
+        plan_id: str | None = None,
+        allow_plan_change: bool = False,
+        progress: bool | None = None,
+        **options: Unpack[SamplerOptions],
+    ) -> BatchStream:
+        """Streams batches. Returns once the server has prepared the plan.
+
+        Args:
+            batch_size: The global size. Each rank gets batch_size / world_size rows of it.
+            start, count: The first step and the number of steps. `count=None` never ends.
+            mmd: Report each batch's MMD to the target.
+            plan_id: The `plan.plan_id` of the run that this resumes. Any other plan raises
+                PlanChangedError, unless `allow_plan_change`.
+            progress: Show a bar while the plan is prepared. Default: on a terminal.
+            options: `method`, `seed`, `kernel`, `target`, `weights`...: see SamplerOptions.
+        """
+        request = build(
+            service_pb2.StreamBatchesRequest,
+            dataset=dataset,
+            spec=make_spec(batch_size, options),
+            start_step=start,
+            count=count,
+            rank=rank,
+            world_size=world_size,
+            plan_id=plan_id,
+            allow_plan_change=allow_plan_change,
+            report_mmd=mmd,
+            report_progress=True,  # So that a long preparation is not taken for a stall.
+        )
+        return BatchStream(self._connection, request, progress)
+
+    def plan(
+        self, dataset: str, batch_size: int, **options: Unpack[SamplerOptions]
+    ) -> results.Plan:
+        """Prepares a specification and returns it resolved, without drawing batches."""
+        with self.batches(dataset, batch_size, count=0, **options) as stream:
+            return stream.plan
+
+    def upload(
+        self, name: str, features: Any, labels: Any = None, *, progress: bool | None = None
+    ) -> results.DatasetInfo:
+        """Stores a dataset on every replica, replacing any of that name.
+
+        Args:
+            features: An array, memory map or tensor of real numbers with one row for each example.
+                Further dimensions are flattened. It is sent as float32, a block at a time.
+            labels: A class for each row, as integers or text.
+            progress: Show a bar. Default: on a terminal or in a notebook.
+        """
+        messages = DatasetMessages(name, features, labels)
+        reply = upload(
+            self._connection, "UploadDataset", messages, dataset_pb2.UploadDatasetResponse, progress
+        )
+        return results.to_dataset_info(reply.dataset)
+
+    def datasets(self) -> list[results.DatasetInfo]:
+        """Lists the datasets, in order of name."""
+        found: list[results.DatasetInfo] = []
+        request = dataset_pb2.ListDatasetsRequest()
+        while True:
+            page = self._connection.call("ListDatasets", request, dataset_pb2.ListDatasetsResponse)
+            found += map(results.to_dataset_info, page.datasets)
+            if not page.next_page_token:
+                return found
+            request.page_token = page.next_page_token
+
+    def describe(self, name: str) -> results.DatasetInfo:
+        """Describes a dataset and its classes."""
+        request = build(dataset_pb2.DescribeDatasetRequest, name=name)
+        reply = self._connection.call(
+            "DescribeDataset", request, dataset_pb2.DescribeDatasetResponse
+        )
+        return results.to_dataset_info(reply.dataset)
+
+    def delete(self, name: str) -> None:
+        """Removes a dataset from every replica. Streams that have begun run on."""
+        request = build(dataset_pb2.DeleteDatasetRequest, name=name)
+        for single in self._connection.each():
+            single.call("DeleteDataset", request, dataset_pb2.DeleteDatasetResponse)
+
+    def inspect(
+        self,
+        dataset: str,
+        batch_size: int,
+        *,
+        batches: int | None = None,
+        **options: Unpack[SamplerOptions],
+    ) -> results.Inspection:
+        """Measures marginals, class shares, and over `batches` batches pair correlation and MMD."""
+        request = build(
+            statistics_pb2.InspectSamplerRequest,
+            dataset=dataset,
+            spec=make_spec(batch_size, options),
+            batches=batches,
+        )
+        response = statistics_pb2.InspectSamplerResponse
+        replies = self._connection.retry(
+            lambda replica: list(replica.start("unary_stream", "InspectSampler", request, response))
+        )
+        return results.to_inspection(replies)
+
+    def mean_embedding(
+        self,
+        dataset: str,
+        *,
+        rows: ArrayLike | None = None,
+        points: Any = None,
+        target: str | ArrayLike | None = None,
+        flat_bandwidth: float | None = None,
+        **kernel: Unpack[KernelOptions],
+    ) -> results.MeanEmbedding:
+        """Evaluates the target's kernel mean embedding at rows of the dataset, or at points."""
+        request = build(
+            statistics_pb2.EvaluateMeanEmbeddingRequest,
+            dataset=dataset,
+            kernel=make_kernel(kernel),
+            target=make_target(target, flat_bandwidth),
+            rows=None if rows is None else to_rows(rows, "rows"),
+        )
+        if points is not None:
+            # The protocol carries no shape, so the server could take a wrong one for other points.
+            matrix, columns = Matrix(points, "points"), self.describe(dataset).columns
+            if matrix.columns != columns:
+                raise InvalidArgumentError(
+                    f"points have {matrix.columns} columns but the dataset has {columns}; "
+                    "give one point in each row"
+                )
+            request.points = b"".join(matrix.chunks())
+        response = statistics_pb2.EvaluateMeanEmbeddingResponse
+        return results.to_mean_embedding(
+            self._connection.call("EvaluateMeanEmbedding", request, response, computes=True)
+        )
+
+    def test_mmd(
+        self,
+        first: str,
+        second: str | None = None,
+        *,
+        first_rows: ArrayLike | None = None,
+        second_rows: ArrayLike | None = None,
+        permutations: int | None = None,
+        seed: int = 0,
+        **kernel: Unpack[KernelOptions],
+    ) -> results.TestResult:
+        """Tests whether two datasets, or two sets of rows of `first`, share a distribution."""
+        if second is None and (first_rows is None or second_rows is None):
+            raise InvalidArgumentError("give a second dataset, or both first_rows and second_rows")
+        request = build(
+            statistics_pb2.TestMmdRequest,
+            first=_row_set(first, first_rows, "first_rows"),
+            second=_row_set(second or first, second_rows, "second_rows"),
+            kernel=make_kernel(kernel),
+            permutations=permutations,
+            seed=seed,
+        )
+        response = statistics_pb2.TestMmdResponse
+        reply = self._connection.call("TestMmd", request, response, computes=True)
+        return results.to_test_result(reply.result)
+
+    def test_hsic(
+        self,
+        dataset: str,
+        other: str | None = None,
+        *,
+        other_kernel: KernelOptions | None = None,
+        permutations: int | None = None,
+        seed: int = 0,
+        **kernel: Unpack[KernelOptions],
+    ) -> results.TestResult:
+        """Tests whether features are independent of their labels, or of `other` row by row."""
+        request = build(
+            statistics_pb2.TestHsicRequest,
+            dataset=dataset,
+            other_dataset=other,
+            kernel=make_kernel(kernel),
+            other_kernel=make_kernel(other_kernel) if other_kernel else None,
+            permutations=permutations,
+            seed=seed,
+        )
+        response = statistics_pb2.TestHsicResponse
+        reply = self._connection.call("TestHsic", request, response, computes=True)
+        return results.to_test_result(reply.result)
+
+    def health(self) -> bool:
+        """Whether some replica is serving now. It does not wait for one to start."""
+        for replica in self._connection.replicas:
+            try:
+                if replica.is_serving(self._connection.patience):
+                    return True
+            except grpc.RpcError:
+                continue
+        return False
+
+    def close(self) -> None:
+        """Closes the connections. Using the client again reopens them."""
+        for replica in self._connection.replicas:
+            replica.close()
+
+    def __enter__(self) -> Client:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"Client({self.server!r})"
+
+
+_URLS = ("http://", "https://", "grpc://")
+
+
+def _row_set(dataset: str, rows: ArrayLike | None, what: str) -> statistics_pb2.RowSet:
+    return build(
+        statistics_pb2.RowSet, dataset=dataset, rows=None if rows is None else to_rows(rows, what)
+    )

@@ -1,0 +1,151 @@
+"""What the server's answers become: plain, picklable records."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from varibatch._spec import kernel_keywords, set_fields, spec_keywords
+from varibatch.v1 import dataset_pb2, sampler_pb2, statistics_pb2
+
+
+@dataclass(frozen=True)
+class DatasetInfo:
+    """A dataset on the server. Equal content has an equal `content_id` on every server."""
+
+    name: str
+    content_id: str
+    rows: int
+    columns: int
+    class_count: int
+    classes: dict[str, int]
+    """The rows of each of the first 10,000 labels. Empty in a listing."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A specification resolved against a dataset. Equal `plan_id`s mean equal batches."""
+
+    plan_id: str
+    rows: int
+    steps_per_epoch: int
+    content_id: str
+    options: dict[str, Any]
+    """The keywords of `Client.batches` with their defaults filled in, such as "radius"."""
+    approximation: dict[str, float]
+    """The errors of whatever was estimated. Empty if all is exact."""
+
+
+@dataclass(frozen=True)
+class TestResult:
+    """The outcome of a permutation test."""
+
+    __test__ = False  # Keeps pytest from collecting the class.
+
+    statistic: float
+    estimator: str
+    p_value: float
+    permutations: int
+    kernel: dict[str, Any]
+    approximation: dict[str, float]
+
+
+@dataclass(frozen=True)
+class MeanEmbedding:
+    """The mean of k(x, y) over the target's rows y, for each x asked."""
+
+    values: NDArray[np.float64]
+    kernel: dict[str, Any]
+    approximation: dict[str, float]
+
+
+class ClassShare(NamedTuple):
+    """A class's share of the dataset and of the batches."""
+
+    dataset_share: float
+    batch_share: float
+
+
+class PairCorrelationBin(NamedTuple):
+    """How often rows this far apart share a batch, relative to chance. Below 1 is repulsion."""
+
+    lower_distance: float
+    upper_distance: float
+    correlation: float
+
+
+@dataclass(frozen=True)
+class Inspection:
+    """A specification's batches beside uniform ones."""
+
+    plan: Plan
+    marginals: NDArray[np.float64]
+    """Each row's probability of being in a batch."""
+    class_shares: dict[str, ClassShare]
+    pair_correlation: list[PairCorrelationBin]
+    mean_mmd: float
+    uniform_mean_mmd: float
+    mean_filled: float
+
+
+def to_dataset_info(info: dataset_pb2.DatasetInfo) -> DatasetInfo:
+    return DatasetInfo(
+        name=info.name,
+        content_id=info.content_id,
+        rows=info.rows,
+        columns=info.columns,
+        class_count=info.class_count,
+        classes={each.label: each.rows for each in info.classes},
+    )
+
+
+def to_plan(plan: sampler_pb2.Plan) -> Plan:
+    return Plan(
+        plan_id=plan.plan_id,
+        rows=plan.rows,
+        steps_per_epoch=plan.steps_per_epoch,
+        content_id=plan.content_id,
+        options=spec_keywords(plan.spec),
+        approximation=set_fields(plan.approximation),
+    )
+
+
+def to_test_result(result: statistics_pb2.TestResult) -> TestResult:
+    return TestResult(
+        statistic=result.statistic,
+        estimator=result.estimator,
+        p_value=result.p_value,
+        permutations=result.permutations,
+        kernel=kernel_keywords(result.kernel),
+        approximation=set_fields(result.approximation),
+    )
+
+
+def to_mean_embedding(reply: statistics_pb2.EvaluateMeanEmbeddingResponse) -> MeanEmbedding:
+    return MeanEmbedding(
+        values=np.array(reply.values, np.float64),
+        kernel=kernel_keywords(reply.kernel),
+        approximation=set_fields(reply.approximation),
+    )
+
+
+def to_inspection(replies: list[statistics_pb2.InspectSamplerResponse]) -> Inspection:
+    summary = replies[0].summary
+    return Inspection(
+        plan=to_plan(summary.plan),
+        marginals=np.concatenate([np.array(reply.marginals, np.float64) for reply in replies]),
+        class_shares={
+            each.label: ClassShare(each.dataset_share, each.batch_share)
+            for each in summary.class_shares
+        },
+        pair_correlation=[
+            PairCorrelationBin(each.lower_distance, each.upper_distance, each.correlation)
+            for each in summary.pair_correlation
+        ],
+        mean_mmd=summary.mean_mmd,
+        uniform_mean_mmd=summary.uniform_mean_mmd,
+        mean_filled=summary.mean_filled,
+    )

@@ -1,0 +1,110 @@
+"""Sends a dataset in chunks."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator
+from typing import Any, TypeVar
+
+import grpc
+from google.protobuf.message import Message
+
+from varibatch._arrays import Matrix, encode_labels
+from varibatch._connection import Connection, Replica, Silence
+from varibatch._progress import ProgressBar
+from varibatch._spec import build
+from varibatch.v1 import dataset_pb2 as pb
+
+_Response = TypeVar("_Response", bound=Message)
+
+# Both keep a message near 1 MiB at worst.
+_LABELS_PER_CHUNK = 100_000
+_NAMES_PER_CHUNK = 5_000
+
+
+class DatasetMessages:
+    """An upload's messages, each with the share that is then sent. Can be iterated again."""
+
+    def __init__(self, name: str, features: Any, labels: Any) -> None:
+        self._matrix = Matrix(features, "features")
+        self._labels = None if labels is None else encode_labels(labels, self._matrix.rows)
+        self._header = build(
+            pb.UploadHeader,
+            name=name,
+            rows=self._matrix.rows,
+            columns=self._matrix.columns,
+            has_labels=labels is not None,
+        )
+
+    def __iter__(self) -> Iterator[tuple[Message, float]]:
+        yield pb.UploadDatasetRequest(header=self._header), 0.0
+        if self._labels is not None:
+            integers, names = self._labels
+            for at in range(0, len(names), _NAMES_PER_CHUNK):
+                yield _chunk(label_names=names[at : at + _NAMES_PER_CHUNK]), 0.0
+            for at in range(0, len(integers), _LABELS_PER_CHUNK):
+                yield _chunk(labels=integers[at : at + _LABELS_PER_CHUNK].tolist()), 0.0
+        sent = 0
+        for features in self._matrix.chunks():
+            sent += len(features)
+            yield _chunk(features=features), sent / (4 * self._matrix.rows * self._matrix.columns)
+
+
+def _chunk(**fields: Any) -> pb.UploadDatasetRequest:
+    return pb.UploadDatasetRequest(chunk=build(pb.UploadChunk, **fields))
+
+
+class _Feed:
+    """Hands messages to gRPC's sending thread, which would swallow an exception."""
+
+    def __init__(self, messages: DatasetMessages) -> None:
+        self._messages = messages
+        self.share = 0.0
+        self.last_sent = time.monotonic()
+        self.failure: Exception | None = None
+
+    def __iter__(self) -> Iterator[Message]:
+        try:
+            for message, self.share in self._messages:
+                self.last_sent = time.monotonic()
+                yield message
+        except Exception as error:
+            # The upload ends short of what its header announced, so the server drops it.
+            self.failure = error
+
+
+def upload(
+    connection: Connection,
+    rpc: str,
+    messages: DatasetMessages,
+    response: type[_Response],
+    progress: bool | None,
+) -> _Response:
+    """Uploads to every replica, since a stream may move to any of them."""
+
+    def attempt(replica: Replica) -> _Response:
+        feed = _Feed(messages)
+        future = replica.start("stream_unary", rpc, iter(feed), response)
+        try:
+            while not _finishes_soon(future):
+                bar.update("uploading", feed.share)
+                if time.monotonic() - feed.last_sent > connection.timeout:
+                    raise Silence
+        finally:
+            future.cancel()
+        if feed.failure:
+            raise feed.failure
+        reply: _Response = future.result()
+        return reply
+
+    with ProgressBar(progress) as bar:
+        bar.update("uploading", 0)
+        return [single.retry(attempt) for single in connection.each()][-1]
+
+
+def _finishes_soon(future: grpc.Future[Any]) -> bool:
+    try:
+        future.exception(timeout=0.1)
+    except grpc.FutureTimeoutError:
+        return False
+    return True

@@ -1,0 +1,43 @@
+"""Small seeded datasets, and batches as arrays."""
+
+import numpy as np
+
+METHODS = (
+    "uniform",
+    "poisson_disk",
+    "kdpp",
+    "kdpp_coreset",
+    "dpp_map",
+    "herding",
+    "sbq",
+    "stratified",
+    "herded_epochs",
+)
+EPOCH_METHODS = ("uniform", "stratified", "herded_epochs")
+GREEDY_METHODS = ("dpp_map", "herding", "sbq")
+
+
+def clusters(sizes=(300, 150, 50), columns=16, seed=0, spread=0.5):
+    """Float32 Gaussian clusters of these sizes in random order, and each row's cluster."""
+    rng = np.random.default_rng(seed)
+    labels = rng.permutation(np.repeat(np.arange(len(sizes)), sizes))
+    centres = rng.normal(size=(len(sizes), columns))
+    features = centres[labels] + spread * rng.normal(size=(len(labels), columns))
+    return features.astype(np.float32), labels
+
+
+def gaussian(rows, columns, seed=0):
+    return np.random.default_rng(seed).normal(size=(rows, columns)).astype(np.float32)
+
+
+def draw(client, dataset, batch_size, count, **options):
+    """The indices of `count` batches, one batch a row."""
+    return np.stack([b.indices for b in client.batches(dataset, batch_size, count=count, **options)])
+
+
+def assert_full(batches, batch_size, rows):
+    """Every batch, a row of `batches`, has `batch_size` distinct rows of the dataset."""
+    assert batches.shape[1] == batch_size
+    assert batches.min() >= 0
+    assert batches.max() < rows
+    assert (np.diff(np.sort(batches), axis=1) > 0).all()
