@@ -38,10 +38,10 @@ def main() -> None:
     args = parser.parse_args()
     args.folder.mkdir(parents=True, exist_ok=True)
     for split in ("train", "test"):
-        for name, values in zip(("features", "labels"), load(split, args.source)):
-            path = args.folder / f"{split}-{name}.npy"
-            np.save(path, values)
-            print(path, values.shape)
+        features, labels = load(split, args.source)
+        np.save(args.folder / f"{split}-features.npy", features)
+        np.save(args.folder / f"{split}-labels.npy", labels)
+        print(f"{args.folder / split}-features.npy and -labels.npy: {len(labels):,} rows")
 
 
 if __name__ == "__main__":

@@ -32,7 +32,9 @@ def gaussian(rows, columns, seed=0):
 
 def draw(client, dataset, batch_size, count, **options):
     """The indices of `count` batches, one batch a row."""
-    return np.stack([b.indices for b in client.batches(dataset, batch_size, count=count, **options)])
+    return np.stack(
+        [b.indices for b in client.batches(dataset, batch_size, count=count, **options)]
+    )
 
 
 def assert_full(batches, batch_size, rows):

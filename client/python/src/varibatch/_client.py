@@ -36,7 +36,7 @@ class Client:
     Args:
         server: "HOST:PORT", or several replicas as a list or separated by commas.
             Default: $VARIBATCH_SERVER, else 127.0.0.1:50051.
-        timeout: Seconds to go on waiting and reconnecting while no server answers.
+        retry_timeout: Seconds to go on waiting and reconnecting while no server answers.
         tls: Encrypt the connection. `tls_ca` and `tls_cert` imply it.
         tls_ca: A PEM file of the authorities to trust, in place of the public ones.
         tls_cert, tls_key: PEM files that identify this client, for mutual TLS.
@@ -49,7 +49,7 @@ class Client:
         self,
         server: str | Sequence[str] | None = None,
         *,
-        timeout: float = 60.0,
+        retry_timeout: float = 60.0,
         tls: bool | None = None,
         tls_ca: StrPath | None = None,
         tls_cert: StrPath | None = None,
@@ -63,10 +63,11 @@ class Client:
         addresses = [address.strip() for address in listed]
         if not addresses or any(not each or each.startswith(_URLS) for each in addresses):
             raise InvalidArgumentError(f"server is {server!r}; give HOST:PORT[,HOST:PORT...]")
-        if not timeout > 0:
-            raise InvalidArgumentError(f"timeout is {timeout}; it must be above 0")
+        if not retry_timeout > 0:
+            raise InvalidArgumentError(f"retry_timeout is {retry_timeout}; it must be above 0")
         security = Security(tls, tls_ca, tls_cert, tls_key, token, token_file)
-        self._connection = Connection([Replica(each, security) for each in addresses], timeout)
+        replicas = [Replica(address, security) for address in addresses]
+        self._connection = Connection(replicas, retry_timeout)
 
     @property
     def server(self) -> str:
@@ -137,6 +138,15 @@ class Client:
             self._connection, "UploadDataset", messages, dataset_pb2.UploadDatasetResponse, progress
         )
         return results.to_dataset_info(reply.dataset)
+
+    def load(self, name: str, features: str, labels: str | None = None) -> results.DatasetInfo:
+        """Has every replica read a dataset from files under its --data-root."""
+        request = build(dataset_pb2.LoadDatasetRequest, name=name, features=features, labels=labels)
+        replies = [
+            single.call("LoadDataset", request, dataset_pb2.LoadDatasetResponse, computes=True)
+            for single in self._connection.each()
+        ]
+        return results.to_dataset_info(replies[-1].dataset)
 
     def datasets(self) -> list[results.DatasetInfo]:
         """Lists the datasets, in order of name."""

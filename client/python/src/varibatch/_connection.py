@@ -114,7 +114,7 @@ class Connection:
                 addresses = ", ".join(each.address for each in self.replicas)
                 raise UnavailableError(
                     f"no answer from {addresses} in {self.timeout:g} s ({failure}); check that "
-                    "the server runs there with the same TLS settings, or raise timeout",
+                    "the server runs there with the same TLS settings, or raise retry_timeout",
                     failure.reason or "UNAVAILABLE",
                 )
             # Jitter keeps a job's ranks from returning all at once.

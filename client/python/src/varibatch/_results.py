@@ -23,6 +23,8 @@ class DatasetInfo:
     class_count: int
     classes: dict[str, int]
     """The rows of each of the first 10,000 labels. Empty in a listing."""
+    damage: str
+    """In a listing, why a stored dataset cannot be used. Empty if it can."""
 
 
 @dataclass(frozen=True)
@@ -99,6 +101,7 @@ def to_dataset_info(info: dataset_pb2.DatasetInfo) -> DatasetInfo:
         columns=info.columns,
         class_count=info.class_count,
         classes={each.label: each.rows for each in info.classes},
+        damage=info.damage,
     )
 
 

@@ -141,8 +141,9 @@ def set_fields(message: Message) -> dict[str, Any]:
 
 def kernel_keywords(kernel: pb.Kernel) -> dict[str, Any]:
     keywords = set_fields(kernel)
-    keywords.pop("type", None)
-    return {"kernel": name for name, kind in _KERNELS.items() if kind == kernel.type} | keywords
+    if keywords.pop("type", None):
+        keywords["kernel"] = pb.KernelType.Name(kernel.type).removeprefix("KERNEL_TYPE_").lower()
+    return keywords
 
 
 def spec_keywords(spec: pb.SamplerSpec) -> dict[str, Any]:
@@ -154,7 +155,8 @@ def spec_keywords(spec: pb.SamplerSpec) -> dict[str, Any]:
     keywords["target"] = spec.target.WhichOneof("kind") or "data"
     if spec.target.flat.HasField("bandwidth"):
         keywords["flat_bandwidth"] = spec.target.flat.bandwidth
-    keywords |= {"weights": name for name, kind in _WEIGHTINGS.items() if kind == spec.weights}
+    if spec.weights:
+        keywords["weights"] = pb.Weighting.Name(spec.weights).removeprefix("WEIGHTING_").lower()
     if spec.HasField("marginal_draws"):
         keywords["marginal_draws"] = spec.marginal_draws
     return keywords

@@ -65,8 +65,8 @@ class _Feed:
 
     def __iter__(self) -> Iterator[Message]:
         try:
-            for message, self.share in self._messages:
-                self.last_sent = time.monotonic()
+            for message, share in self._messages:
+                self.share, self.last_sent = share, time.monotonic()
                 yield message
         except Exception as error:
             # The upload ends short of what its header announced, so the server drops it.

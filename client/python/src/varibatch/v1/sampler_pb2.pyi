@@ -1,0 +1,183 @@
+from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Mapping, Optional as _Optional, Union as _Union
+
+DESCRIPTOR: _descriptor.FileDescriptor
+
+class KernelType(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    KERNEL_TYPE_UNSPECIFIED: _ClassVar[KernelType]
+    KERNEL_TYPE_COSINE: _ClassVar[KernelType]
+    KERNEL_TYPE_LINEAR: _ClassVar[KernelType]
+    KERNEL_TYPE_RBF: _ClassVar[KernelType]
+
+class Weighting(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    WEIGHTING_UNSPECIFIED: _ClassVar[Weighting]
+    WEIGHTING_NONE: _ClassVar[Weighting]
+    WEIGHTING_UNBIASED: _ClassVar[Weighting]
+    WEIGHTING_QUADRATURE: _ClassVar[Weighting]
+KERNEL_TYPE_UNSPECIFIED: KernelType
+KERNEL_TYPE_COSINE: KernelType
+KERNEL_TYPE_LINEAR: KernelType
+KERNEL_TYPE_RBF: KernelType
+WEIGHTING_UNSPECIFIED: Weighting
+WEIGHTING_NONE: Weighting
+WEIGHTING_UNBIASED: Weighting
+WEIGHTING_QUADRATURE: Weighting
+
+class SamplerSpec(_message.Message):
+    __slots__ = ("batch_size", "seed", "kernel", "target", "weights", "marginal_draws", "uniform", "poisson_disk", "kdpp", "kdpp_coreset", "dpp_map", "herding", "sbq", "stratified", "herded_epochs")
+    BATCH_SIZE_FIELD_NUMBER: _ClassVar[int]
+    SEED_FIELD_NUMBER: _ClassVar[int]
+    KERNEL_FIELD_NUMBER: _ClassVar[int]
+    TARGET_FIELD_NUMBER: _ClassVar[int]
+    WEIGHTS_FIELD_NUMBER: _ClassVar[int]
+    MARGINAL_DRAWS_FIELD_NUMBER: _ClassVar[int]
+    UNIFORM_FIELD_NUMBER: _ClassVar[int]
+    POISSON_DISK_FIELD_NUMBER: _ClassVar[int]
+    KDPP_FIELD_NUMBER: _ClassVar[int]
+    KDPP_CORESET_FIELD_NUMBER: _ClassVar[int]
+    DPP_MAP_FIELD_NUMBER: _ClassVar[int]
+    HERDING_FIELD_NUMBER: _ClassVar[int]
+    SBQ_FIELD_NUMBER: _ClassVar[int]
+    STRATIFIED_FIELD_NUMBER: _ClassVar[int]
+    HERDED_EPOCHS_FIELD_NUMBER: _ClassVar[int]
+    batch_size: int
+    seed: int
+    kernel: Kernel
+    target: Target
+    weights: Weighting
+    marginal_draws: int
+    uniform: Uniform
+    poisson_disk: PoissonDisk
+    kdpp: Kdpp
+    kdpp_coreset: KdppCoreset
+    dpp_map: DppMap
+    herding: Herding
+    sbq: Sbq
+    stratified: Stratified
+    herded_epochs: HerdedEpochs
+    def __init__(self, batch_size: _Optional[int] = ..., seed: _Optional[int] = ..., kernel: _Optional[_Union[Kernel, _Mapping]] = ..., target: _Optional[_Union[Target, _Mapping]] = ..., weights: _Optional[_Union[Weighting, str]] = ..., marginal_draws: _Optional[int] = ..., uniform: _Optional[_Union[Uniform, _Mapping]] = ..., poisson_disk: _Optional[_Union[PoissonDisk, _Mapping]] = ..., kdpp: _Optional[_Union[Kdpp, _Mapping]] = ..., kdpp_coreset: _Optional[_Union[KdppCoreset, _Mapping]] = ..., dpp_map: _Optional[_Union[DppMap, _Mapping]] = ..., herding: _Optional[_Union[Herding, _Mapping]] = ..., sbq: _Optional[_Union[Sbq, _Mapping]] = ..., stratified: _Optional[_Union[Stratified, _Mapping]] = ..., herded_epochs: _Optional[_Union[HerdedEpochs, _Mapping]] = ...) -> None: ...
+
+class Uniform(_message.Message):
+    __slots__ = ()
+    def __init__(self) -> None: ...
+
+class PoissonDisk(_message.Message):
+    __slots__ = ("radius",)
+    RADIUS_FIELD_NUMBER: _ClassVar[int]
+    radius: float
+    def __init__(self, radius: _Optional[float] = ...) -> None: ...
+
+class Kdpp(_message.Message):
+    __slots__ = ()
+    def __init__(self) -> None: ...
+
+class KdppCoreset(_message.Message):
+    __slots__ = ("cells",)
+    CELLS_FIELD_NUMBER: _ClassVar[int]
+    cells: int
+    def __init__(self, cells: _Optional[int] = ...) -> None: ...
+
+class DppMap(_message.Message):
+    __slots__ = ("pool",)
+    POOL_FIELD_NUMBER: _ClassVar[int]
+    pool: int
+    def __init__(self, pool: _Optional[int] = ...) -> None: ...
+
+class Herding(_message.Message):
+    __slots__ = ("pool",)
+    POOL_FIELD_NUMBER: _ClassVar[int]
+    pool: int
+    def __init__(self, pool: _Optional[int] = ...) -> None: ...
+
+class Sbq(_message.Message):
+    __slots__ = ("pool",)
+    POOL_FIELD_NUMBER: _ClassVar[int]
+    pool: int
+    def __init__(self, pool: _Optional[int] = ...) -> None: ...
+
+class Stratified(_message.Message):
+    __slots__ = ()
+    def __init__(self) -> None: ...
+
+class HerdedEpochs(_message.Message):
+    __slots__ = ("pool",)
+    POOL_FIELD_NUMBER: _ClassVar[int]
+    pool: int
+    def __init__(self, pool: _Optional[int] = ...) -> None: ...
+
+class Kernel(_message.Message):
+    __slots__ = ("type", "bandwidth", "center", "label_weight")
+    TYPE_FIELD_NUMBER: _ClassVar[int]
+    BANDWIDTH_FIELD_NUMBER: _ClassVar[int]
+    CENTER_FIELD_NUMBER: _ClassVar[int]
+    LABEL_WEIGHT_FIELD_NUMBER: _ClassVar[int]
+    type: KernelType
+    bandwidth: float
+    center: bool
+    label_weight: float
+    def __init__(self, type: _Optional[_Union[KernelType, str]] = ..., bandwidth: _Optional[float] = ..., center: bool = ..., label_weight: _Optional[float] = ...) -> None: ...
+
+class Target(_message.Message):
+    __slots__ = ("data", "balanced", "flat", "custom")
+    DATA_FIELD_NUMBER: _ClassVar[int]
+    BALANCED_FIELD_NUMBER: _ClassVar[int]
+    FLAT_FIELD_NUMBER: _ClassVar[int]
+    CUSTOM_FIELD_NUMBER: _ClassVar[int]
+    data: DataTarget
+    balanced: BalancedTarget
+    flat: FlatTarget
+    custom: CustomTarget
+    def __init__(self, data: _Optional[_Union[DataTarget, _Mapping]] = ..., balanced: _Optional[_Union[BalancedTarget, _Mapping]] = ..., flat: _Optional[_Union[FlatTarget, _Mapping]] = ..., custom: _Optional[_Union[CustomTarget, _Mapping]] = ...) -> None: ...
+
+class DataTarget(_message.Message):
+    __slots__ = ()
+    def __init__(self) -> None: ...
+
+class BalancedTarget(_message.Message):
+    __slots__ = ()
+    def __init__(self) -> None: ...
+
+class FlatTarget(_message.Message):
+    __slots__ = ("bandwidth",)
+    BANDWIDTH_FIELD_NUMBER: _ClassVar[int]
+    bandwidth: float
+    def __init__(self, bandwidth: _Optional[float] = ...) -> None: ...
+
+class CustomTarget(_message.Message):
+    __slots__ = ("row_weights",)
+    ROW_WEIGHTS_FIELD_NUMBER: _ClassVar[int]
+    row_weights: _containers.RepeatedScalarFieldContainer[float]
+    def __init__(self, row_weights: _Optional[_Iterable[float]] = ...) -> None: ...
+
+class Plan(_message.Message):
+    __slots__ = ("plan_id", "spec", "rows", "steps_per_epoch", "content_id", "approximation")
+    PLAN_ID_FIELD_NUMBER: _ClassVar[int]
+    SPEC_FIELD_NUMBER: _ClassVar[int]
+    ROWS_FIELD_NUMBER: _ClassVar[int]
+    STEPS_PER_EPOCH_FIELD_NUMBER: _ClassVar[int]
+    CONTENT_ID_FIELD_NUMBER: _ClassVar[int]
+    APPROXIMATION_FIELD_NUMBER: _ClassVar[int]
+    plan_id: str
+    spec: SamplerSpec
+    rows: int
+    steps_per_epoch: int
+    content_id: str
+    approximation: Approximation
+    def __init__(self, plan_id: _Optional[str] = ..., spec: _Optional[_Union[SamplerSpec, _Mapping]] = ..., rows: _Optional[int] = ..., steps_per_epoch: _Optional[int] = ..., content_id: _Optional[str] = ..., approximation: _Optional[_Union[Approximation, _Mapping]] = ...) -> None: ...
+
+class Approximation(_message.Message):
+    __slots__ = ("kernel_trace_error", "marginal_error", "worst_marginal_error", "reference_rows")
+    KERNEL_TRACE_ERROR_FIELD_NUMBER: _ClassVar[int]
+    MARGINAL_ERROR_FIELD_NUMBER: _ClassVar[int]
+    WORST_MARGINAL_ERROR_FIELD_NUMBER: _ClassVar[int]
+    REFERENCE_ROWS_FIELD_NUMBER: _ClassVar[int]
+    kernel_trace_error: float
+    marginal_error: float
+    worst_marginal_error: float
+    reference_rows: int
+    def __init__(self, kernel_trace_error: _Optional[float] = ..., marginal_error: _Optional[float] = ..., worst_marginal_error: _Optional[float] = ..., reference_rows: _Optional[int] = ...) -> None: ...
