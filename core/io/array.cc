@@ -70,6 +70,11 @@ bool IsText(ElementType type) {
 
 Index ElementCount(const ArrayView& array) { return std::ssize(array.data) / array.type.size; }
 
+bool IsVector(const ArrayView& array) {
+  return !array.shape.empty() && !array.data.empty() &&
+         std::ranges::max(array.shape) == ElementCount(array);
+}
+
 // Where each column's first element lies, counted in elements.
 Buffer<Index> ColumnStarts(const ArrayView& array, Index columns) {
   Buffer<Index> starts = Iota(columns);
@@ -171,9 +176,21 @@ Matrix ToMatrix(const ArrayView& array, std::shared_ptr<void> owner) {
   return matrix;
 }
 
+Buffer<double> ToVector(const ArrayView& array) {
+  if (IsText(array.type) || !IsVector(array)) {
+    Fail(Reason::kInvalidData, "is not a vector of numbers; save a one-dimensional array");
+  }
+  Buffer<double> values(ElementCount(array));
+  VisitNumberType(array.type, [&]<typename T>(T) {
+    for (Index i = 0; i < values.size(); ++i) {
+      values[i] = static_cast<double>(static_cast<long double>(Load<T>(array, i)));
+    }
+  });
+  return values;
+}
+
 Labels ToLabels(const ArrayView& array) {
-  if (array.shape.empty() || array.data.empty() ||
-      std::ranges::max(array.shape) != ElementCount(array)) {
+  if (!IsVector(array)) {
     Fail(Reason::kInvalidData, "has the shape (", absl::StrJoin(array.shape, ", "),
          "); give one label for each row (for one-hot labels, their argmax)");
   }

@@ -31,6 +31,9 @@ struct ArrayView {
 // float32 in row order, the matrix refers to it and nothing is copied.
 Matrix ToMatrix(const ArrayView& array, std::shared_ptr<void> owner = nullptr);
 
+// The elements of a vector of numbers, such as row numbers or weights.
+Buffer<double> ToVector(const ArrayView& array);
+
 // One label for each element of a vector of whole numbers or text.
 Labels ToLabels(const ArrayView& array);
 

@@ -44,4 +44,8 @@ std::shared_ptr<const Dataset> ReadDataset(const DatasetSource& source) {
                  [&] { return Dataset::Create(std::move(features), std::move(labels)); });
 }
 
+Buffer<double> ReadVector(const std::filesystem::path& path) {
+  return Blaming(path, [&] { return ToVector(ParseNpy(MapFile(path).bytes)); });
+}
+
 }  // namespace varibatch

@@ -17,4 +17,7 @@ struct DatasetSource {
 // Throws an Error whose message begins with the file at fault.
 std::shared_ptr<const Dataset> ReadDataset(const DatasetSource& source);
 
+// Reads a .npy vector without rounding it to float32. Fails likewise.
+Buffer<double> ReadVector(const std::filesystem::path& path);
+
 }  // namespace varibatch

@@ -1,0 +1,95 @@
+#include "varibatch/batch_stream.h"
+
+#include "client/cpp/connection.h"
+
+namespace varibatch::client {
+namespace {
+
+// One call of StreamBatches.
+class BatchCall {
+ public:
+  BatchCall(const Connection& connection, Stub& stub, const v1::StreamBatchesRequest& request)
+      : context_(connection.NewContext()), reader_(stub.StreamBatches(context_.get(), request)) {}
+  ~BatchCall() { context_->TryCancel(); }
+
+  bool Read(v1::StreamBatchesResponse& response) { return reader_->Read(&response); }
+  grpc::Status Finish() { return reader_->Finish(); }
+  const grpc::ClientContext& context() const { return *context_; }
+
+ private:
+  std::unique_ptr<grpc::ClientContext> context_;
+  std::unique_ptr<grpc::ClientReader<v1::StreamBatchesResponse>> reader_;
+};
+
+}  // namespace
+
+class BatchStream::State {
+ public:
+  State(std::shared_ptr<const Connection> connection, v1::StreamBatchesRequest request,
+        ProgressCallback on_progress)
+      : connection_(std::move(connection)),
+        failover_(*connection_),
+        request_(std::move(request)),
+        on_progress_(std::move(on_progress)) {
+    request_.set_report_progress(on_progress_ != nullptr);
+    while (plan_.plan_id().empty()) Receive();
+  }
+
+  const v1::Batch* Next() {
+    while (position_ == response_.batches_size()) {
+      if (request_.has_count() && request_.count() == 0) return nullptr;
+      Receive();
+    }
+    request_.set_start_step(request_.start_step() + 1);
+    if (request_.has_count()) request_.set_count(request_.count() - 1);
+    return &response_.batches(position_++);
+  }
+
+  const v1::Plan& plan() const { return plan_; }
+  int64_t next_step() const { return request_.start_step(); }
+
+ private:
+  // Reads one message, or gets ready for another attempt.
+  void Receive() {
+    if (!call_) call_ = std::make_unique<BatchCall>(*connection_, failover_.stub(), request_);
+    position_ = 0;
+    if (!call_->Read(response_)) {
+      response_.Clear();
+      const std::unique_ptr<BatchCall> ended = std::move(call_);
+      const grpc::Status status = ended->Finish();
+      if (status.ok()) throw Error(grpc::StatusCode::INTERNAL, "the server ended the stream early");
+      failover_.AfterFailure(status, ended->context());
+    } else if (response_.has_plan()) {
+      plan_ = response_.plan();
+      request_.set_plan_id(plan_.plan_id());
+    } else {
+      failover_.AfterProgress();
+      if (response_.has_progress() && on_progress_) on_progress_(response_.progress());
+    }
+  }
+
+  std::shared_ptr<const Connection> connection_;
+  Failover failover_;
+  // Always asks for exactly the batches that have not been returned.
+  v1::StreamBatchesRequest request_;
+  ProgressCallback on_progress_;
+  v1::Plan plan_;
+  std::unique_ptr<BatchCall> call_;
+  // Parsing into the same message reuses its arrays, so a batch costs no allocation or copy.
+  v1::StreamBatchesResponse response_;
+  int position_ = 0;
+};
+
+BatchStream::BatchStream(std::shared_ptr<const Connection> connection,
+                         v1::StreamBatchesRequest request, ProgressCallback on_progress)
+    : state_(std::make_unique<State>(std::move(connection), std::move(request),
+                                     std::move(on_progress))) {}
+BatchStream::BatchStream(BatchStream&&) noexcept = default;
+BatchStream& BatchStream::operator=(BatchStream&&) noexcept = default;
+BatchStream::~BatchStream() = default;
+
+const v1::Batch* BatchStream::Next() { return state_->Next(); }
+const v1::Plan& BatchStream::plan() const { return state_->plan(); }
+int64_t BatchStream::next_step() const { return state_->next_step(); }
+
+}  // namespace varibatch::client

@@ -1,0 +1,147 @@
+#include "varibatch/client.h"
+
+#include <algorithm>
+
+#include "absl/strings/str_cat.h"
+#include "client/cpp/connection.h"
+
+namespace varibatch::client {
+namespace {
+
+// Together under 3 MiB, with labels of ten bytes and names of two hundred.
+constexpr size_t kValuesPerChunk = size_t{1} << 18;
+constexpr size_t kLabelsPerChunk = size_t{1} << 16;
+constexpr size_t kNamesPerChunk = size_t{1} << 12;
+
+template <typename Request, typename Response>
+Response Call(Failover failover,
+              grpc::Status (Stub::*method)(grpc::ClientContext*, const Request&, Response*),
+              const Request& request) {
+  Response response;
+  failover.Run([&](Stub& stub, grpc::ClientContext* context) {
+    return (stub.*method)(context, request, &response);
+  });
+  return response;
+}
+
+template <typename T>
+std::span<const T> TakeFront(std::span<const T>& values, size_t most) {
+  const std::span<const T> front = values.first(std::min(most, values.size()));
+  values = values.subspan(front.size());
+  return front;
+}
+
+// Moves the front of `rest` into `chunk`; false when nothing is left.
+bool TakeChunk(DatasetView& rest, v1::UploadChunk& chunk) {
+  const auto features = TakeFront(rest.features, kValuesPerChunk);
+  const auto labels = TakeFront(rest.labels, kLabelsPerChunk);
+  const auto names = TakeFront(rest.label_names, kNamesPerChunk);
+  chunk.set_features(reinterpret_cast<const char*>(features.data()), features.size_bytes());
+  chunk.mutable_labels()->Assign(labels.begin(), labels.end());
+  chunk.mutable_label_names()->Assign(names.begin(), names.end());
+  return !features.empty() || !labels.empty() || !names.empty();
+}
+
+v1::UploadDatasetRequest HeaderOf(const std::string& name, const DatasetView& dataset) {
+  if (dataset.columns < 1 || std::ssize(dataset.features) % dataset.columns != 0) {
+    throw Error(grpc::StatusCode::INVALID_ARGUMENT,
+                absl::StrCat(dataset.features.size(), " values do not make rows of ",
+                             dataset.columns, " columns; check DatasetView::columns"));
+  }
+  v1::UploadDatasetRequest request;
+  v1::UploadHeader& header = *request.mutable_header();
+  header.set_name(name);
+  header.set_rows(std::ssize(dataset.features) / dataset.columns);
+  header.set_columns(dataset.columns);
+  header.set_has_labels(!dataset.labels.empty());
+  return request;
+}
+
+}  // namespace
+
+Client::Client(Options options) : connection_(std::make_shared<Connection>(std::move(options))) {}
+
+BatchStream Client::Batches(v1::StreamBatchesRequest request, ProgressCallback on_progress) const {
+  return {connection_, std::move(request), std::move(on_progress)};
+}
+
+v1::DatasetInfo Client::UploadDataset(const std::string& name, const DatasetView& dataset,
+                                      const std::function<void(double)>& on_progress) const {
+  v1::UploadDatasetResponse response;
+  for (size_t replica = 0; replica < connection_->replicas().size(); ++replica) {
+    Failover(*connection_, replica).Run([&](Stub& stub, grpc::ClientContext* context) {
+      v1::UploadDatasetRequest request = HeaderOf(name, dataset);
+      const auto writer = stub.UploadDataset(context, &response);
+      DatasetView rest = dataset;
+      while (writer->Write(request) && TakeChunk(rest, *request.mutable_chunk())) {
+        if (!on_progress) continue;
+        on_progress(1 - (static_cast<double>(rest.features.size()) /
+                         static_cast<double>(dataset.features.size())));
+      }
+      writer->WritesDone();
+      return writer->Finish();
+    });
+  }
+  return response.dataset();
+}
+
+void Client::DeleteDataset(const std::string& name) const {
+  v1::DeleteDatasetRequest request;
+  request.set_name(name);
+  size_t absences = 0;
+  for (size_t replica = 0; replica < connection_->replicas().size(); ++replica) {
+    try {
+      Call(Failover(*connection_, replica), &Stub::DeleteDataset, request);
+    } catch (const Error& error) {
+      const bool absent = error.code() == grpc::StatusCode::NOT_FOUND;
+      if (!absent || ++absences == connection_->replicas().size()) throw;
+    }
+  }
+}
+
+std::vector<v1::DatasetInfo> Client::ListDatasets() const {
+  std::vector<v1::DatasetInfo> datasets;
+  v1::ListDatasetsRequest request;
+  do {
+    const auto page = Call(Failover(*connection_), &Stub::ListDatasets, request);
+    datasets.insert(datasets.end(), page.datasets().begin(), page.datasets().end());
+    request.set_page_token(page.next_page_token());
+  } while (!request.page_token().empty());
+  return datasets;
+}
+
+v1::DatasetInfo Client::DescribeDataset(const std::string& name) const {
+  v1::DescribeDatasetRequest request;
+  request.set_name(name);
+  return Call(Failover(*connection_), &Stub::DescribeDataset, request).dataset();
+}
+
+Inspection Client::InspectSampler(const v1::InspectSamplerRequest& request) const {
+  Inspection inspection;
+  Failover(*connection_).Run([&](Stub& stub, grpc::ClientContext* context) {
+    inspection.marginals.clear();
+    const auto reader = stub.InspectSampler(context, request);
+    for (v1::InspectSamplerResponse response; reader->Read(&response);) {
+      if (response.has_summary()) inspection.summary = response.summary();
+      inspection.marginals.insert(inspection.marginals.end(), response.marginals().begin(),
+                                  response.marginals().end());
+    }
+    return reader->Finish();
+  });
+  return inspection;
+}
+
+v1::EvaluateMeanEmbeddingResponse Client::EvaluateMeanEmbedding(
+    const v1::EvaluateMeanEmbeddingRequest& request) const {
+  return Call(Failover(*connection_), &Stub::EvaluateMeanEmbedding, request);
+}
+
+v1::TestResult Client::TestMmd(const v1::TestMmdRequest& request) const {
+  return Call(Failover(*connection_), &Stub::TestMmd, request).result();
+}
+
+v1::TestResult Client::TestHsic(const v1::TestHsicRequest& request) const {
+  return Call(Failover(*connection_), &Stub::TestHsic, request).result();
+}
+
+}  // namespace varibatch::client

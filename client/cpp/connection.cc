@@ -1,0 +1,115 @@
+#include "client/cpp/connection.h"
+
+#include <grpcpp/create_channel.h>
+#include <grpcpp/security/credentials.h>
+
+#include <algorithm>
+#include <fstream>
+#include <sstream>
+#include <thread>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+
+namespace varibatch::client {
+namespace {
+
+constexpr std::chrono::milliseconds kPauseBetweenRounds{200};
+
+[[noreturn]] void RefuseOptions(const std::string& message) {
+  throw Error(grpc::StatusCode::INVALID_ARGUMENT, message);
+}
+
+// Empty if no file is named.
+std::string ReadSecret(const std::string& path) {
+  if (path.empty()) return "";
+  std::ostringstream text;
+  if (!(text << std::ifstream(path).rdbuf())) {
+    RefuseOptions(path + " is empty or cannot be read; check the path and its permissions");
+  }
+  return text.str();
+}
+
+std::shared_ptr<grpc::ChannelCredentials> Credentials(const Options& options) {
+  if (options.tls_cert.empty() != options.tls_key.empty()) {
+    RefuseOptions("mutual TLS needs both a certificate and its key; give both or neither");
+  }
+  if (!options.tls && options.tls_ca.empty() && options.tls_cert.empty()) {
+    return grpc::InsecureChannelCredentials();
+  }
+  return grpc::SslCredentials({.pem_root_certs = ReadSecret(options.tls_ca),
+                               .pem_private_key = ReadSecret(options.tls_key),
+                               .pem_cert_chain = ReadSecret(options.tls_cert)});
+}
+
+grpc::ChannelArguments Arguments() {
+  grpc::ChannelArguments arguments;
+  // Pings find a dead server however long the stream has been quiet.
+  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, 30'000);
+  arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
+  // By default the wait between attempts to connect grows to two minutes.
+  arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
+  arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 1000);
+  // Despite its name, this is how long one attempt may take.
+  arguments.SetInt(GRPC_ARG_MIN_RECONNECT_BACKOFF_MS, 5000);
+  // Built-in retry would hold a copy of what is sent, and Failover does its work.
+  arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
+  return arguments;
+}
+
+std::string ReasonOf(const grpc::ClientContext& context) {
+  const auto& trailers = context.GetServerTrailingMetadata();
+  const auto found = trailers.find("varibatch-reason");
+  return found == trailers.end() ? "" : std::string(found->second.begin(), found->second.end());
+}
+
+}  // namespace
+
+Connection::Connection(Options options) : options_(std::move(options)) {
+  const auto credentials = Credentials(options_);
+  for (const std::string_view part : absl::StrSplit(options_.server, ',', absl::SkipWhitespace())) {
+    const std::string address(absl::StripAsciiWhitespace(part));
+    const auto channel = grpc::CreateCustomChannel(address, credentials, Arguments());
+    replicas_.push_back({address, channel, v1::VaribatchService::NewStub(channel)});
+  }
+  if (replicas_.empty()) RefuseOptions("no server is named; give HOST:PORT");
+}
+
+std::unique_ptr<grpc::ClientContext> Connection::NewContext() const {
+  auto context = std::make_unique<grpc::ClientContext>();
+  std::string token =
+      options_.token_file.empty() ? options_.token : ReadSecret(options_.token_file);
+  absl::StripAsciiWhitespace(&token);
+  if (!std::ranges::all_of(token, absl::ascii_isgraph)) {
+    RefuseOptions("the token has spaces or characters outside ASCII; give the token alone");
+  }
+  if (!token.empty()) context->AddMetadata("authorization", "Bearer " + token);
+  return context;
+}
+
+void Failover::AfterFailure(const grpc::Status& status, const grpc::ClientContext& context) {
+  const grpc::StatusCode code = status.error_code();
+  // A server that stops while a write is pending can only cancel the call.
+  if (code != grpc::StatusCode::UNAVAILABLE && code != grpc::StatusCode::CANCELLED) {
+    throw Error(code, status.error_message(), ReasonOf(context));
+  }
+  const auto now = std::chrono::steady_clock::now();
+  if (failures_++ == 0) outage_began_ = now;
+  const Error cause(grpc::StatusCode::UNAVAILABLE,
+                    absl::StrCat(connection_.replicas_[replica_].address, " is unavailable (",
+                                 status.error_message(),
+                                 "); check the address, the TLS settings and that it is running"),
+                    ReasonOf(context));
+  const size_t choices = pinned_ ? 1 : connection_.replicas_.size();
+  if (!pinned_) connection_.preferred_ = replica_ = (replica_ + 1) % choices;
+  const bool round_ended = failures_ % choices == 0;
+  if (round_ended && now - outage_began_ >= connection_.options_.retry_timeout) {
+    failures_ = 0;
+    throw Error(cause);
+  }
+  if (connection_.options_.on_retry) connection_.options_.on_retry(cause);
+  if (round_ended) std::this_thread::sleep_for(kPauseBetweenRounds);
+}
+
+}  // namespace varibatch::client

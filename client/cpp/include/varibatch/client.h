@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "varibatch/batch_stream.h"
+#include "varibatch/error.h"
+#include "varibatch/options.h"
+#include "varibatch/v1/service.pb.h"
+
+namespace varibatch::client {
+
+// A dataset in the caller's memory.
+struct DatasetView {
+  int64_t columns = 0;
+  // Row after row.
+  std::span<const float> features{};
+  // Optional. Each row's label: the integer itself, or a position in label_names if there are any.
+  std::span<const int64_t> labels{};
+  std::span<const std::string> label_names{};
+};
+
+struct Inspection {
+  v1::SamplerSummary summary;
+  // Each row's probability of being in a batch.
+  std::vector<double> marginals;
+};
+
+// Calls block, ride out outages for Options::retry_timeout, and throw Error. Thread-safe.
+// Copies share their connections, and a stream may outlive its client.
+class Client {
+ public:
+  explicit Client(Options options = {});
+
+  // Returns once the server has prepared the plan, and reports its progress until then.
+  BatchStream Batches(v1::StreamBatchesRequest request, ProgressCallback on_progress = {}) const;
+
+  // Replicas share no state, so these two go to every one of them.
+  v1::DatasetInfo UploadDataset(const std::string& name, const DatasetView& dataset,
+                                const std::function<void(double fraction)>& on_progress = {}) const;
+  void DeleteDataset(const std::string& name) const;
+
+  std::vector<v1::DatasetInfo> ListDatasets() const;
+  v1::DatasetInfo DescribeDataset(const std::string& name) const;
+
+  Inspection InspectSampler(const v1::InspectSamplerRequest& request) const;
+  v1::EvaluateMeanEmbeddingResponse EvaluateMeanEmbedding(
+      const v1::EvaluateMeanEmbeddingRequest& request) const;
+  v1::TestResult TestMmd(const v1::TestMmdRequest& request) const;
+  v1::TestResult TestHsic(const v1::TestHsicRequest& request) const;
+
+ private:
+  std::shared_ptr<const Connection> connection_;
+};
+
+}  // namespace varibatch::client

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <string>
+
+#include "varibatch/error.h"
+
+namespace varibatch::client {
+
+// Where the server is and how to talk to it.
+struct Options {
+  // HOST:PORT, or several separated by commas: replicas to fail over between.
+  std::string server = "127.0.0.1:50051";
+
+  // TLS against the system's authorities. Any of the three files below also turns it on.
+  bool tls = false;
+  // A PEM file of the authorities to trust instead.
+  std::string tls_ca{};
+  // PEM files that identify this client, for mutual TLS.
+  std::string tls_cert{};
+  std::string tls_key{};
+
+  // A bearer token, or a file that holds one. The file wins, and is read again for each call.
+  std::string token{};
+  std::string token_file{};
+
+  // How long an outage may last before a call gives up.
+  std::chrono::duration<double> retry_timeout{60};
+  // Called on the caller's thread before each new attempt. It may throw to give up.
+  std::function<void(const Error& cause)> on_retry{};
+};
+
+}  // namespace varibatch::client
