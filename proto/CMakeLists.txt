@@ -13,8 +13,10 @@ function(varibatch_proto_library name)
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
     DEPENDS ${ARGN})
   add_library(${name} STATIC ${sources})
-  # Each file would spend most of its time on the same headers.
-  set_target_properties(${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+  # Each file of stubs would spend most of its time on the same headers. Messages cannot be joined.
+  set_target_properties(${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  list(FILTER sources INCLUDE REGEX "\\.grpc\\.pb\\.cc$")
+  set_source_files_properties(${sources} PROPERTIES UNITY_GROUP stubs)
   target_include_directories(${name} SYSTEM PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_BINARY_DIR}>)
   target_link_libraries(${name} PUBLIC gRPC::grpc++ protobuf::libprotobuf)
 endfunction()
