@@ -3,7 +3,6 @@
 #include "client/cpp/connection.h"
 
 namespace varibatch::client {
-namespace {
 
 // One call of StreamBatches.
 class BatchCall {
@@ -20,8 +19,6 @@ class BatchCall {
   std::unique_ptr<grpc::ClientContext> context_;
   std::unique_ptr<grpc::ClientReader<v1::StreamBatchesResponse>> reader_;
 };
-
-}  // namespace
 
 class BatchStream::State {
  public:
