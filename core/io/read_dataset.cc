@@ -36,6 +36,7 @@ Labels ReadLabels(const std::filesystem::path& path, Index rows) {
 
 std::shared_ptr<const Dataset> ReadDataset(const DatasetSource& source) {
   Matrix features = Blaming(source.features, [&] { return ReadFeatures(source.features); });
+  if (source.copy) features.values = Buffer<float>::CopyOf(features.values);
   Labels labels;
   if (!source.labels.empty()) {
     labels = Blaming(source.labels, [&] { return ReadLabels(source.labels, features.rows); });

@@ -11,6 +11,8 @@ struct DatasetSource {
   std::filesystem::path features;
   // Optional.
   std::filesystem::path labels;
+  // Never refer to the file's memory, so that it may be overwritten while the dataset is in use.
+  bool copy = false;
 };
 
 // The one reader behind the server, the upload command and the trainers.

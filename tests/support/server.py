@@ -70,6 +70,12 @@ class Server:
         status = Path(f"/proc/{self.process.pid}/status").read_text()
         return 1024 * int(status.split(f"{field}:")[1].split()[0])
 
+    def cpu_seconds(self):
+        user, system = (
+            Path(f"/proc/{self.process.pid}/stat").read_text().split(")")[1].split()[11:13]
+        )
+        return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
     def kill(self):
         self.process.kill()
         self.process.communicate()

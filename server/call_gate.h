@@ -1,0 +1,41 @@
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <condition_variable>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+
+#include "core/base/types.h"
+
+namespace varibatch::server {
+
+enum class CallKind : uint8_t { kRead, kWrite };
+
+// Counts the long calls in progress, and turns new ones away at the limit. Thread-safe.
+class CallGate {
+ public:
+  // A call counts for as long as its ticket is held.
+  using Ticket = std::shared_ptr<void>;
+
+  explicit CallGate(Index limit) : limit_(limit) {}
+
+  // Throws kLimitExceeded, or kShuttingDown once closed.
+  Ticket Enter(CallKind kind);
+  void Close() { closed_ = true; }
+  bool closed() const { return closed_; }
+
+  void WaitForWrites(std::chrono::seconds patience);
+  void WaitForAll();
+
+ private:
+  const Index limit_;
+  std::atomic<bool> closed_ = false;
+  std::mutex mutex_;
+  std::condition_variable left_;
+  Index calls_ = 0;
+  Index writes_ = 0;
+};
+
+}  // namespace varibatch::server

@@ -1,0 +1,196 @@
+#include "server/datasets/registry.h"
+
+#include <utf8_validity.h>
+
+#include <algorithm>
+#include <ranges>
+
+#include "server/monitoring/log.h"
+
+namespace varibatch::server {
+namespace {
+
+constexpr size_t kLongestName = 200;
+
+bool HasControlCharacter(std::string_view text) {
+  unsigned char before = 0;
+  for (const unsigned char byte : text) {
+    // In UTF-8 the second range of controls, U+0080 to U+009F, is C2 80 to C2 9F.
+    if (byte < 0x20 || byte == 0x7F || (before == 0xC2 && byte < 0xA0)) return true;
+    before = byte;
+  }
+  return false;
+}
+
+void LogReady(const std::string& name, const Dataset& dataset) {
+  Log(LogLevel::kInfo, "dataset_ready",
+      {{"dataset", name},
+       {"rows", dataset.rows()},
+       {"columns", dataset.columns()},
+       {"classes", dataset.labels.class_count()},
+       {"content_id", dataset.content_id}});
+}
+
+}  // namespace
+
+void ValidateDatasetName(std::string_view name) {
+  if (name.empty() || name.size() > kLongestName) {
+    Fail(Reason::kInvalidRequest, "the dataset's name is ", name.size(),
+         " bytes long; it must be between 1 and ", kLongestName);
+  }
+  if (!utf8_range::IsStructurallyValid(name) || HasControlCharacter(name)) {
+    Fail(Reason::kInvalidRequest, "the dataset's name must be UTF-8 with no control characters");
+  }
+}
+
+void Registry::Restore() {
+  if (state_ == nullptr) return;
+  const std::scoped_lock lock(change_mutex_, mutex_);
+  for (const Entry& entry : state_->datasets().Restore()) {
+    entries_[entry.name] = entry;
+    if (entry.dataset) {
+      LogReady(entry.name, *entry.dataset);
+    } else {
+      Log(LogLevel::kError, "dataset_damaged",
+          {{"dataset", entry.name}, {"message", entry.damage}});
+    }
+  }
+  lost_names_ = state_->datasets().lost_names();
+}
+
+void Registry::AddAtStartUp(const std::string& name, std::shared_ptr<const Dataset> dataset) {
+  const std::scoped_lock change(change_mutex_);
+  CheckRoomFor(name);
+  if (!start_up_names_.insert(name).second) {
+    Fail(Reason::kInvalidRequest, "two datasets are named '", name, "'; rename one");
+  }
+  std::unique_lock lock(mutex_);
+  const auto stored = entries_.find(name);
+  if (stored == entries_.end()) {
+    lock.unlock();
+    Publish(name, SharedCopyOf(std::move(dataset)));
+  } else if (const auto& upload = stored->second.dataset;
+             !upload || upload->content_id != dataset->content_id) {
+    Log(LogLevel::kWarning, "dataset_overridden",
+        {{"dataset", name},
+         {"message", "an upload replaced this file; to serve the file, delete it and restart"}});
+  }
+}
+
+void Registry::CheckRoomFor(const std::string& name) const {
+  ValidateDatasetName(name);
+  const std::scoped_lock lock(mutex_);
+  if (std::ssize(entries_) >= most_datasets_ && !entries_.contains(name)) {
+    Fail(Reason::kLimitExceeded, "the server is at its limit of ", most_datasets_,
+         " datasets; delete one, or raise --max-datasets");
+  }
+}
+
+void Registry::Put(const std::string& name, std::shared_ptr<const Dataset> dataset) {
+  const std::scoped_lock change(change_mutex_);
+  CheckRoomFor(name);
+  dataset = SharedCopyOf(std::move(dataset));
+  if (state_ != nullptr) {
+    state_->datasets().Save(name, *dataset);
+    lost_names_ = state_->datasets().lost_names();
+  }
+  Publish(name, std::move(dataset));
+}
+
+void Registry::Remove(const std::string& name) {
+  {
+    const std::scoped_lock change(change_mutex_);
+    Lookup(name);
+    if (state_ != nullptr) state_->datasets().Remove(name);
+    Publish(name, nullptr);
+  }
+  Log(LogLevel::kInfo, "dataset_deleted", {{"dataset", name}});
+  DropRetiredStructures();
+}
+
+std::shared_ptr<const Dataset> Registry::SharedCopyOf(
+    std::shared_ptr<const Dataset> dataset) const {
+  const std::scoped_lock lock(mutex_);
+  for (const auto& [name, entry] : entries_) {
+    if (entry.dataset && entry.dataset->content_id == dataset->content_id &&
+        entry.dataset->labels.names == dataset->labels.names) {
+      return entry.dataset;
+    }
+  }
+  return dataset;
+}
+
+void Registry::Publish(const std::string& name, std::shared_ptr<const Dataset> dataset) {
+  if (dataset) LogReady(name, *dataset);
+  std::shared_ptr<const Dataset> old;  // Freed after the lock is released.
+  const std::scoped_lock lock(mutex_);
+  old = entries_[name].dataset;
+  if (old && old != dataset) retired_.emplace(old->content_id, old);
+  if (dataset) {
+    entries_[name] = {name, std::move(dataset), ""};
+  } else {
+    entries_.erase(name);
+  }
+}
+
+void Registry::DropRetiredStructures() {
+  // Rather than wait behind an upload's writes, leave it to the next round.
+  const std::unique_lock change(change_mutex_, std::try_to_lock);
+  if (!change) return;
+  const auto named = [this](const std::string& content_id) {
+    const std::scoped_lock lock(mutex_);
+    return std::ranges::any_of(std::views::values(entries_), [&](const Entry& entry) {
+      return entry.dataset && entry.dataset->content_id == content_id;
+    });
+  };
+  std::erase_if(retired_, [&](const auto& retired) {
+    const auto& [content_id, dataset] = retired;
+    if (named(content_id)) return true;
+    // Asked first: a stream that ends during the eviction must get another round.
+    const bool unused = dataset.expired();
+    while (structures_.EvictOne(content_id)) continue;
+    if (state_ != nullptr) state_->structures().DropContaining(content_id);
+    return unused;
+  });
+}
+
+Registry::Entry Registry::Lookup(const std::string& name) const {
+  ValidateDatasetName(name);
+  const std::scoped_lock lock(mutex_);
+  const auto found = entries_.find(name);
+  if (found == entries_.end()) {
+    Fail(Reason::kDatasetNotFound, "there is no dataset named '", name,
+         "'; upload it, or list the datasets to see their names");
+  }
+  return found->second;
+}
+
+std::shared_ptr<const Dataset> Registry::Find(const std::string& name) const {
+  Entry entry = Lookup(name);
+  if (!entry.dataset) {
+    Fail(Reason::kDatasetDamaged, "the server's copy of '", name, "' is damaged (", entry.damage,
+         "); upload it again");
+  }
+  return std::move(entry.dataset);
+}
+
+std::vector<Registry::Entry> Registry::List(const std::string& after, Index count) const {
+  const std::scoped_lock lock(mutex_);
+  std::vector<Entry> page;
+  for (auto it = entries_.upper_bound(after); it != entries_.end() && count-- > 0; ++it) {
+    page.push_back(it->second);
+  }
+  return page;
+}
+
+Index Registry::size() const {
+  const std::scoped_lock lock(mutex_);
+  return std::ssize(entries_);
+}
+
+Index Registry::damaged() const {
+  const std::scoped_lock lock(mutex_);
+  return lost_names_ + std::ranges::count(std::views::values(entries_), nullptr, &Entry::dataset);
+}
+
+}  // namespace varibatch::server

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <atomic>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "core/base/structure_cache.h"
+#include "core/data/dataset.h"
+#include "server/state/state_directory.h"
+
+namespace varibatch::server {
+
+// Refuses a name that is empty, too long or holds control characters.
+void ValidateDatasetName(std::string_view name);
+
+// The datasets by name. A caller keeps the version it found for as long as it likes. Thread-safe,
+// and a reader never waits for the disk.
+class Registry {
+ public:
+  using Entry = DatasetFiles::Stored;
+
+  // With `state`, changes are durable when they return.
+  Registry(Index most_datasets, StructureCache& structures, StateDirectory* state)
+      : most_datasets_(most_datasets), structures_(structures), state_(state) {}
+
+  // Takes in what the state directory holds.
+  void Restore();
+  // Adds a dataset that is read anew at each start, and so is not stored. An upload that replaced
+  // it in an earlier run still does.
+  void AddAtStartUp(const std::string& name, std::shared_ptr<const Dataset> dataset);
+
+  // Throws what Put would for this name, so that an upload can be refused before its data.
+  void CheckRoomFor(const std::string& name) const;
+  // Adds or replaces. Equal datasets share one copy.
+  void Put(const std::string& name, std::shared_ptr<const Dataset> dataset);
+  void Remove(const std::string& name);
+
+  std::shared_ptr<const Dataset> Find(const std::string& name) const;
+  // Up to `count` entries whose names sort after `after`.
+  std::vector<Entry> List(const std::string& after, Index count) const;
+  Index size() const;
+  Index damaged() const;
+
+  // Frees what was prepared from datasets that have lost their last name, as their streams end.
+  void DropRetiredStructures();
+
+ private:
+  Entry Lookup(const std::string& name) const;
+  std::shared_ptr<const Dataset> SharedCopyOf(std::shared_ptr<const Dataset> dataset) const;
+  void Publish(const std::string& name, std::shared_ptr<const Dataset> dataset);
+
+  const Index most_datasets_;
+  StructureCache& structures_;
+  StateDirectory* const state_;
+  std::atomic<Index> lost_names_ = 0;
+
+  // Held for the whole of a change, and taken before mutex_.
+  std::mutex change_mutex_;
+  std::set<std::string> start_up_names_;
+  // By content id.
+  std::multimap<std::string, std::weak_ptr<const Dataset>> retired_;
+
+  mutable std::mutex mutex_;
+  std::map<std::string, Entry> entries_;
+};
+
+}  // namespace varibatch::server

@@ -1,0 +1,113 @@
+#include "server/engine.h"
+
+#include <condition_variable>
+#include <map>
+
+#include "core/base/memory_budget.h"
+#include "server/current_error.h"
+
+namespace varibatch::server {
+namespace {
+
+constexpr std::chrono::milliseconds kTick{500};
+constexpr Index kSharedSpanBytes = Index{128} << 20;
+
+std::unique_ptr<StateDirectory> OpenState(const Options& options) {
+  if (options.state_dir.empty()) return nullptr;
+  return std::make_unique<StateDirectory>(options.state_dir, options.limits.cache_bytes);
+}
+
+}  // namespace
+
+Engine::Engine(Options options)
+    : options_(std::move(options)),
+      gate_(options_.limits.streams),
+      state_(OpenState(options_)),
+      structures_(state_ ? &state_->structures() : nullptr),
+      registry_(options_.limits.datasets, structures_, state_.get()),
+      spans_(kSharedSpanBytes),
+      // The thread that drives a job works too.
+      preparation_helpers_(options_.threads - 1),
+      samplers_(options_.threads) {
+  if (!options_.data_root.empty() && !std::filesystem::is_directory(options_.data_root)) {
+    Fail(Reason::kInvalidRequest, options_.data_root.native(),
+         " is not a folder; give --data-root one that exists");
+  }
+  MemoryBudget& budget = MemoryBudget::Global();
+  if (options_.limits.memory) budget.set_limit(*options_.limits.memory);
+  registry_.Restore();
+  budget.set_reclaimer([this] {
+    if (spans_.EvictOne()) return true;
+    if (!structures_.EvictOne()) return false;
+    metrics_.StructureEvicted();
+    return true;
+  });
+  metrics_.Observe([this] {
+    return Metrics::Readings{.datasets = registry_.size(),
+                             .damaged_datasets = registry_.damaged(),
+                             .structures_made = structures_.builds(),
+                             .structures_loaded = state_ ? state_->structures().loads() : 0};
+  });
+  housekeeper_ = std::jthread([this](const std::stop_token& stop) { KeepHouse(stop); });
+}
+
+Engine::~Engine() {
+  Drain(std::chrono::seconds(0));
+  gate_.WaitForAll();
+  metrics_.Observe(nullptr);
+  MemoryBudget::Global().set_reclaimer(nullptr);
+}
+
+Job Engine::NewJob(std::function<bool()> abandoned) {
+  return {structures_, preparation_helpers_,
+          [this, abandoned = std::move(abandoned)] { return gate_.closed() || abandoned(); },
+          options_.limits.work};
+}
+
+std::shared_ptr<BatchStream> Engine::OpenStream(StreamRequest request, StreamSink& sink) {
+  request.Validate(options_.limits.batch_size);
+  std::shared_ptr<const Dataset> dataset = registry_.Find(request.dataset);
+  // Entering under the lock means that Drain either refuses this stream or finds it.
+  const std::scoped_lock lock(streams_mutex_);
+  const auto stream = std::make_shared<BatchStream>(
+      gate_.Enter(CallKind::kRead), std::move(request), std::move(dataset), sink,
+      Sampling{samplers_, spans_, metrics_},
+      [this](std::function<bool()> abandoned) { return NewJob(std::move(abandoned)); });
+  streams_.push_back(stream);
+  return stream;
+}
+
+void Engine::Drain(std::chrono::seconds patience) {
+  gate_.Close();
+  for (const auto& stream : OpenStreams()) stream->End(ShuttingDown());
+  gate_.WaitForWrites(patience);
+}
+
+std::vector<std::shared_ptr<BatchStream>> Engine::OpenStreams() {
+  std::vector<std::shared_ptr<BatchStream>> open;
+  const std::scoped_lock lock(streams_mutex_);
+  std::erase_if(streams_, [](const auto& stream) { return stream.expired(); });
+  for (const auto& weak : streams_) {
+    if (auto stream = weak.lock()) open.push_back(std::move(stream));
+  }
+  return open;
+}
+
+void Engine::TickStreams() {
+  std::map<StreamState, Index> counts;
+  for (const auto& stream : OpenStreams()) ++counts[stream->Tick()];
+  metrics_.SetStreams(counts[StreamState::kPreparing], counts[StreamState::kFlowing],
+                      counts[StreamState::kStalled]);
+}
+
+void Engine::KeepHouse(const std::stop_token& stop) {
+  std::mutex mutex;
+  std::condition_variable_any stopped;
+  std::unique_lock lock(mutex);
+  while (!stopped.wait_for(lock, stop, kTick, [&] { return stop.stop_requested(); })) {
+    TickStreams();
+    registry_.DropRetiredStructures();
+  }
+}
+
+}  // namespace varibatch::server

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <thread>
+#include <vector>
+
+#include "core/base/job.h"
+#include "server/call_gate.h"
+#include "server/datasets/registry.h"
+#include "server/monitoring/metrics.h"
+#include "server/options.h"
+#include "server/state/state_directory.h"
+#include "server/streaming/batch_stream.h"
+
+namespace varibatch::server {
+
+// The whole server but for gRPC: datasets, prepared structures, threads and open streams.
+// One in a process at a time, as it manages the MemoryBudget. Thread-safe.
+class Engine {
+ public:
+  explicit Engine(Options options);
+  // Waits for every call to end.
+  ~Engine();
+
+  const Options& options() const { return options_; }
+  Metrics& metrics() { return metrics_; }
+  Registry& registry() { return registry_; }
+  CallGate& gate() { return gate_; }
+
+  // A computation for one caller. It also stops when the server drains.
+  Job NewJob(std::function<bool()> abandoned);
+
+  // Throws if the request is refused outright. Otherwise `sink` gets everything else, from any
+  // thread, once the stream is started.
+  std::shared_ptr<BatchStream> OpenStream(StreamRequest request, StreamSink& sink);
+
+  // Refuses new calls, ends streams and computations, and gives uploads `patience` to finish.
+  void Drain(std::chrono::seconds patience);
+
+ private:
+  void KeepHouse(const std::stop_token& stop);
+  void TickStreams();
+  std::vector<std::shared_ptr<BatchStream>> OpenStreams();
+
+  const Options options_;
+  Metrics metrics_;
+  CallGate gate_;
+  const std::unique_ptr<StateDirectory> state_;
+  StructureCache structures_;
+  Registry registry_;
+  SpanCache spans_;
+  ThreadPool preparation_helpers_;
+  FairPool samplers_;
+  std::mutex streams_mutex_;
+  std::vector<std::weak_ptr<BatchStream>> streams_;
+  std::jthread housekeeper_;
+};
+
+}  // namespace varibatch::server

@@ -1,0 +1,60 @@
+#include "server/rpc/call.h"
+
+#include <cmath>
+
+#include "server/current_error.h"
+#include "server/monitoring/log.h"
+#include "server/rpc/translate.h"
+
+namespace varibatch::server {
+namespace {
+
+LogLevel LevelOf(Reason reason) {
+  if (reason == Reason::kInternal || reason == Reason::kStorageFailed) return LogLevel::kError;
+  const bool routine = reason == Reason::kCancelled || reason == Reason::kShuttingDown;
+  return routine ? LogLevel::kInfo : LogLevel::kWarning;
+}
+
+}  // namespace
+
+void Call::Authorize(const Tokens& tokens, CallKind kind) const {
+  const auto& metadata = context_.client_metadata();
+  const auto found = metadata.find("authorization");
+  const grpc::string_ref value = found == metadata.end() ? "" : found->second;
+  tokens.Authorize({value.data(), value.size()}, kind);
+}
+
+const std::string& Call::About(const std::string& dataset) {
+  ValidateDatasetName(dataset);
+  return dataset_ = dataset;
+}
+
+Job Call::NewJob() const {
+  return engine_.NewJob([this] { return context_.IsCancelled(); });
+}
+
+void Call::ThrowIfCancelled() const {
+  if (context_.IsCancelled()) throw Cancelled();
+}
+
+grpc::Status Call::Conclude(const std::optional<Error>& failure) {
+  std::optional<Error> error = failure;
+  // The drain cancels computations whose callers still want them.
+  if (error && error->reason() == Reason::kCancelled && engine_.gate().closed()) {
+    error = ShuttingDown();
+  }
+  const std::string_view outcome = error ? ReasonName(error->reason()) : "OK";
+  const grpc::Status status = error ? ToStatus(*error) : grpc::Status::OK;
+  if (error) context_.AddTrailingMetadata("varibatch-reason", std::string(outcome));
+  engine_.metrics().CallEnded(rpc_, outcome);
+  Log(error ? LevelOf(error->reason()) : LogLevel::kInfo, "call",
+      {{"rpc", rpc_},
+       {"peer", context_.peer()},
+       {"dataset", dataset_},
+       {"seconds", std::round(stopwatch_.seconds() * 1e3) / 1e3},
+       {"outcome", outcome},
+       {"message", status.error_message()}});
+  return status;
+}
+
+}  // namespace varibatch::server

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <grpcpp/server_context.h>
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "server/access/tokens.h"
+#include "server/engine.h"
+#include "server/monitoring/stopwatch.h"
+
+namespace varibatch::server {
+
+// What every RPC does first and last.
+class Call {
+ public:
+  Call(std::string_view rpc, grpc::ServerContextBase& context, Engine& engine)
+      : rpc_(rpc), context_(context), engine_(engine) {}
+
+  // Throws unless the caller's token allows a call of this kind.
+  void Authorize(const Tokens& tokens, CallKind kind) const;
+
+  // Checks the name of the dataset that the call is about, and keeps it for the log.
+  const std::string& About(const std::string& dataset);
+
+  // A computation that stops when the caller leaves.
+  Job NewJob() const;
+  void ThrowIfCancelled() const;
+
+  // Logs and counts the outcome, and gives the status to end with.
+  grpc::Status Conclude(const std::optional<Error>& failure);
+
+ private:
+  std::string_view rpc_;
+  grpc::ServerContextBase& context_;
+  Engine& engine_;
+  std::string dataset_;
+  Stopwatch stopwatch_;
+};
+
+}  // namespace varibatch::server

@@ -1,0 +1,211 @@
+#include "server/rpc/service.h"
+
+#include <algorithm>
+
+#include "core/stats/independence.h"
+#include "core/stats/two_sample.h"
+#include "server/access/data_root.h"
+#include "server/current_error.h"
+#include "server/datasets/upload.h"
+#include "server/rpc/stream_reactor.h"
+#include "server/rpc/translate.h"
+
+namespace varibatch::server {
+namespace {
+
+constexpr Index kDatasetsInPage = 1000;
+constexpr Index kMarginalsInMessage = 131'072;
+
+void AddChunk(const v1::UploadDatasetRequest& request, Upload& upload) {
+  RefuseUnknownFields(request);
+  if (!request.has_chunk()) {
+    Fail(Reason::kInvalidRequest, "after its header, an upload must send only chunks");
+  }
+  upload.AddFeatures(request.chunk().features());
+  upload.AddLabels(request.chunk().labels());
+  for (const std::string& name : request.chunk().label_names()) upload.AddLabelName(name);
+}
+
+std::vector<float> ToFloats(const std::string& bytes) {
+  if (bytes.size() % sizeof(float) != 0) {
+    Fail(Reason::kInvalidRequest, "points has ", bytes.size(), " bytes; send whole float32 values");
+  }
+  std::vector<float> values(bytes.size() / sizeof(float));
+  std::ranges::copy(bytes, reinterpret_cast<char*>(values.data()));
+  return values;
+}
+
+template <typename Request>
+TestOptions OptionsOf(const Request& request) {
+  return {FromProto(request.kernel()),
+          request.has_permutations() ? std::optional(request.permutations()) : std::nullopt,
+          request.seed()};
+}
+
+}  // namespace
+
+grpc::Status Service::Handle(std::string_view rpc, grpc::ServerContext& context, CallKind kind,
+                             const std::function<void(Call&)>& body) {
+  Call call(rpc, context, engine_);
+  try {
+    call.Authorize(tokens_, kind);
+    body(call);
+  } catch (...) {
+    return call.Conclude(CurrentError());
+  }
+  return call.Conclude(std::nullopt);
+}
+
+grpc::Status Service::Compute(std::string_view rpc, grpc::ServerContext& context,
+                              const google::protobuf::Message& request,
+                              const std::function<void(Call&, Job&)>& body) {
+  return Handle(rpc, context, CallKind::kRead, [&](Call& call) {
+    RefuseUnknownFields(request);
+    const CallGate::Ticket ticket = engine_.gate().Enter(CallKind::kRead);
+    Job job = call.NewJob();
+    body(call, job);
+  });
+}
+
+grpc::ServerWriteReactor<grpc::ByteBuffer>* Service::StreamBatches(
+    grpc::CallbackServerContext* context, const grpc::ByteBuffer* request) {
+  return NewStreamReactor(*context, *request, engine_, tokens_);
+}
+
+grpc::Status Service::UploadDataset(grpc::ServerContext* context,
+                                    grpc::ServerReader<v1::UploadDatasetRequest>* reader,
+                                    v1::UploadDatasetResponse* response) {
+  return Handle("UploadDataset", *context, CallKind::kWrite, [&](Call& call) {
+    const CallGate::Ticket ticket = engine_.gate().Enter(CallKind::kWrite);
+    v1::UploadDatasetRequest request;
+    if (!reader->Read(&request) || !request.has_header()) {
+      Fail(Reason::kInvalidRequest, "an upload must begin with a header");
+    }
+    RefuseUnknownFields(request);
+    const v1::UploadHeader header = request.header();
+    engine_.registry().CheckRoomFor(call.About(header.name()));
+    Upload upload(header.rows(), header.columns(), header.has_labels(),
+                  engine_.options().limits.upload_bytes);
+    while (reader->Read(&request)) AddChunk(request, upload);
+    call.ThrowIfCancelled();
+    const std::shared_ptr<const Dataset> dataset = std::move(upload).Finish();
+    call.ThrowIfCancelled();
+    engine_.registry().Put(header.name(), dataset);
+    *response->mutable_dataset() = ToProto(header.name(), *dataset, /*with_classes=*/true);
+  });
+}
+
+grpc::Status Service::LoadDataset(grpc::ServerContext* context,
+                                  const v1::LoadDatasetRequest* request,
+                                  v1::LoadDatasetResponse* response) {
+  return Handle("LoadDataset", *context, CallKind::kWrite, [&](Call& call) {
+    RefuseUnknownFields(*request);
+    const CallGate::Ticket ticket = engine_.gate().Enter(CallKind::kWrite);
+    auto [name, source] = FromProto(*request);
+    engine_.registry().CheckRoomFor(call.About(name));
+    // The next version may be saved over this file while streams still read this one.
+    source.copy = true;
+    const auto dataset = ReadDataset(ConfineToDataRoot(engine_.options().data_root, source));
+    call.ThrowIfCancelled();
+    engine_.registry().Put(name, dataset);
+    *response->mutable_dataset() = ToProto(name, *dataset, /*with_classes=*/true);
+  });
+}
+
+grpc::Status Service::ListDatasets(grpc::ServerContext* context,
+                                   const v1::ListDatasetsRequest* request,
+                                   v1::ListDatasetsResponse* response) {
+  return Handle("ListDatasets", *context, CallKind::kRead, [&](Call& /*call*/) {
+    RefuseUnknownFields(*request);
+    auto page = engine_.registry().List(request->page_token(), kDatasetsInPage + 1);
+    if (std::ssize(page) > kDatasetsInPage) {
+      page.pop_back();
+      response->set_next_page_token(page.back().name);
+    }
+    for (const auto& [name, dataset, damage] : page) {
+      v1::DatasetInfo& info = *response->add_datasets();
+      if (dataset) info = ToProto(name, *dataset, /*with_classes=*/false);
+      info.set_name(name);
+      info.set_damage(ToText(damage));
+    }
+  });
+}
+
+grpc::Status Service::DescribeDataset(grpc::ServerContext* context,
+                                      const v1::DescribeDatasetRequest* request,
+                                      v1::DescribeDatasetResponse* response) {
+  return Handle("DescribeDataset", *context, CallKind::kRead, [&](Call& call) {
+    RefuseUnknownFields(*request);
+    const auto dataset = engine_.registry().Find(call.About(request->name()));
+    *response->mutable_dataset() = ToProto(request->name(), *dataset, /*with_classes=*/true);
+  });
+}
+
+grpc::Status Service::DeleteDataset(grpc::ServerContext* context,
+                                    const v1::DeleteDatasetRequest* request,
+                                    v1::DeleteDatasetResponse* /*response*/) {
+  return Handle("DeleteDataset", *context, CallKind::kWrite, [&](Call& call) {
+    RefuseUnknownFields(*request);
+    engine_.registry().Remove(call.About(request->name()));
+  });
+}
+
+grpc::Status Service::InspectSampler(grpc::ServerContext* context,
+                                     const v1::InspectSamplerRequest* request,
+                                     grpc::ServerWriter<v1::InspectSamplerResponse>* writer) {
+  return Compute("InspectSampler", *context, *request, [&](Call& call, Job& job) {
+    ValidateBatchSize(request->spec().batch_size(), engine_.options().limits.batch_size);
+    const Inspection inspection =
+        Inspect(engine_.registry().Find(call.About(request->dataset())), FromProto(request->spec()),
+                request->has_batches() ? std::optional(request->batches()) : std::nullopt, job);
+    v1::InspectSamplerResponse response;
+    *response.mutable_summary() = ToProto(inspection);
+    if (!writer->Write(response)) throw Cancelled();
+    response.Clear();
+    const Buffer<double>& marginals = inspection.marginals;
+    for (Index first = 0; first < marginals.size(); first += kMarginalsInMessage) {
+      const auto part =
+          marginals.Slice(first, std::min(first + kMarginalsInMessage, marginals.size()));
+      response.mutable_marginals()->Assign(part.begin(), part.end());
+      if (!writer->Write(response)) throw Cancelled();
+    }
+  });
+}
+
+grpc::Status Service::EvaluateMeanEmbedding(grpc::ServerContext* context,
+                                            const v1::EvaluateMeanEmbeddingRequest* request,
+                                            v1::EvaluateMeanEmbeddingResponse* response) {
+  return Compute("EvaluateMeanEmbedding", *context, *request, [&](Call& call, Job& job) {
+    const auto dataset = engine_.registry().Find(call.About(request->dataset()));
+    const std::vector<float> points = ToFloats(request->points());
+    const EmbeddingQuery query{FromProto(request->kernel()), FromProto(request->target()),
+                               request->rows(), points};
+    *response = ToProto(varibatch::EvaluateMeanEmbedding(dataset, query, job));
+  });
+}
+
+grpc::Status Service::TestMmd(grpc::ServerContext* context, const v1::TestMmdRequest* request,
+                              v1::TestMmdResponse* response) {
+  return Compute("TestMmd", *context, *request, [&](Call& call, Job& job) {
+    const Registry& registry = engine_.registry();
+    const RowSet first{registry.Find(call.About(request->first().dataset())),
+                       request->first().rows()};
+    const RowSet second{registry.Find(request->second().dataset()), request->second().rows()};
+    *response->mutable_result() =
+        ToProto(varibatch::TestMmd(first, second, OptionsOf(*request), job));
+  });
+}
+
+grpc::Status Service::TestHsic(grpc::ServerContext* context, const v1::TestHsicRequest* request,
+                               v1::TestHsicResponse* response) {
+  return Compute("TestHsic", *context, *request, [&](Call& call, Job& job) {
+    const Registry& registry = engine_.registry();
+    const auto dataset = registry.Find(call.About(request->dataset()));
+    const auto other =
+        request->other_dataset().empty() ? nullptr : registry.Find(request->other_dataset());
+    *response->mutable_result() = ToProto(varibatch::TestHsic(
+        dataset, other, FromProto(request->other_kernel()), OptionsOf(*request), job));
+  });
+}
+
+}  // namespace varibatch::server

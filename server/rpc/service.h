@@ -1,0 +1,58 @@
+#pragma once
+
+#include <functional>
+
+#include "server/access/tokens.h"
+#include "server/engine.h"
+#include "server/rpc/call.h"
+#include "varibatch/v1/service.grpc.pb.h"
+
+namespace varibatch::server {
+
+// The RPCs. StreamBatches holds no thread while it waits; each of the others has one of gRPC's.
+class Service final : public v1::VaribatchService::WithRawCallbackMethod_StreamBatches<
+                          v1::VaribatchService::Service> {
+ public:
+  Service(Engine& engine, const Tokens& tokens) : engine_(engine), tokens_(tokens) {}
+
+  grpc::ServerWriteReactor<grpc::ByteBuffer>* StreamBatches(
+      grpc::CallbackServerContext* context, const grpc::ByteBuffer* request) override;
+
+  grpc::Status UploadDataset(grpc::ServerContext* context,
+                             grpc::ServerReader<v1::UploadDatasetRequest>* reader,
+                             v1::UploadDatasetResponse* response) override;
+  grpc::Status LoadDataset(grpc::ServerContext* context, const v1::LoadDatasetRequest* request,
+                           v1::LoadDatasetResponse* response) override;
+  grpc::Status ListDatasets(grpc::ServerContext* context, const v1::ListDatasetsRequest* request,
+                            v1::ListDatasetsResponse* response) override;
+  grpc::Status DescribeDataset(grpc::ServerContext* context,
+                               const v1::DescribeDatasetRequest* request,
+                               v1::DescribeDatasetResponse* response) override;
+  grpc::Status DeleteDataset(grpc::ServerContext* context, const v1::DeleteDatasetRequest* request,
+                             v1::DeleteDatasetResponse* response) override;
+
+  grpc::Status InspectSampler(grpc::ServerContext* context,
+                              const v1::InspectSamplerRequest* request,
+                              grpc::ServerWriter<v1::InspectSamplerResponse>* writer) override;
+  grpc::Status EvaluateMeanEmbedding(grpc::ServerContext* context,
+                                     const v1::EvaluateMeanEmbeddingRequest* request,
+                                     v1::EvaluateMeanEmbeddingResponse* response) override;
+  grpc::Status TestMmd(grpc::ServerContext* context, const v1::TestMmdRequest* request,
+                       v1::TestMmdResponse* response) override;
+  grpc::Status TestHsic(grpc::ServerContext* context, const v1::TestHsicRequest* request,
+                        v1::TestHsicResponse* response) override;
+
+ private:
+  // Runs `body` for an authorised caller, and turns what it throws into a status.
+  grpc::Status Handle(std::string_view rpc, grpc::ServerContext& context, CallKind kind,
+                      const std::function<void(Call&)>& body);
+  // The same for a statistic, which counts as a stream while it runs.
+  grpc::Status Compute(std::string_view rpc, grpc::ServerContext& context,
+                       const google::protobuf::Message& request,
+                       const std::function<void(Call&, Job&)>& body);
+
+  Engine& engine_;
+  const Tokens& tokens_;
+};
+
+}  // namespace varibatch::server

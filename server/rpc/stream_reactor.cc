@@ -1,0 +1,96 @@
+#include "server/rpc/stream_reactor.h"
+
+#include <grpcpp/support/proto_buffer_reader.h>
+
+#include "server/current_error.h"
+#include "server/rpc/call.h"
+#include "server/rpc/translate.h"
+
+namespace varibatch::server {
+namespace {
+
+v1::StreamBatchesRequest ParseRequest(grpc::ByteBuffer bytes) {
+  v1::StreamBatchesRequest request;
+  grpc::ProtoBufferReader reader(&bytes);
+  if (!reader.status().ok() || !request.ParseFromZeroCopyStream(&reader)) {
+    Fail(Reason::kInvalidRequest, "the message is not a StreamBatchesRequest");
+  }
+  RefuseUnknownFields(request);
+  return request;
+}
+
+grpc::Slice Adopt(std::string bytes) {
+  auto* owned = new std::string(std::move(bytes));
+  return {owned->data(), owned->size(), [](void* text) { delete static_cast<std::string*>(text); },
+          owned};
+}
+
+class StreamReactor final : public grpc::ServerWriteReactor<grpc::ByteBuffer>, public StreamSink {
+ public:
+  StreamReactor(grpc::CallbackServerContext& context, const grpc::ByteBuffer& bytes, Engine& engine,
+                const Tokens& tokens)
+      : call_("StreamBatches", context, engine) {
+    try {
+      call_.Authorize(tokens, CallKind::kRead);
+      const v1::StreamBatchesRequest request = ParseRequest(bytes);
+      call_.About(request.dataset());
+      stream_ = engine.OpenStream(FromProto(request), *this);
+    } catch (...) {
+      Close(CurrentError());
+      return;
+    }
+    stream_->Start();
+  }
+
+  BatchEncoder encoder() const override { return EncodeBatches; }
+
+  void SendProgress(const Progress& progress) override {
+    v1::StreamBatchesResponse response;
+    *response.mutable_progress() = ToProto(progress);
+    SendBatches({response.SerializeAsString()});
+  }
+
+  void SendPlan(const Plan& plan) override {
+    v1::StreamBatchesResponse response;
+    *response.mutable_plan() = ToProto(plan);
+    SendBatches({response.SerializeAsString()});
+  }
+
+  void SendBatches(std::vector<std::string> parts) override {
+    std::vector<grpc::Slice> slices;
+    slices.reserve(parts.size());
+    for (std::string& part : parts) slices.push_back(Adopt(std::move(part)));
+    message_ = grpc::ByteBuffer(slices.data(), slices.size());
+    StartWrite(&message_);
+  }
+
+  void Close(const std::optional<Error>& failure) override { Finish(call_.Conclude(failure)); }
+
+ private:
+  void OnWriteDone(bool ok) override {
+    message_.Clear();
+    if (!ok) stream_->End(Cancelled());
+    stream_->OnSent();
+  }
+
+  void OnCancel() override {
+    if (stream_) stream_->End(Cancelled());
+  }
+
+  void OnDone() override { delete this; }
+
+  Call call_;
+  // Null if the request was refused outright.
+  std::shared_ptr<BatchStream> stream_;
+  grpc::ByteBuffer message_;
+};
+
+}  // namespace
+
+grpc::ServerWriteReactor<grpc::ByteBuffer>* NewStreamReactor(grpc::CallbackServerContext& context,
+                                                             const grpc::ByteBuffer& request,
+                                                             Engine& engine, const Tokens& tokens) {
+  return new StreamReactor(context, request, engine, tokens);
+}
+
+}  // namespace varibatch::server

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <grpcpp/support/byte_buffer.h>
+#include <grpcpp/support/server_callback.h>
+
+#include "server/access/tokens.h"
+#include "server/engine.h"
+
+namespace varibatch::server {
+
+// Serves one StreamBatches call. Its messages are raw bytes, so that the sampling threads can
+// serialise them in parallel and gRPC sends them without a copy. The reactor deletes itself.
+grpc::ServerWriteReactor<grpc::ByteBuffer>* NewStreamReactor(grpc::CallbackServerContext& context,
+                                                             const grpc::ByteBuffer& request,
+                                                             Engine& engine, const Tokens& tokens);
+
+}  // namespace varibatch::server

@@ -1,0 +1,254 @@
+#include <utf8_validity.h>
+
+#include <algorithm>
+
+#include "server/rpc/translate.h"
+
+namespace varibatch::server {
+namespace {
+
+// Keeps a response under 4 MiB even if every label is as long as it may be.
+constexpr Index kMostClassesShown = 10'000;
+// A status travels percent-encoded in metadata, of which clients accept 8 KiB.
+constexpr size_t kLongestMessage = 2000;
+
+v1::KernelType EnumOf(KernelType type) {
+  if (type == KernelType::kCosine) return v1::KERNEL_TYPE_COSINE;
+  return type == KernelType::kLinear ? v1::KERNEL_TYPE_LINEAR : v1::KERNEL_TYPE_RBF;
+}
+
+v1::Weighting EnumOf(Weighting weights) {
+  if (weights == Weighting::kNone) return v1::WEIGHTING_NONE;
+  return weights == Weighting::kUnbiased ? v1::WEIGHTING_UNBIASED : v1::WEIGHTING_QUADRATURE;
+}
+
+v1::Kernel MessageOf(const KernelSpec& kernel) {
+  v1::Kernel proto;
+  if (kernel.type) proto.set_type(EnumOf(*kernel.type));
+  if (kernel.bandwidth) proto.set_bandwidth(*kernel.bandwidth);
+  proto.set_center(kernel.center);
+  if (kernel.label_weight) proto.set_label_weight(*kernel.label_weight);
+  return proto;
+}
+
+v1::Target MessageOf(const TargetSpec& target) {
+  v1::Target proto;
+  if (target.kind == TargetKind::kData) proto.mutable_data();
+  if (target.kind == TargetKind::kBalanced) proto.mutable_balanced();
+  if (target.kind == TargetKind::kCustom) proto.mutable_custom();
+  if (target.kind == TargetKind::kFlat) {
+    v1::FlatTarget& flat = *proto.mutable_flat();
+    if (target.flat_bandwidth) flat.set_bandwidth(*target.flat_bandwidth);
+  }
+  return proto;
+}
+
+void WriteMethod(const SamplerSpec& spec, v1::SamplerSpec& proto) {
+  const auto pooled = [&spec](auto* options) {
+    if (spec.pool) options->set_pool(*spec.pool);
+  };
+  switch (spec.method) {
+    case Method::kUniform:
+      proto.mutable_uniform();
+      break;
+    case Method::kPoissonDisk:
+      if (auto* options = proto.mutable_poisson_disk(); spec.radius) {
+        options->set_radius(*spec.radius);
+      }
+      break;
+    case Method::kKdpp:
+      proto.mutable_kdpp();
+      break;
+    case Method::kKdppCoreset:
+      if (auto* options = proto.mutable_kdpp_coreset(); spec.cells) options->set_cells(*spec.cells);
+      break;
+    case Method::kDppMap:
+      pooled(proto.mutable_dpp_map());
+      break;
+    case Method::kHerding:
+      pooled(proto.mutable_herding());
+      break;
+    case Method::kSbq:
+      pooled(proto.mutable_sbq());
+      break;
+    case Method::kStratified:
+      proto.mutable_stratified();
+      break;
+    case Method::kHerdedEpochs:
+      pooled(proto.mutable_herded_epochs());
+      break;
+  }
+}
+
+v1::SamplerSpec MessageOf(const SamplerSpec& spec) {
+  v1::SamplerSpec proto;
+  WriteMethod(spec, proto);
+  proto.set_batch_size(spec.batch_size);
+  proto.set_seed(spec.seed);
+  *proto.mutable_kernel() = MessageOf(spec.kernel);
+  *proto.mutable_target() = MessageOf(spec.target);
+  proto.set_weights(EnumOf(spec.weights));
+  if (spec.marginal_draws) proto.set_marginal_draws(*spec.marginal_draws);
+  return proto;
+}
+
+v1::Approximation MessageOf(const Approximation& errors) {
+  v1::Approximation proto;
+  if (errors.kernel_trace_error) proto.set_kernel_trace_error(*errors.kernel_trace_error);
+  if (errors.marginal_error) proto.set_marginal_error(*errors.marginal_error);
+  if (errors.worst_marginal_error) proto.set_worst_marginal_error(*errors.worst_marginal_error);
+  if (errors.reference_rows) proto.set_reference_rows(*errors.reference_rows);
+  return proto;
+}
+
+template <typename T>
+void CopyShard(std::span<const T> global, Shard shard, google::protobuf::RepeatedField<T>& field) {
+  T* next = field.mutable_data();
+  for (Index i = shard.rank; i < std::ssize(global); i += shard.world_size) *next++ = global[i];
+}
+
+grpc::StatusCode CodeOf(Reason reason) {
+  switch (reason) {
+    case Reason::kInvalidRequest:
+    case Reason::kInvalidData:
+      return grpc::INVALID_ARGUMENT;
+    case Reason::kLabelsRequired:
+    case Reason::kNoUnbiasedWeights:
+    case Reason::kPlanChanged:
+      return grpc::FAILED_PRECONDITION;
+    case Reason::kDatasetNotFound:
+      return grpc::NOT_FOUND;
+    case Reason::kLimitExceeded:
+    case Reason::kMemoryExhausted:
+    case Reason::kStorageFailed:
+      return grpc::RESOURCE_EXHAUSTED;
+    case Reason::kDatasetDamaged:
+      return grpc::DATA_LOSS;
+    case Reason::kUnauthenticated:
+      return grpc::UNAUTHENTICATED;
+    case Reason::kPermissionDenied:
+      return grpc::PERMISSION_DENIED;
+    case Reason::kCancelled:
+      return grpc::CANCELLED;
+    case Reason::kShuttingDown:
+      return grpc::UNAVAILABLE;
+    case Reason::kInternal:
+      break;
+  }
+  return grpc::INTERNAL;
+}
+
+}  // namespace
+
+v1::Plan ToProto(const Plan& plan) {
+  v1::Plan proto;
+  proto.set_plan_id(plan.id());
+  *proto.mutable_spec() = MessageOf(plan.spec());
+  proto.set_rows(plan.dataset().rows());
+  proto.set_steps_per_epoch(plan.steps_per_epoch());
+  proto.set_content_id(plan.dataset().content_id);
+  *proto.mutable_approximation() = MessageOf(plan.approximation());
+  return proto;
+}
+
+v1::Progress ToProto(const Progress& progress) {
+  v1::Progress proto;
+  proto.set_stage(progress.stage);
+  proto.set_fraction(progress.fraction);
+  return proto;
+}
+
+v1::DatasetInfo ToProto(const std::string& name, const Dataset& dataset, bool with_classes) {
+  const Labels& labels = dataset.labels;
+  v1::DatasetInfo proto;
+  proto.set_name(name);
+  proto.set_content_id(dataset.content_id);
+  proto.set_rows(dataset.rows());
+  proto.set_columns(dataset.columns());
+  proto.set_class_count(labels.class_count());
+  for (Index i = 0; with_classes && i < std::min(labels.class_count(), kMostClassesShown); ++i) {
+    v1::ClassInfo& info = *proto.add_classes();
+    info.set_label(ToText(labels.names[i]));
+    info.set_rows(labels.sizes[i]);
+  }
+  return proto;
+}
+
+v1::EvaluateMeanEmbeddingResponse ToProto(const EmbeddingValues& embedding) {
+  v1::EvaluateMeanEmbeddingResponse proto;
+  proto.mutable_values()->Assign(embedding.values.begin(), embedding.values.end());
+  *proto.mutable_kernel() = MessageOf(embedding.kernel);
+  *proto.mutable_approximation() = MessageOf(embedding.approximation);
+  return proto;
+}
+
+v1::TestResult ToProto(const TestResult& result) {
+  v1::TestResult proto;
+  proto.set_statistic(result.statistic);
+  proto.set_estimator(result.estimator);
+  proto.set_p_value(result.p_value);
+  proto.set_permutations(result.permutations);
+  *proto.mutable_kernel() = MessageOf(result.kernel);
+  *proto.mutable_approximation() = MessageOf(result.approximation);
+  return proto;
+}
+
+v1::SamplerSummary ToProto(const Inspection& inspection) {
+  const Dataset& dataset = inspection.plan->dataset();
+  v1::SamplerSummary proto;
+  *proto.mutable_plan() = ToProto(*inspection.plan);
+  *proto.mutable_plan()->mutable_approximation() = MessageOf(inspection.approximation);
+  for (Index i = 0; i < std::min(dataset.labels.class_count(), kMostClassesShown); ++i) {
+    v1::ClassShare& share = *proto.add_class_shares();
+    share.set_label(ToText(dataset.labels.names[i]));
+    share.set_dataset_share(static_cast<double>(dataset.labels.sizes[i]) /
+                            static_cast<double>(dataset.rows()));
+    share.set_batch_share(inspection.class_shares[i]);
+  }
+  for (const PairCorrelationBin& bin : inspection.pair_correlation) {
+    v1::PairCorrelationBin& added = *proto.add_pair_correlation();
+    added.set_lower_distance(bin.lower_distance);
+    added.set_upper_distance(bin.upper_distance);
+    added.set_correlation(bin.correlation);
+  }
+  proto.set_mean_mmd(inspection.mean_mmd);
+  proto.set_uniform_mean_mmd(inspection.uniform_mean_mmd);
+  proto.set_mean_filled(inspection.mean_filled);
+  return proto;
+}
+
+// Serialised messages merge when they are joined, so one small message serves for every step.
+std::string EncodeBatches(const Batches& batches, StepRange steps, Shard shard) {
+  const auto rows = static_cast<int>(batches.batch_size / shard.world_size);
+  v1::StreamBatchesResponse response;
+  v1::Batch& batch = *response.add_batches();
+  batch.mutable_indices()->resize(rows, 0);
+  batch.mutable_weights()->resize(rows, 1);
+  std::string bytes;
+  for (Index step = steps.first; step < steps.last; ++step) {
+    batch.set_step(step);
+    CopyShard(batches.Rows(step), shard, *batch.mutable_indices());
+    if (!batches.weights.empty()) CopyShard(batches.Weights(step), shard, *batch.mutable_weights());
+    batch.set_filled(batches.filled[step - batches.steps.first]);
+    if (!batches.mmd.empty()) batch.set_mmd(batches.mmd[step - batches.steps.first]);
+    if (!response.AppendToString(&bytes)) Fail(Reason::kInternal, "a batch could not be encoded");
+    if (step == steps.first) bytes.reserve(bytes.size() * steps.size() * 17 / 16);
+  }
+  return bytes;
+}
+
+std::string ToText(std::string_view bytes) {
+  std::string text(bytes);
+  for (size_t at = 0; at < text.size(); ++at) {
+    at += utf8_range::SpanStructurallyValid(bytes.substr(at));
+    if (at < text.size()) text[at] = '?';
+  }
+  return text;
+}
+
+grpc::Status ToStatus(const Error& error) {
+  return {CodeOf(error.reason()),
+          ToText(std::string_view(error.what()).substr(0, kLongestMessage))};
+}
+
+}  // namespace varibatch::server

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <grpcpp/support/status.h>
+
+#include <string>
+
+#include "core/sampling/plan.h"
+#include "core/stats/evaluate_embedding.h"
+#include "core/stats/inspect.h"
+#include "core/stats/significance.h"
+#include "server/options.h"
+#include "server/streaming/stream_request.h"
+#include "varibatch/v1/service.pb.h"
+
+// Maps between the protocol's messages and core's types, in from_proto.cc and to_proto.cc.
+namespace varibatch::server {
+
+// Refuses fields from a newer protocol. Ignoring one, such as a new method, would silently give
+// other batches than were asked for.
+void RefuseUnknownFields(const google::protobuf::Message& request);
+
+KernelSpec FromProto(const v1::Kernel& kernel);
+TargetSpec FromProto(const v1::Target& target);
+SamplerSpec FromProto(const v1::SamplerSpec& spec);
+StreamRequest FromProto(const v1::StreamBatchesRequest& request);
+NamedSource FromProto(const v1::LoadDatasetRequest& request);
+
+v1::Plan ToProto(const Plan& plan);
+v1::Progress ToProto(const Progress& progress);
+v1::DatasetInfo ToProto(const std::string& name, const Dataset& dataset, bool with_classes);
+v1::EvaluateMeanEmbeddingResponse ToProto(const EmbeddingValues& embedding);
+v1::TestResult ToProto(const TestResult& result);
+v1::SamplerSummary ToProto(const Inspection& inspection);
+
+// A BatchEncoder: a serialised StreamBatchesResponse.
+std::string EncodeBatches(const Batches& batches, StepRange steps, Shard shard);
+
+// Bytes from a file or a client as the valid UTF-8 that a string field must hold.
+std::string ToText(std::string_view bytes);
+
+grpc::Status ToStatus(const Error& error);
+
+}  // namespace varibatch::server

@@ -1,0 +1,60 @@
+#include "server/state/dataset_sections.h"
+
+#include "core/base/hash.h"
+
+namespace varibatch::server {
+namespace {
+
+Matrix DecodeFeatures(const SectionFile& file) {
+  const Buffer<Index> shape = file.Values<Index>("shape");
+  Buffer<float> values = file.Values<float>("features");
+  if (shape.size() != 2 || shape[1] < 1 || values.size() % shape[1] != 0 ||
+      values.size() / shape[1] != shape[0]) {
+    Fail(Reason::kDatasetDamaged, "its features do not have its shape");
+  }
+  return {shape[0], shape[1], std::move(values)};
+}
+
+Labels DecodeLabels(const SectionFile& file) {
+  const Buffer<int32_t> classes = file.Values<int32_t>("classes");
+  if (classes.empty()) return {};
+  std::string_view rest = file.Bytes("class_names");
+  std::vector<std::string> names;
+  for (const Index size : file.Values<Index>("class_name_sizes")) {
+    if (size < 0 || size > std::ssize(rest)) {
+      Fail(Reason::kDatasetDamaged, "its class names are cut short");
+    }
+    names.emplace_back(rest.substr(0, size));
+    rest.remove_prefix(size);
+  }
+  return Labels::From(std::vector<int64_t>(classes.begin(), classes.end()), names);
+}
+
+}  // namespace
+
+DatasetSections::DatasetSections(const Dataset& dataset)
+    : shape_{dataset.rows(), dataset.columns()} {
+  for (const std::string& name : dataset.labels.names) {
+    name_sizes_.push_back(std::ssize(name));
+    names_ += name;
+  }
+  sections_ = {Section::Of<Index>("shape", shape_),
+               Section::Of<float>("features", dataset.features.values),
+               Section::Of<int32_t>("classes", dataset.labels.classes),
+               Section::Of<Index>("class_name_sizes", name_sizes_),
+               {"class_names", names_}};
+}
+
+std::shared_ptr<const Dataset> DatasetSections::Decode(const SectionFile& file) {
+  return Dataset::Create(DecodeFeatures(file), DecodeLabels(file));
+}
+
+std::string StorageId(const Dataset& dataset) {
+  std::string text = dataset.content_id;
+  for (const std::string& name : dataset.labels.names) {
+    absl::StrAppend(&text, "/", name.size(), ":", name);
+  }
+  return HashText(text);
+}
+
+}  // namespace varibatch::server

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <filesystem>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "server/state/section_file.h"
+
+namespace varibatch::server {
+
+// Creates a folder and its parents so that they outlast a power cut.
+void CreateFolderDurably(const std::filesystem::path& folder);
+
+// Section files named ID.EXTENSION in one folder. A crash leaves each whole, old or new. Files
+// with other extensions are never touched. Threads may work on different ids at once.
+class DurableFolder {
+ public:
+  // Creates the folder, and removes what interrupted writes left behind.
+  DurableFolder(std::filesystem::path folder, std::string extension);
+
+  std::filesystem::path PathOf(const std::string& id) const { return folder_ / (id + extension_); }
+  std::vector<std::string> Ids() const;
+  SectionFile Read(const std::string& id) const { return SectionFile(MapFile(PathOf(id))); }
+
+  // Both are on the disk when they return, or throw kStorageFailed.
+  void Write(const std::string& id, std::span<const Section> sections) const;
+  void Remove(const std::string& id) const;
+
+  // For a file that would do no harm if it stayed.
+  void Discard(const std::string& id) const;
+
+ private:
+  std::filesystem::path folder_;
+  std::string extension_;
+};
+
+}  // namespace varibatch::server

@@ -1,0 +1,125 @@
+#include "server/state/structure_files.h"
+
+#include <algorithm>
+
+#include "core/base/hash.h"
+#include "server/current_error.h"
+#include "server/monitoring/log.h"
+
+namespace varibatch::server {
+namespace {
+
+namespace fs = std::filesystem;
+
+// A structure is worth keeping if building it took longer than a modest disk would to read it.
+constexpr double kLeastSeconds = 0.05;
+constexpr double kBytesPerSecond = 200e6;
+
+// The sections before the parts: the key and the build.
+constexpr size_t kLeadingSections = 2;
+
+std::string PartName(size_t number) { return absl::StrCat("part", number); }
+
+void LogDamage(const fs::path& path, const Error& error) {
+  Log(LogLevel::kWarning, "structure_damaged",
+      {{"file", path.native()}, {"message", absl::StrCat(error.what(), "; it will be rebuilt")}});
+}
+
+}  // namespace
+
+StructureFiles::StructureFiles(const fs::path& folder, Index capacity, std::string build_id)
+    : folder_(folder, ".vbcache"), capacity_(capacity), build_id_(std::move(build_id)) {
+  for (const std::string& id : folder_.Ids()) Adopt(id);
+  MakeRoom(0);
+}
+
+void StructureFiles::Adopt(const std::string& id) {
+  const fs::path path = folder_.PathOf(id);
+  try {
+    const SectionFile file = folder_.Read(id);
+    if (file.Bytes("build") == build_id_ && HashText(file.Bytes("key")) == id) {
+      entries_.emplace(file.Bytes("key"),
+                       Entry{static_cast<Index>(fs::file_size(path)), fs::last_write_time(path)});
+      return;
+    }
+  } catch (const Error& error) {
+    LogDamage(path, error);
+  }
+  folder_.Discard(id);
+}
+
+StructureStore::OwnedParts StructureFiles::Load(const std::string& key) {
+  const std::string id = HashText(key);
+  {
+    const std::scoped_lock lock(mutex_);
+    const auto found = entries_.find(key);
+    if (found == entries_.end()) return {};
+    found->second.last_use = fs::file_time_type::clock::now();
+    std::error_code ignored;
+    fs::last_write_time(folder_.PathOf(id), found->second.last_use, ignored);
+  }
+  try {
+    const SectionFile file = folder_.Read(id);
+    if (file.Bytes("key") != key) Fail(Reason::kDatasetDamaged, "it holds another structure");
+    OwnedParts parts;
+    while (kLeadingSections + parts.size() < file.section_count()) {
+      // A copy, so that it counts against the memory limit just as a built one does.
+      parts.push_back(Buffer<std::byte>::CopyOf(file.Values<std::byte>(PartName(parts.size()))));
+    }
+    ++loads_;
+    return parts;
+  } catch (const Error& error) {
+    if (error.reason() == Reason::kMemoryExhausted) throw;
+    LogDamage(folder_.PathOf(id), error);
+    Drop(key);
+    return {};
+  }
+}
+
+void StructureFiles::Save(const std::string& key, const Parts& parts, double build_seconds) try {
+  std::vector<Section> sections = {{"key", key}, {"build", build_id_}};
+  Index bytes = 0;
+  for (size_t i = 0; i < parts.size(); ++i) {
+    sections.push_back(Section::Of(PartName(i), parts[i]));
+    bytes += std::ssize(parts[i]);
+  }
+  const double read_seconds = kLeastSeconds + static_cast<double>(bytes) / kBytesPerSecond;
+  if (build_seconds < read_seconds || bytes > capacity_) return;
+  {
+    const std::scoped_lock lock(mutex_);
+    MakeRoom(bytes);
+    entries_[key] = {bytes, fs::file_time_type::clock::now()};
+  }
+  folder_.Write(HashText(key), sections);
+} catch (...) {
+  Drop(key);
+  Log(LogLevel::kWarning, "structure_not_saved", {{"message", CurrentError().what()}});
+}
+
+void StructureFiles::Drop(const std::string& key) {
+  const std::scoped_lock lock(mutex_);
+  entries_.erase(key);
+  folder_.Discard(HashText(key));
+}
+
+void StructureFiles::DropContaining(std::string_view text) {
+  const std::scoped_lock lock(mutex_);
+  std::erase_if(entries_, [&](const auto& entry) {
+    if (entry.first.find(text) == std::string::npos) return false;
+    folder_.Discard(HashText(entry.first));
+    return true;
+  });
+}
+
+void StructureFiles::MakeRoom(Index bytes) {
+  for (const auto& [key, entry] : entries_) bytes += entry.bytes;
+  while (bytes > capacity_) {
+    const auto oldest = std::ranges::min_element(
+        entries_, {}, [](const auto& entry) { return entry.second.last_use; });
+    bytes -= oldest->second.bytes;
+    folder_.Discard(HashText(oldest->first));
+    entries_.erase(oldest);
+  }
+}
+
+}  // namespace varibatch::server

@@ -1,0 +1,149 @@
+#include "server/streaming/batch_feed.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "core/base/memory_budget.h"
+#include "server/current_error.h"
+#include "server/monitoring/stopwatch.h"
+
+namespace varibatch::server {
+namespace {
+
+// A message grows up to this size, unless one batch is larger.
+constexpr Index kMessageBytes = Index{1} << 20;
+// No new span is begun while so much waits for the reader.
+constexpr Index kAheadBytes = Index{256} << 10;
+// Upper bounds, in memory and on the wire alike.
+constexpr Index kBytesForRow = 13;
+constexpr Index kBytesForBatch = 48;
+
+// Counts a large span against the memory limit until the result is dropped. Ordinary spans go
+// uncounted, so that someone else's large request cannot end a running stream.
+std::shared_ptr<void> ReserveIfLarge(Index batches, Index rows_each) {
+  const Index bytes = batches * (kBytesForBatch + rows_each * kBytesForRow);
+  if (bytes <= 2 * kMessageBytes) return nullptr;
+  MemoryBudget::Global().Charge(static_cast<double>(bytes));
+  return {nullptr, [bytes](void*) { MemoryBudget::Global().Release(bytes); }};
+}
+
+}  // namespace
+
+BatchFeed::BatchFeed(std::shared_ptr<const Plan> plan, const StreamRequest& request,
+                     Sampling sampling, BatchEncoder encode, std::function<void()> on_ready)
+    : plan_(std::move(plan)),
+      shard_(request.shard),
+      report_mmd_(request.report_mmd),
+      sampling_(sampling),
+      encode_(encode),
+      on_ready_(std::move(on_ready)),
+      remaining_(request.steps()) {}
+
+BatchFeed::Delivery BatchFeed::Take() {
+  Delivery delivery;
+  Index bytes = 0;
+  Index batches = 0;
+  const std::scoped_lock lock(mutex_);
+  while (!slots_.empty() && !slots_.front()->parts.empty()) {
+    std::deque<Part>& parts = slots_.front()->parts;
+    const Index size = std::ssize(parts.front().bytes);
+    if (bytes > 0 && bytes + size > kMessageBytes) break;
+    bytes += size;
+    batches += parts.front().batches;
+    delivery.parts.push_back(std::move(parts.front().bytes));
+    parts.pop_front();
+    if (parts.empty()) slots_.pop_front();
+  }
+  ready_bytes_ -= bytes;
+  if (batches > 0) {
+    sampling_.metrics.BatchesSent(plan_->spec().method, batches);
+  } else if (slots_.empty()) {
+    delivery.ended = remaining_.size() == 0;
+  } else {
+    delivery.failure = slots_.front()->failure;
+    delivery.ended = delivery.failure.has_value();
+  }
+  RequestThread();
+  return delivery;
+}
+
+// Needs the lock.
+void BatchFeed::RequestThread() {
+  const Index most_spans = 2 * sampling_.pool.size() + 2;
+  if (awaiting_thread_ || remaining_.size() == 0 || ready_bytes_ >= kAheadBytes ||
+      std::ssize(slots_) >= most_spans) {
+    return;
+  }
+  awaiting_thread_ = true;
+  sampling_.pool.Submit(account_, [weak = weak_from_this(), wait = Stopwatch()] {
+    if (const auto feed = weak.lock()) {
+      feed->sampling_.metrics.SamplerAwaited(wait.seconds());
+      feed->ComputeNextSpan();
+    }
+  });
+}
+
+void BatchFeed::ComputeNextSpan() {
+  const auto slot = std::make_shared<Slot>();
+  std::unique_lock lock(mutex_);
+  awaiting_thread_ = false;
+  if (ready_bytes_ >= kAheadBytes) return;
+  const StepRange span = plan_->SpanOf(remaining_.first);
+  slot->steps = {remaining_.first, std::min(span.last, remaining_.last)};
+  remaining_.first = slot->steps.last;
+  slots_.push_back(slot);
+  RequestThread();
+  lock.unlock();
+
+  if (shard_.world_size == 1) {
+    Fill(*slot, Draw(slot->steps));
+    return;
+  }
+  sampling_.spans.Get(
+      absl::StrCat(plan_->id(), report_mmd_ ? "+mmd@" : "@", span.first),
+      [&] { return Draw(span); },
+      [feed = shared_from_this(), slot](const Drawn& drawn) { feed->Fill(*slot, drawn); });
+}
+
+Drawn BatchFeed::Draw(StepRange steps) const try {
+  struct Counted {
+    std::shared_ptr<void> reservation;
+    Batches batches;
+  };
+  const Stopwatch stopwatch;
+  const auto counted = std::make_shared<const Counted>(
+      Counted{ReserveIfLarge(steps.size(), plan_->spec().batch_size), plan_->Draw(steps)});
+  const std::vector<Index>& filled = counted->batches.filled;
+  sampling_.metrics.BatchesComputed(plan_->spec().method, steps.size(),
+                                    std::reduce(filled.begin(), filled.end()), stopwatch.seconds());
+  return {{counted, &counted->batches}, std::nullopt};
+} catch (...) {
+  return {nullptr, CurrentError()};
+}
+
+void BatchFeed::Fill(Slot& slot, const Drawn& drawn) {
+  Slot filled{.steps = slot.steps, .parts = {}, .failure = drawn.failure, .reservation = {}};
+  Index bytes = 0;
+  try {
+    const Index rows = plan_->spec().batch_size / shard_.world_size;
+    const Index stride = std::max<Index>(1, kMessageBytes / (kBytesForBatch + rows * kBytesForRow));
+    if (drawn.batches) filled.reservation = ReserveIfLarge(slot.steps.size(), rows);
+    for (Index first = slot.steps.first; drawn.batches && first < slot.steps.last;
+         first += stride) {
+      const StepRange steps{first, std::min(first + stride, slot.steps.last)};
+      filled.parts.push_back({encode_(*drawn.batches, steps, shard_), steps.size()});
+      bytes += std::ssize(filled.parts.back().bytes);
+    }
+  } catch (...) {
+    filled.parts.clear();
+    filled.failure = CurrentError();
+  }
+  {
+    const std::scoped_lock lock(mutex_);
+    slot = std::move(filled);
+    ready_bytes_ += bytes;
+  }
+  on_ready_();
+}
+
+}  // namespace varibatch::server

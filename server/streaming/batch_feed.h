@@ -1,0 +1,84 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/sampling/plan.h"
+#include "server/monitoring/metrics.h"
+#include "server/streaming/fair_pool.h"
+#include "server/streaming/span_cache.h"
+#include "server/streaming/stream_request.h"
+
+namespace varibatch::server {
+
+// What all streams share.
+struct Sampling {
+  FairPool& pool;
+  SpanCache& spans;
+  Metrics& metrics;
+};
+
+// A shard's part of some of the batches, as bytes. Such bytes, joined, make a valid message.
+using BatchEncoder = std::string (*)(const Batches& batches, StepRange steps, Shard shard);
+
+// Computes and encodes one stream's batches on the sampling threads, several spans at once, and
+// hands them over in order. It keeps a bounded window ahead of its reader and then rests.
+// Thread-safe.
+class BatchFeed : public std::enable_shared_from_this<BatchFeed> {
+ public:
+  struct Delivery {
+    // One message's worth, or nothing.
+    std::vector<std::string> parts;
+    // Set only when there are no parts: nothing more will come.
+    bool ended = false;
+    std::optional<Error> failure;
+  };
+
+  // `on_ready` is called, from a sampling thread, when Take may have something new.
+  BatchFeed(std::shared_ptr<const Plan> plan, const StreamRequest& request, Sampling sampling,
+            BatchEncoder encode, std::function<void()> on_ready);
+
+  // Returns what is ready, without waiting, and has more computed. To stop, let go of the feed.
+  Delivery Take();
+
+ private:
+  struct Part {
+    std::string bytes;
+    Index batches = 0;
+  };
+  // This stream's steps within one span.
+  struct Slot {
+    StepRange steps;
+    // Empty until they are ready, and after a failure.
+    std::deque<Part> parts;
+    std::optional<Error> failure;
+    std::shared_ptr<void> reservation;
+  };
+
+  void RequestThread();
+  void ComputeNextSpan();
+  Drawn Draw(StepRange steps) const;
+  void Fill(Slot& slot, const Drawn& drawn);
+
+  const std::shared_ptr<const Plan> plan_;
+  const Shard shard_;
+  const bool report_mmd_;
+  const Sampling sampling_;
+  const BatchEncoder encode_;
+  const std::function<void()> on_ready_;
+  const std::shared_ptr<FairPool::Account> account_ = std::make_shared<FairPool::Account>();
+
+  std::mutex mutex_;
+  // The steps that no slot has yet.
+  StepRange remaining_;
+  std::deque<std::shared_ptr<Slot>> slots_;
+  Index ready_bytes_ = 0;
+  bool awaiting_thread_ = false;
+};
+
+}  // namespace varibatch::server

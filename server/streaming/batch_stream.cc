@@ -1,0 +1,129 @@
+#include "server/streaming/batch_stream.h"
+
+#include <system_error>
+#include <thread>
+#include <utility>
+
+#include "server/current_error.h"
+
+namespace varibatch::server {
+namespace {
+
+constexpr double kStallSeconds = 1;
+
+}  // namespace
+
+BatchStream::BatchStream(CallGate::Ticket ticket, StreamRequest request,
+                         std::shared_ptr<const Dataset> dataset, StreamSink& sink,
+                         Sampling sampling, const JobFactory& new_job)
+    : ticket_(std::move(ticket)),
+      request_(std::move(request)),
+      dataset_(std::move(dataset)),
+      sink_(sink),
+      encode_(sink.encoder()),
+      sampling_(sampling),
+      job_(new_job([this] { return ending_.load(); })) {}
+
+void BatchStream::Start() {
+  {
+    const std::scoped_lock lock(mutex_);
+    started_ = true;
+  }
+  try {
+    std::thread([self = shared_from_this()] { self->Prepare(); }).detach();
+  } catch (const std::system_error&) {
+    End({Reason::kLimitExceeded, "the server cannot start another thread; try again later"});
+  }
+}
+
+void BatchStream::Prepare() try {
+  const Stopwatch stopwatch;
+  const auto plan = Plan::Prepare(dataset_, std::move(request_.spec), request_.report_mmd, job_);
+  sampling_.metrics.PlanPrepared(plan->spec().method, stopwatch.seconds());
+  if (!request_.required_plan_id.empty() && request_.required_plan_id != plan->id()) {
+    Fail(Reason::kPlanChanged, "the plan here is ", plan->id(),
+         ", not the one being resumed: the data, the options or the server's version differ; "
+         "restore them, or set allow_plan_change to go on with other batches");
+  }
+  const auto on_ready = [weak = weak_from_this()] {
+    if (const auto self = weak.lock()) self->Advance();
+  };
+  {
+    const std::scoped_lock lock(mutex_);
+    unsent_plan_ = plan;
+    feed_ = std::make_shared<BatchFeed>(plan, request_, sampling_, encode_, on_ready);
+  }
+  Advance();
+} catch (...) {
+  // A job stops by itself only when the server drains. Any other cause has already been given.
+  const Error error = CurrentError();
+  End(error.reason() == Reason::kCancelled ? ShuttingDown() : error);
+}
+
+void BatchStream::OnSent() {
+  {
+    const std::scoped_lock lock(mutex_);
+    sending_.reset();
+    stalled_ = false;
+  }
+  Advance();
+}
+
+void BatchStream::End(Error cause) {
+  {
+    const std::scoped_lock lock(mutex_);
+    if (!ending_.exchange(true)) failure_ = std::move(cause);
+  }
+  Advance();
+}
+
+StreamState BatchStream::Tick() {
+  std::unique_lock lock(mutex_);
+  if (ending_) return StreamState::kEnded;
+  if (!feed_) {
+    progress_due_ = request_.report_progress;
+    lock.unlock();
+    Advance();
+    return StreamState::kPreparing;
+  }
+  if (!sending_ || sending_->seconds() < kStallSeconds) return StreamState::kFlowing;
+  if (!std::exchange(stalled_, true)) sampling_.metrics.StreamStalled();
+  return StreamState::kStalled;
+}
+
+void BatchStream::Advance() {
+  // The sink may drop its reference to this stream as soon as it has been called.
+  const auto self = shared_from_this();
+  if (const auto action = NextAction()) action();
+}
+
+// Decides under the lock what to tell the sink, which is then done outside it.
+std::function<void()> BatchStream::NextAction() {
+  const std::scoped_lock lock(mutex_);
+  if (!started_ || sending_ || closed_) return nullptr;
+  if (!ending_ && feed_ && !unsent_plan_) {
+    BatchFeed::Delivery delivery = feed_->Take();
+    if (!delivery.parts.empty()) {
+      sending_.emplace();
+      return [this, parts = std::move(delivery.parts)]() mutable {
+        sink_.SendBatches(std::move(parts));
+      };
+    }
+    ending_ = delivery.ended;
+    failure_ = delivery.failure;
+  }
+  if (ending_) {
+    closed_ = true;
+    feed_ = nullptr;
+    return [this] { sink_.Close(failure_); };
+  }
+  if (unsent_plan_) {
+    sending_.emplace();
+    return [this, plan = std::move(unsent_plan_)] { sink_.SendPlan(*plan); };
+  }
+  if (feed_ || !std::exchange(progress_due_, false)) return nullptr;
+  sending_.emplace();
+  return [this] { sink_.SendProgress(job_.progress()); };
+}
+
+}  // namespace varibatch::server

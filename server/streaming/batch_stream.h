@@ -1,0 +1,79 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/base/job.h"
+#include "server/call_gate.h"
+#include "server/monitoring/stopwatch.h"
+#include "server/streaming/batch_feed.h"
+
+namespace varibatch::server {
+
+// A stream's connection to its client. None of these may block or call back into the stream.
+// After each Send, the stream waits for OnSent. Close comes last, once, with no Send pending.
+class StreamSink {
+ public:
+  virtual ~StreamSink() = default;
+
+  virtual BatchEncoder encoder() const = 0;
+  virtual void SendProgress(const Progress& progress) = 0;
+  virtual void SendPlan(const Plan& plan) = 0;
+  virtual void SendBatches(std::vector<std::string> parts) = 0;
+  virtual void Close(const std::optional<Error>& failure) = 0;
+};
+
+enum class StreamState : uint8_t { kPreparing, kFlowing, kStalled, kEnded };
+
+// One StreamBatches call: progress, then the plan, then batches. Thread-safe.
+class BatchStream : public std::enable_shared_from_this<BatchStream> {
+ public:
+  using JobFactory = std::function<Job(std::function<bool()> abandoned)>;
+
+  BatchStream(CallGate::Ticket ticket, StreamRequest request,
+              std::shared_ptr<const Dataset> dataset, StreamSink& sink, Sampling sampling,
+              const JobFactory& new_job);
+
+  // Prepares the plan on a thread of its own. A pool would not do: a few long preparations, or
+  // ranks waiting for one, would fill it and hold up streams that have nothing to prepare.
+  void Start();
+  void OnSent();
+  // Closes as soon as no Send is pending. The first cause given stands.
+  void End(Error cause);
+  // Called twice a second: reports progress and notices a stalled reader.
+  StreamState Tick();
+
+ private:
+  void Prepare();
+  void Advance();
+  std::function<void()> NextAction();
+
+  // First, so that it is given back last.
+  const CallGate::Ticket ticket_;
+  StreamRequest request_;
+  const std::shared_ptr<const Dataset> dataset_;
+  StreamSink& sink_;
+  const BatchEncoder encode_;
+  const Sampling sampling_;
+  std::atomic<bool> ending_ = false;
+  Job job_;
+
+  std::mutex mutex_;
+  bool started_ = false;
+  bool progress_due_ = false;
+  std::shared_ptr<const Plan> unsent_plan_;
+  std::shared_ptr<BatchFeed> feed_;
+  // Runs while a Send is pending.
+  std::optional<Stopwatch> sending_;
+  bool stalled_ = false;
+  std::optional<Error> failure_;
+  bool closed_ = false;
+};
+
+}  // namespace varibatch::server

@@ -1,0 +1,51 @@
+#include "server/streaming/fair_pool.h"
+
+#include <algorithm>
+
+#include "server/monitoring/stopwatch.h"
+
+namespace varibatch::server {
+
+FairPool::FairPool(int threads) {
+  for (int i = 0; i < threads; ++i) threads_.emplace_back([this] { Work(); });
+}
+
+FairPool::~FairPool() {
+  const std::scoped_lock lock(mutex_);
+  stopping_ = true;
+  changed_.notify_all();
+}
+
+void FairPool::Submit(std::shared_ptr<Account> account, std::function<void()> task) {
+  {
+    const std::scoped_lock lock(mutex_);
+    // An idle account saves up no credit.
+    const double start = account->served_until_ = std::max(account->served_until_, clock_);
+    waiting_.emplace(start, Waiting{std::move(account), std::move(task)});
+  }
+  changed_.notify_one();
+}
+
+void FairPool::Work() {
+  std::unique_lock lock(mutex_);
+  for (;;) {
+    changed_.wait(lock, [this] { return stopping_ || !waiting_.empty(); });
+    if (waiting_.empty()) return;
+    auto next = waiting_.extract(waiting_.begin());
+    auto& [account, task] = next.mapped();
+    clock_ = next.key();
+    // Paid in advance, or the account could take every thread before its first bill.
+    const double advance = account->last_cost_;
+    account->served_until_ += advance;
+    lock.unlock();
+    const Stopwatch stopwatch;
+    task();
+    task = nullptr;
+    const double cost = stopwatch.seconds();
+    lock.lock();
+    account->served_until_ += cost - advance;
+    account->last_cost_ = cost;
+  }
+}
+
+}  // namespace varibatch::server

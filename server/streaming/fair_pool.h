@@ -1,0 +1,49 @@
+#pragma once
+
+#include <condition_variable>
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+namespace varibatch::server {
+
+// Shares threads among accounts by time, not by number of tasks, so that a stream of costly
+// batches cannot crowd out a stream of cheap ones. This is start-time fair queueing (Goyal, Vin
+// and Cheng, 1996). Tasks must not throw. The destructor runs those still queued.
+class FairPool {
+ public:
+  // The pool's record of one user, which should keep at most one task waiting.
+  class Account {
+    friend class FairPool;
+    // The point on the pool's clock up to which this account has been served.
+    double served_until_ = 0;
+    double last_cost_ = 0;
+  };
+
+  explicit FairPool(int threads);
+  ~FairPool();
+
+  int size() const { return static_cast<int>(threads_.size()); }
+  void Submit(std::shared_ptr<Account> account, std::function<void()> task);
+
+ private:
+  struct Waiting {
+    std::shared_ptr<Account> account;
+    std::function<void()> task;
+  };
+
+  void Work();
+
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  // By starting point on the clock.
+  std::multimap<double, Waiting> waiting_;
+  double clock_ = 0;
+  bool stopping_ = false;
+  std::vector<std::jthread> threads_;
+};
+
+}  // namespace varibatch::server

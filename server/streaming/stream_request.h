@@ -1,0 +1,39 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "core/sampling/batches.h"
+#include "core/sampling/spec.h"
+
+namespace varibatch::server {
+
+// A rank gets positions rank, rank + world_size, ... of each global batch.
+struct Shard {
+  Index rank = 0;
+  Index world_size = 1;
+};
+
+// The StreamBatchesRequest message, which defines each field.
+struct StreamRequest {
+  // So many rows fit a message of 4 MiB, whatever their indices.
+  static constexpr Index kMostRowsForRank = 262'144;
+
+  // Checks all that does not depend on the dataset; Plan::Prepare checks the rest.
+  void Validate(Index most_batch_size) const;
+  StepRange steps() const;
+
+  std::string dataset;
+  SamplerSpec spec;
+  Index start_step = 0;
+  std::optional<Index> count;
+  Shard shard;
+  // The plan that must come out, or empty for any.
+  std::string required_plan_id;
+  bool report_mmd = false;
+  bool report_progress = false;
+};
+
+void ValidateBatchSize(Index batch_size, Index most);
+
+}  // namespace varibatch::server
