@@ -1,1 +1,5 @@
 add_subdirectory(cpp)
+add_subdirectory(train)
+add_subdirectory(compare)
+add_subdirectory(report)
+add_subdirectory(cli)

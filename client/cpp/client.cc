@@ -85,6 +85,14 @@ v1::DatasetInfo Client::UploadDataset(const std::string& name, const DatasetView
   return response.dataset();
 }
 
+v1::DatasetInfo Client::LoadDataset(const v1::LoadDatasetRequest& request) const {
+  v1::LoadDatasetResponse response;
+  for (size_t replica = 0; replica < connection_->replicas().size(); ++replica) {
+    response = Call(Failover(*connection_, replica), &Stub::LoadDataset, request);
+  }
+  return response.dataset();
+}
+
 void Client::DeleteDataset(const std::string& name) const {
   v1::DeleteDatasetRequest request;
   request.set_name(name);

@@ -39,9 +39,10 @@ class Client {
   // Returns once the server has prepared the plan, and reports its progress until then.
   BatchStream Batches(v1::StreamBatchesRequest request, ProgressCallback on_progress = {}) const;
 
-  // Replicas share no state, so these two go to every one of them.
+  // Replicas share no state, so these three go to every one of them.
   v1::DatasetInfo UploadDataset(const std::string& name, const DatasetView& dataset,
                                 const std::function<void(double fraction)>& on_progress = {}) const;
+  v1::DatasetInfo LoadDataset(const v1::LoadDatasetRequest& request) const;
   void DeleteDataset(const std::string& name) const;
 
   std::vector<v1::DatasetInfo> ListDatasets() const;

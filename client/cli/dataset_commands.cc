@@ -1,0 +1,58 @@
+#include "absl/strings/str_cat.h"
+#include "client/cli/commands.h"
+#include "client/cli/messages.h"
+#include "client/cli/terminal.h"
+
+namespace varibatch::cli {
+namespace {
+
+void PrintDatasets(const std::vector<v1::DatasetInfo>& datasets, bool json) {
+  if (json) {
+    for (const v1::DatasetInfo& info : datasets) Print(ToJson(info));
+    return;
+  }
+  std::vector<std::vector<std::string>> table = {{"name", "rows", "columns", "classes", "content"}};
+  for (const v1::DatasetInfo& info : datasets) {
+    table.push_back({info.name(), absl::StrCat(info.rows()), absl::StrCat(info.columns()),
+                     absl::StrCat(info.class_count()),
+                     info.damage().empty() ? info.content_id() : "damaged: " + info.damage()});
+  }
+  PrintTable(table);
+}
+
+}  // namespace
+
+void ListDatasets(const client::Options& options, const DatasetFlags& flags) {
+  PrintDatasets(client::Client(options).ListDatasets(), flags.json);
+}
+
+void DescribeDataset(const client::Options& options, const DatasetFlags& flags) {
+  const v1::DatasetInfo info = client::Client(options).DescribeDataset(flags.name);
+  PrintDatasets({info}, flags.json);
+  if (flags.json || info.classes().empty()) return;
+  std::vector<std::vector<std::string>> table = {{}, {"label", "rows"}};
+  for (const v1::ClassInfo& entry : info.classes()) {
+    table.push_back({entry.label(), absl::StrCat(entry.rows())});
+  }
+  PrintTable(table);
+}
+
+void DeleteDataset(const client::Options& options, const DatasetFlags& flags) {
+  client::Client(options).DeleteDataset(flags.name);
+  Note("deleted " + flags.name);
+}
+
+void UploadDataset(const client::Options& options, const DatasetFlags& flags) {
+  PrintDatasets({Upload(client::Client(options), flags.name, *ReadDataset(flags.source))},
+                flags.json);
+}
+
+void LoadDataset(const client::Options& options, const DatasetFlags& flags) {
+  v1::LoadDatasetRequest request;
+  request.set_name(flags.name);
+  request.set_features(flags.source.features.string());
+  request.set_labels(flags.source.labels.string());
+  PrintDatasets({client::Client(options).LoadDataset(request)}, flags.json);
+}
+
+}  // namespace varibatch::cli

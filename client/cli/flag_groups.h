@@ -1,0 +1,22 @@
+#pragma once
+
+#include <CLI/CLI.hpp>
+
+#include "client/cli/flags.h"
+#include "varibatch/options.h"
+
+// Flags that several commands take.
+namespace varibatch::cli {
+
+void AddConnectionFlags(CLI::App& app, client::Options& options);
+void AddSourceFlags(CLI::App& command, DatasetSource& source);
+// Without --label-weight, which the tests have no use for.
+void AddKernelFlags(CLI::App& command, KernelFlags& flags, const std::string& prefix = "--");
+void AddLabelWeightFlag(CLI::App& command, KernelFlags& flags);
+void AddTargetFlags(CLI::App& command, TargetFlags& flags);
+void AddSamplerFlags(CLI::App& command, SamplerFlags& flags);
+void AddTrainingFlags(CLI::App& command, TrainingFlags& flags);
+void AddSgdModelFlags(CLI::App& command, train::ModelOptions& model);
+void AddTopicFlags(CLI::App& command, TrainingFlags& flags);
+
+}  // namespace varibatch::cli

@@ -1,0 +1,124 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "client/train/optimizer.h"
+#include "core/io/read_dataset.h"
+
+// What the command line said. Unset values take the server's or the command's defaults.
+namespace varibatch::cli {
+
+struct KernelFlags {
+  std::string type;
+  std::optional<double> bandwidth;
+  bool center = false;
+  std::optional<double> label_weight;
+};
+
+struct TargetFlags {
+  std::string kind;
+  std::optional<double> flat_bandwidth;
+  std::string weights_file;
+};
+
+struct SamplerFlags {
+  std::string method = "herded_epochs";
+  std::optional<Index> batch_size;
+  uint64_t seed = 0;
+  KernelFlags kernel;
+  TargetFlags target;
+  std::string weights;
+  std::optional<double> radius;
+  std::optional<Index> pool;
+  std::optional<Index> cells;
+  std::optional<Index> marginal_draws;
+};
+
+struct SampleFlags {
+  std::string dataset;
+  SamplerFlags sampler;
+  Index start = 0;
+  Index count = 1;
+  bool forever = false;
+  int32_t rank = 0;
+  int32_t world_size = 1;
+  std::string plan_id;
+  bool allow_plan_change = false;
+  bool mmd = false;
+};
+
+struct DatasetFlags {
+  std::string name;
+  DatasetSource source;
+  bool json = false;
+};
+
+struct InspectFlags {
+  std::string dataset;
+  SamplerFlags sampler;
+  std::optional<Index> batches;
+  std::string marginals_file;
+  bool json = false;
+};
+
+struct EmbeddingFlags {
+  std::string dataset;
+  KernelFlags kernel;
+  TargetFlags target;
+  std::string rows;
+  std::string points_file;
+};
+
+struct TestFlags {
+  std::string first;
+  std::string second;
+  std::string first_rows;
+  std::string second_rows;
+  KernelFlags kernel;
+  KernelFlags other_kernel;
+  std::optional<Index> permutations;
+  uint64_t seed = 0;
+  bool json = false;
+};
+
+// What `train` and `compare` have in common.
+struct TrainingFlags {
+  DatasetSource source;
+  DatasetSource test_source;
+  std::optional<double> holdout;
+  std::string dataset;
+  std::string vocabulary_file;
+  train::ModelOptions model;
+  std::optional<Index> steps;
+  std::optional<double> epochs;
+  std::optional<double> learning_rate;
+  double momentum = 0;
+  std::string schedule;
+};
+
+struct TrainFlags {
+  TrainingFlags training;
+  SamplerFlags sampler;
+  Index evaluations = 10;
+  std::string output_folder;
+};
+
+struct CompareFlags {
+  TrainingFlags training;
+  // Each is a method's name and its flags.
+  std::vector<std::string> methods;
+  std::optional<Index> batch_size;
+  uint64_t seed = 0;
+  Index seeds = 5;
+  std::string metric;
+  std::string report_file = "varibatch-report.html";
+  std::string results_file;
+};
+
+// Reads a method's name and flags, such as "kdpp --center".
+SamplerFlags ParseMethod(const std::string& text);
+
+}  // namespace varibatch::cli

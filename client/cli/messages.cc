@@ -1,0 +1,145 @@
+#include "client/cli/messages.h"
+
+#include <google/protobuf/json/json.h>
+
+#include <cmath>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_split.h"
+#include "client/cli/interruption.h"
+#include "client/cli/terminal.h"
+#include "core/base/error.h"
+
+namespace varibatch::cli {
+namespace {
+
+constexpr Index kMostListedRows = Index{1} << 26;
+
+// Sets the method's option of that name. Going by name, a new method needs no code here.
+template <typename T>
+void SetOption(google::protobuf::Message& method, const SamplerFlags& flags,
+               const std::string& name, std::optional<T> value) {
+  if (!value) return;
+  const auto* field = method.GetDescriptor()->FindFieldByName(name);
+  if (field == nullptr) {
+    Fail(Reason::kInvalidRequest, "the method ", flags.method, " has no --", name,
+         "; leave it out");
+  }
+  if constexpr (std::is_integral_v<T>) {
+    method.GetReflection()->SetInt64(&method, field, *value);
+  } else {
+    method.GetReflection()->SetDouble(&method, field, *value);
+  }
+}
+
+std::vector<Index> ReadRows(const std::string& path) {
+  std::vector<Index> rows;
+  for (const double row : ReadVector(path)) {
+    if (!(row >= 0 && row < 0x1p53 && row == std::floor(row))) {
+      Fail(Reason::kInvalidData, path, ": ", row, " is not a row; give whole numbers from 0");
+    }
+    rows.push_back(static_cast<Index>(row));
+  }
+  return rows;
+}
+
+}  // namespace
+
+v1::Kernel ToKernel(const KernelFlags& flags) {
+  v1::Kernel kernel;
+  v1::KernelType type{};
+  if (KernelType_Parse("KERNEL_TYPE_" + absl::AsciiStrToUpper(flags.type), &type)) {
+    kernel.set_type(type);
+  }
+  if (flags.bandwidth) kernel.set_bandwidth(*flags.bandwidth);
+  kernel.set_center(flags.center);
+  if (flags.label_weight) kernel.set_label_weight(*flags.label_weight);
+  return kernel;
+}
+
+v1::Target ToTarget(const TargetFlags& flags) {
+  if (flags.flat_bandwidth && flags.kind != "flat") {
+    Fail(Reason::kInvalidRequest, "--flat-bandwidth needs --target flat; add that or leave it out");
+  }
+  v1::Target target;
+  if (flags.kind == "balanced") target.mutable_balanced();
+  if (flags.kind == "flat") target.mutable_flat();
+  if (flags.flat_bandwidth) target.mutable_flat()->set_bandwidth(*flags.flat_bandwidth);
+  if (!flags.weights_file.empty()) {
+    const Buffer<double> weights = ReadVector(flags.weights_file);
+    target.mutable_custom()->mutable_row_weights()->Assign(weights.begin(), weights.end());
+  }
+  return target;
+}
+
+v1::SamplerSpec ToSpec(const SamplerFlags& flags) {
+  v1::SamplerSpec spec;
+  spec.set_batch_size(flags.batch_size.value_or(0));
+  spec.set_seed(flags.seed);
+  *spec.mutable_kernel() = ToKernel(flags.kernel);
+  *spec.mutable_target() = ToTarget(flags.target);
+  v1::Weighting weights{};
+  if (Weighting_Parse("WEIGHTING_" + absl::AsciiStrToUpper(flags.weights), &weights)) {
+    spec.set_weights(weights);
+  }
+  if (flags.marginal_draws) spec.set_marginal_draws(*flags.marginal_draws);
+  google::protobuf::Message& method = *v1::SamplerSpec::GetReflection()->MutableMessage(
+      &spec, v1::SamplerSpec::descriptor()->FindFieldByName(flags.method));
+  SetOption(method, flags, "radius", flags.radius);
+  SetOption(method, flags, "pool", flags.pool);
+  SetOption(method, flags, "cells", flags.cells);
+  return spec;
+}
+
+std::vector<Index> ToRows(const std::string& text) {
+  if (text.find_first_not_of("0123456789,:- ") != std::string::npos) return ReadRows(text);
+  std::vector<Index> rows;
+  for (const std::string_view part : absl::StrSplit(text, ',')) {
+    const std::vector<std::string_view> ends = absl::StrSplit(part, ':');
+    Index first = 0;
+    Index last = 0;
+    if (ends.size() > 2 || !absl::SimpleAtoi(ends.front(), &first) ||
+        !absl::SimpleAtoi(ends.back(), &last) || first < 0 || (ends.size() == 2 && last <= first)) {
+      Fail(Reason::kInvalidRequest, "'", part, "' names no rows; write ROW or FIRST:END, from 0");
+    }
+    const Index count = std::max<Index>(last - first, 1);
+    if (count > kMostListedRows - std::ssize(rows)) {
+      Fail(Reason::kLimitExceeded, "the list has more than ", kMostListedRows, " rows; give fewer");
+    }
+    for (Index i = 0; i < count; ++i) rows.push_back(first + i);
+  }
+  return rows;
+}
+
+std::string ToJson(const google::protobuf::Message& message) {
+  google::protobuf::json::PrintOptions options;
+  options.preserve_proto_field_names = true;
+  options.always_print_fields_with_no_presence = true;
+  options.unquote_int64_if_possible = true;
+  std::string json;
+  const absl::Status status = google::protobuf::json::MessageToJsonString(message, &json, options);
+  if (!status.ok()) Fail(Reason::kInternal, status.message());
+  return json;
+}
+
+client::BatchStream OpenStream(const client::Client& client,
+                               const v1::StreamBatchesRequest& request) {
+  client::BatchStream stream = client.Batches(request, [](const v1::Progress& progress) {
+    ThrowIfInterrupted();
+    ShowProgress(progress.stage(), progress.fraction());
+  });
+  Note("plan: " + ToJson(stream.plan()));
+  return stream;
+}
+
+v1::DatasetInfo Upload(const client::Client& client, const std::string& name, const Dataset& data) {
+  const std::vector<int64_t> labels(data.labels.classes.begin(), data.labels.classes.end());
+  return client.UploadDataset(
+      name, {data.columns(), data.features.values, labels, data.labels.names}, [](double fraction) {
+        ThrowIfInterrupted();
+        ShowProgress("uploading", fraction);
+      });
+}
+
+}  // namespace varibatch::cli

@@ -1,0 +1,101 @@
+#include <chrono>
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "client/cli/commands.h"
+#include "client/cli/interruption.h"
+#include "client/cli/messages.h"
+#include "client/cli/served_dataset.h"
+#include "client/cli/terminal.h"
+#include "client/cli/training_setup.h"
+#include "core/base/error.h"
+
+namespace varibatch::cli {
+namespace {
+
+using Json = nlohmann::ordered_json;
+using Clock = std::chrono::steady_clock;
+
+constexpr int kModelFormatVersion = 1;
+constexpr Index kTopWords = 10;
+
+std::string Text(const Json& json) {
+  return json.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+Json MetricsLine(train::Model& model, Index step, Clock::duration training_time) {
+  Json line = {{"step", step}, {"seconds", std::chrono::duration<double>(training_time).count()}};
+  for (const auto& [name, value] : model.Evaluate()) {
+    if (!std::isfinite(value)) {
+      Fail(Reason::kInvalidRequest, "training diverged by step ", step, "; lower --learning-rate");
+    }
+    line[name] = value;
+  }
+  return line;
+}
+
+void AddTopWords(const train::Model& model, const std::vector<std::string>& vocabulary,
+                 Json& line) {
+  for (const train::Topic& topic : model.TopWords(kTopWords)) {
+    Json& words = line["top_words"].emplace_back(Json::array());
+    for (const train::WordShare& word : topic) words.push_back(vocabulary[word.column]);
+  }
+}
+
+void Fit(train::Model& model, const train::OptimizerOptions& settings, client::BatchStream& stream,
+         Index evaluations, const std::vector<std::string>& vocabulary) {
+  train::Optimizer optimizer(model, settings);
+  Clock::duration training_time{};
+  Clock::time_point resumed = Clock::now();
+  while (const v1::Batch* batch = stream.Next()) {
+    ThrowIfInterrupted();
+    optimizer.Step({batch->indices(), batch->weights()});
+    const Index step = batch->step() + 1;
+    ShowProgress("training", static_cast<double>(step) / static_cast<double>(settings.steps));
+    if (!train::EndsPart(step, settings.steps, evaluations)) continue;
+    training_time += Clock::now() - resumed;
+    Json line = MetricsLine(model, step, training_time);
+    if (step == settings.steps) AddTopWords(model, vocabulary, line);
+    Print(Text(line));
+    resumed = Clock::now();
+  }
+}
+
+}  // namespace
+
+void Train(const client::Options& options, const TrainFlags& flags) {
+  const TrainingFlags& training = flags.training;
+  CheckModel(training.model);
+  RequireRange("--evaluations", flags.evaluations, 1, 1'000'000);
+  const train::Task task = ReadTask(training, training.model.kind == "lda" ? 0.1 : 0);
+  const std::vector<std::string> vocabulary = ReadVocabulary(training, task.train->columns());
+  const auto model = MakeModel(task, training.model, flags.sampler.seed);
+  const Index batch_size = flags.sampler.batch_size.value_or(DefaultBatchSize(task));
+  const train::OptimizerOptions settings = ToOptimizer(training, task.train->rows(), batch_size);
+  v1::StreamBatchesRequest request;
+  *request.mutable_spec() = ToSpec(flags.sampler);
+  request.mutable_spec()->set_batch_size(batch_size);
+  request.set_count(settings.steps);
+  const std::filesystem::path folder = flags.output_folder;
+  if (!folder.empty()) {
+    create_directories(folder);
+    CheckWritable(folder / "model.json");
+  }
+
+  const client::Client client(options);
+  const ServedDataset dataset(client, *task.train, training.dataset);
+  request.set_dataset(dataset.name());
+  client::BatchStream stream = OpenStream(client, request);
+  Fit(*model, settings, stream, flags.evaluations, vocabulary);
+
+  if (folder.empty()) return;
+  model->Save(folder);
+  WriteText(folder / "model.json", Text({{"version", kModelFormatVersion},
+                                         {"model", training.model.kind},
+                                         {"classes", task.train->labels.names},
+                                         {"steps", settings.steps},
+                                         {"plan_id", stream.plan().plan_id()}}));
+  Note("saved the model in " + flags.output_folder);
+}
+
+}  // namespace varibatch::cli

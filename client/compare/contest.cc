@@ -1,0 +1,153 @@
+#include "client/compare/contest.h"
+
+#include <algorithm>
+#include <chrono>
+#include <cmath>
+
+#include "absl/strings/str_join.h"
+#include "client/compare/gradient_probe.h"
+#include "client/compare/tuning.h"
+#include "core/base/error.h"
+
+namespace varibatch::compare {
+namespace {
+
+constexpr Index kCheckpoints = 10;
+constexpr Index kProbedBatches = 200;
+constexpr Index kTopWords = 10;
+
+using Clock = std::chrono::steady_clock;
+
+double SecondsSince(Clock::time_point start) {
+  return std::chrono::duration<double>(Clock::now() - start).count();
+}
+
+train::Metrics EvaluateAt(train::Model& model, const Buffer<float>& parameters) {
+  std::ranges::copy(parameters, model.parameters().begin());
+  return model.Evaluate();
+}
+
+}  // namespace
+
+Contest::Contest(const client::Client& client, const train::Task& task, ContestOptions options)
+    : client_(client),
+      task_(task),
+      options_(std::move(options)),
+      judge_(MakeModel(task, options_.model, 0)),
+      comparison_{options_.model.kind, options_.metric, options_.optimizer.steps} {
+  const train::Metrics metrics = judge_->Evaluate();
+  if (metrics.contains(options_.metric)) return;
+  Fail(Reason::kInvalidRequest, "this run has no metric '", options_.metric, "'; choose one of ",
+       absl::StrJoin(metrics, ", ", [](std::string* out, const auto& m) { *out += m.first; }));
+}
+
+client::BatchStream Contest::Stream(size_t method, uint64_t seed, Index count) const {
+  v1::StreamBatchesRequest request;
+  request.set_dataset(options_.dataset);
+  *request.mutable_spec() = specs_[method];
+  request.mutable_spec()->set_seed(seed);
+  request.set_count(count);
+  return client_.Batches(request, [this](const v1::Progress& progress) {
+    options_.on_progress(progress.stage(), progress.fraction());
+  });
+}
+
+void Contest::Enter(const std::string& name, v1::SamplerSpec spec, bool baseline) {
+  const Index batch_size = spec.batch_size();
+  specs_.resize(comparison_.methods.size());
+  specs_.push_back(std::move(spec));
+  const Clock::time_point start = Clock::now();
+  Stream(specs_.size() - 1, options_.first_seed, 0);
+  comparison_.methods.push_back({name, baseline, batch_size, SecondsSince(start)});
+}
+
+std::vector<Contest::Parameters> Contest::Train(size_t method, uint64_t seed, double rate,
+                                                Run& run) {
+  MethodResult& result = comparison_.methods[method];
+  const auto model = MakeModel(task_, options_.model, seed);
+  train::OptimizerOptions settings = options_.optimizer;
+  settings.learning_rate = rate;
+  train::Optimizer optimizer(*model, settings);
+  // Evaluation waits until the end: the server would sample ahead meanwhile, hiding its cost.
+  std::vector<Parameters> path;
+  const auto checkpoint = [&](Index step, double seconds) {
+    run.curve.push_back({step, seconds, {}});
+    path.push_back(Parameters::CopyOf(model->parameters()));
+  };
+  checkpoint(0, 0);
+  const Clock::time_point start = Clock::now();
+  client::BatchStream stream = Stream(method, seed, settings.steps);
+  while (const v1::Batch* batch = stream.Next()) {
+    optimizer.Step({batch->indices(), batch->weights()});
+    for (const Index row : batch->indices()) ++result.draws[row];
+    result.filled += batch->filled();
+    const Index step = batch->step() + 1;
+    if (train::EndsPart(step, settings.steps, kCheckpoints)) checkpoint(step, SecondsSince(start));
+    options_.on_progress(stage_, static_cast<double>(step) / static_cast<double>(settings.steps));
+  }
+  run.topics = model->TopWords(kTopWords);
+  return path;
+}
+
+double Contest::Tune(size_t method, double first_guess) {
+  MethodResult& result = comparison_.methods[method];
+  result.draws.resize(task_.train->rows());
+  return BestRate(first_guess, options_.model.kind == "lda" ? 1 : INFINITY, [&](double rate) {
+    stage_ = absl::StrCat(result.name, ": trying learning rate ", rate);
+    Run run;
+    // A seed of its own, so that luck in tuning does not carry into the results.
+    const auto path = Train(method, options_.first_seed + options_.seeds, rate, run);
+    return Direction(options_.metric) * EvaluateAt(*judge_, path.back()).at(options_.metric);
+  });
+}
+
+void Contest::RunSeeds(size_t method) {
+  MethodResult& result = comparison_.methods[method];
+  std::ranges::fill(result.draws, 0);
+  result.filled = 0;
+  for (Index i = 0; i < options_.seeds; ++i) {
+    stage_ = absl::StrCat(result.name, ": run ", i + 1, " of ", options_.seeds);
+    Run& run = result.runs.emplace_back();
+    std::vector<Parameters> path =
+        Train(method, options_.first_seed + i, result.learning_rate, run);
+    for (size_t at = 0; at < path.size(); ++at) {
+      run.curve[at].metrics = EvaluateAt(*judge_, path[at]);
+    }
+    if (method == 0 && i == 0) reshuffle_path_ = std::move(path);
+  }
+}
+
+void Contest::MeasureGradients() {
+  const MethodResult& reshuffle = comparison_.methods[0];
+  for (const size_t at : {size_t{0}, size_t{1}, reshuffle_path_.size() - 1}) {
+    std::ranges::copy(reshuffle_path_[at], judge_->parameters().begin());
+    const Index step = reshuffle.runs[0].curve[at].step;
+    GradientProbe probe(*judge_, task_.train->rows());
+    for (size_t method = 0; method < comparison_.methods.size(); ++method) {
+      options_.on_progress(absl::StrCat("gradient error at step ", step),
+                           static_cast<double>(method) / static_cast<double>(specs_.size()));
+      client::BatchStream stream = Stream(method, options_.first_seed + 1, kProbedBatches);
+      while (const v1::Batch* batch = stream.Next()) {
+        probe.Add({batch->indices(), batch->weights()});
+      }
+      std::vector<GradientError>& errors = comparison_.methods[method].gradient_errors;
+      errors.push_back(probe.Take(step));
+      errors.back().equivalent_batch_size =
+          EquivalentBatchSize(errors.back().total / reshuffle.gradient_errors.back().total,
+                              reshuffle.batch_size, task_.train->rows());
+    }
+  }
+}
+
+Comparison Contest::Finish() && {
+  for (size_t method = 0; method < comparison_.methods.size(); ++method) {
+    comparison_.methods[method].learning_rate =
+        Tune(method,
+             method == 0 ? options_.optimizer.learning_rate : comparison_.methods[0].learning_rate);
+    RunSeeds(method);
+  }
+  MeasureGradients();
+  return std::move(comparison_);
+}
+
+}  // namespace varibatch::compare
