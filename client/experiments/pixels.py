@@ -1,0 +1,36 @@
+"""Training on Fashion-MNIST's pixels: as they are, and cut to a long tail."""
+
+from __future__ import annotations
+
+from .files import save_task
+from .lab import Lab, long_tail, print_comparison
+
+MODELS = ("softmax", "mlp")
+
+
+def run_balanced(lab: Lab) -> None:
+    files = save_task(lab.folder / "task", *lab.fashion_mnist())
+    methods = ("uniform --batch-size 200", "herded_epochs", "poisson_disk")
+    for model in MODELS:
+        flags = (f"--model={model}", "--batch-size=100", "--steps=1800", "--metric=train_loss")
+        print(f"\n{model}:")
+        results = lab.compare(f"balanced-{model}", methods, *files, *flags)
+        print_comparison(results, "train_loss", "test_loss", "test_accuracy")
+
+
+def run_long_tail(lab: Lab) -> None:
+    features, labels, *test = lab.fashion_mnist()
+    files = save_task(lab.folder / "task", *long_tail(features, labels), *test)
+    methods = (
+        "herded_epochs",
+        "herded_epochs --target balanced",
+        "herded_epochs --target flat",
+        "poisson_disk",
+        "poisson_disk --center --label-weight 0.5",
+        "kdpp --center --label-weight 0.5",
+    )
+    for model in MODELS:
+        flags = (f"--model={model}", "--batch-size=50", "--steps=600")
+        print(f"\n{model}:")
+        results = lab.compare(f"long-tail-{model}", methods, *files, *flags)
+        print_comparison(results, "test_balanced_accuracy")
