@@ -25,7 +25,7 @@ find_library(XXHASH_LIBRARY xxhash REQUIRED)
 add_subdirectory(proto)
 
 # No contraction: a batch must not depend on which multiplications the compiler fused.
-add_compile_options(-Wall -Wextra -Werror -ffp-contract=off)
+add_compile_options(-Wall -Wextra -Werror -ffp-contract=off -fopenmp-simd)
 add_compile_definitions(VARIBATCH_VERSION="${PROJECT_VERSION}")
 include_directories(${PROJECT_SOURCE_DIR})
 

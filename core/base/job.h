@@ -20,6 +20,10 @@ struct Progress {
   double fraction = 0;
 };
 
+// Raised by any change that alters a batch or a prepared structure. Part of every plan id, and of
+// every key in a StructureStore.
+constexpr int kAlgorithmVersion = 1;
+
 // Bounds on estimated multiply-adds, of which a core does some 3e10 a second.
 struct WorkLimits {
   // For one stage of a preparation or of a statistic.
@@ -68,10 +72,11 @@ class Job {
   T LoadOrBuild(const std::string& key, const Build& build) {
     if constexpr (Storable<T>) {
       if (StructureStore* store = cache_.store()) {
+        const std::string stored_key = StoredKey(key);
         T value;
         StructureStore::Parts parts;
         ListParts(value, parts);
-        if (auto loaded = store->Load(key); loaded.size() == parts.size()) {
+        if (auto loaded = store->Load(stored_key); loaded.size() == parts.size()) {
           auto next = loaded.begin();
           TakeParts(value, next);
           return value;
@@ -81,12 +86,14 @@ class Job {
         const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
         parts.clear();
         ListParts(value, parts);
-        store->Save(key, parts, taken.count());
+        store->Save(stored_key, parts, taken.count());
         return value;
       }
     }
     return build();
   }
+
+  static std::string StoredKey(const std::string& key);
 
   bool cancelled() const { return abandoned_ && dependants_ == 0 && abandoned_(); }
   void set_progress(Progress progress);

@@ -10,9 +10,10 @@
 
 namespace varibatch {
 
-class Marginals;
 class Quadrature;
 class Sampler;
+class Target;
+struct Marginals;
 
 // A specification resolved against a dataset and ready to draw. Immutable and thread-safe.
 class Plan {
@@ -32,6 +33,8 @@ class Plan {
   const Approximation& approximation() const { return approximation_; }
   const Dataset& dataset() const { return *dataset_; }
   Index steps_per_epoch() const { return CeilDiv(dataset_->rows(), spec_.batch_size); }
+  // The usual cost of a batch, in multiply-adds.
+  double work() const { return work_; }
 
   // Spans cut the steps into units of work: a pool of batches that are computed together, or
   // else about a millisecond's worth. They do not depend on where a stream starts.
@@ -40,15 +43,21 @@ class Plan {
   // Any range gives the same batches; whole spans waste no work.
   Batches Draw(StepRange steps) const;
 
+  std::shared_ptr<const Marginals> FindMarginals(Job& job) const;
+
  private:
   Plan() = default;
+  Batches DrawRows(StepRange steps) const;
 
   std::shared_ptr<const Dataset> dataset_;
   SamplerSpec spec_;
   Approximation approximation_;
+  // Names all that decides the distribution of a batch's rows.
+  std::string sampler_key_;
   std::string id_;
   bool report_mmd_ = false;
-  Index span_ = 1;
+  double work_ = 0;
+  std::shared_ptr<const Target> target_;
   std::shared_ptr<const Sampler> sampler_;
   std::shared_ptr<const Marginals> marginals_;
   std::shared_ptr<const Quadrature> quadrature_;

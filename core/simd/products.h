@@ -36,12 +36,16 @@ class Panels {
     }
   }
 
-  void Set(Index vector, const T* coordinates) {
+  template <typename U>
+  void Set(Index vector, const U* coordinates) {
     T* to = &at(vector, 0);
-    for (Index t = 0; t < depth_; ++t) to[t * kWidth] = coordinates[t];
+    for (Index t = 0; t < depth_; ++t) to[t * kWidth] = static_cast<T>(coordinates[t]);
   }
   T& at(Index vector, Index t) { return values_[Offset(vector, t)]; }
   const T& at(Index vector, Index t) const { return values_[Offset(vector, t)]; }
+
+  // The vectors from `vector` to the end of its panel, as the left side of Products.
+  Strided<T> From(Index vector) const { return {&at(vector, 0), 1, kWidth}; }
 
   Index count() const { return count_; }
   // The count rounded up to whole panels: the length of an output row of Products.

@@ -13,27 +13,51 @@ HWY_BEFORE_NAMESPACE();
 namespace varibatch::HWY_NAMESPACE {
 namespace hn = hwy::HWY_NAMESPACE;
 
-void SubtractLanes(const float* weights, Index count, const float* direction,
-                   Panels<float>& basis) {
-  const hn::ScalableTag<float> d;
-  constexpr Index kLanes = hn::MaxLanes(d);
-  constexpr Index kWidth = Panels<float>::kWidth;
-  const Index depth = basis.depth();
-  for (Index first = 0; first < count; first += kWidth) {
-    hn::Vec<decltype(d)> scales[kWidth / kLanes];
+using Floats = hn::ScalableTag<float>;
+constexpr Index kLanes = hn::MaxLanes(Floats());
+
+template <Index kColumns>
+HWY_INLINE void ReflectStrip(const float* v, float factor, Index rows, Index width, float* strip) {
+  const Floats d;
+  hn::Vec<Floats> sums[kColumns / kLanes];
 #pragma GCC unroll 8
-    for (Index v = 0; v < kWidth / kLanes; ++v)
-      scales[v] = hn::LoadU(d, weights + first + v * kLanes);
-    float* values = &basis.at(first, 0);
-    for (Index t = 0; t < depth; ++t, values += kWidth) {
-      const auto along = hn::Set(d, direction[t]);
+  for (auto& sum : sums) sum = hn::Zero(d);
+  for (Index row = 0; row < rows; ++row) {
+    const auto weight = hn::Set(d, v[row]);
 #pragma GCC unroll 8
-      for (Index v = 0; v < kWidth / kLanes; ++v) {
-        hn::Store(hn::NegMulAdd(scales[v], along, hn::Load(d, values + v * kLanes)), d,
-                  values + v * kLanes);
-      }
+    for (Index j = 0; j < kColumns / kLanes; ++j) {
+      sums[j] = hn::MulAdd(weight, hn::LoadU(d, strip + row * width + j * kLanes), sums[j]);
     }
   }
+  for (Index row = 0; row < rows; ++row) {
+    const auto weight = hn::Set(d, v[row] * factor);
+#pragma GCC unroll 8
+    for (Index j = 0; j < kColumns / kLanes; ++j) {
+      float* at = strip + row * width + j * kLanes;
+      hn::StoreU(hn::NegMulAdd(weight, sums[j], hn::LoadU(d, at)), d, at);
+    }
+  }
+}
+
+void ReflectLanes(const float* v, float factor, Index rows, Index width, float* matrix) {
+  Index first = 0;
+  for (; first + 64 <= width; first += 64) ReflectStrip<64>(v, factor, rows, width, matrix + first);
+  if (first < width) ReflectStrip<32>(v, factor, rows, width, matrix + first);
+}
+
+void ColumnSquaresLanes(const float* matrix, Index rows, Index stride, float* squares) {
+  const Floats d;
+  hn::Vec<Floats> sums[32 / kLanes];
+#pragma GCC unroll 8
+  for (auto& sum : sums) sum = hn::Zero(d);
+  for (Index row = 0; row < rows; ++row) {
+#pragma GCC unroll 8
+    for (Index j = 0; j < 32 / kLanes; ++j) {
+      const auto value = hn::LoadU(d, matrix + row * stride + j * kLanes);
+      sums[j] = hn::MulAdd(value, value, sums[j]);
+    }
+  }
+  for (Index j = 0; j < 32 / kLanes; ++j) hn::StoreU(sums[j], d, squares + j * kLanes);
 }
 
 }  // namespace varibatch::HWY_NAMESPACE
@@ -42,11 +66,15 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace varibatch {
 
-HWY_EXPORT(SubtractLanes);
+HWY_EXPORT(ReflectLanes);
+HWY_EXPORT(ColumnSquaresLanes);
 
-void SubtractOuterProduct(const float* weights, Index count, const float* direction,
-                          Panels<float>& basis) {
-  HWY_DYNAMIC_DISPATCH(SubtractLanes)(weights, count, direction, basis);
+void Reflect(const float* v, float factor, Index rows, Index width, float* matrix) {
+  HWY_DYNAMIC_DISPATCH(ReflectLanes)(v, factor, rows, width, matrix);
+}
+
+void ColumnSquares(const float* matrix, Index rows, Index stride, float* squares) {
+  HWY_DYNAMIC_DISPATCH(ColumnSquaresLanes)(matrix, rows, stride, squares);
 }
 
 }  // namespace varibatch

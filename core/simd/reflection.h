@@ -1,12 +1,14 @@
 #pragma once
 
-#include "core/simd/products.h"
+#include "core/base/types.h"
 
+// Operations down the columns of a row-major matrix, 32 columns at a time.
 namespace varibatch {
 
-// For each of the first `count` vectors v_j of `basis`: v_j -= weights[j] * direction.
-// `weights` is padded to whole panels.
-void SubtractOuterProduct(const float* weights, Index count, const float* direction,
-                          Panels<float>& basis);
+// matrix -= factor * v (v^T matrix), for `rows` rows of `width` values, a multiple of 32.
+void Reflect(const float* v, float factor, Index rows, Index width, float* matrix);
+
+// The squared norms of 32 adjacent columns.
+void ColumnSquares(const float* matrix, Index rows, Index stride, float* squares);
 
 }  // namespace varibatch

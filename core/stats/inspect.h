@@ -6,14 +6,9 @@
 
 #include "core/base/buffer.h"
 #include "core/sampling/plan.h"
+#include "core/stats/pair_correlation.h"
 
 namespace varibatch {
-
-struct PairCorrelationBin {
-  double lower_distance;
-  double upper_distance;
-  double correlation;
-};
 
 // What a specification's batches look like; see the SamplerSummary message.
 struct Inspection {

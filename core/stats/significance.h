@@ -1,12 +1,19 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
+#include <span>
 #include <string>
 
+#include "core/base/job.h"
+#include "core/kernel/kernel.h"
 #include "core/sampling/spec.h"
 
 namespace varibatch {
+
+// The tests use the exact kernel matrix up to this many rows, and a low-rank factor above.
+constexpr Index kMostExactTestRows = 2048;
 
 struct TestOptions {
   KernelSpec kernel;
@@ -22,5 +29,26 @@ struct TestResult {
   KernelSpec kernel;
   Approximation approximation;
 };
+
+// A kernel on the features alone, rbf by default, in the form that suits a test.
+struct TestKernel {
+  TestKernel(const std::shared_ptr<const Dataset>& dataset, KernelSpec spec, Job& job);
+
+  // To report.
+  Kernel asked;
+  // To compute with: neither test changes when the features are shifted.
+  Kernel centred;
+};
+
+// A statistic of `rows` rows, given a permutation of them.
+struct Statistic {
+  Index rows;
+  // The multiply-adds in one evaluation.
+  double work;
+  std::function<double(std::span<const Index> permutation)> evaluate;
+};
+
+// Sets the statistic, the p-value and the number of permutations.
+TestResult TestByPermutation(const Statistic& statistic, const TestOptions& options, Job& job);
 
 }  // namespace varibatch

@@ -1,0 +1,57 @@
+#include "core/kernel/density.h"
+
+#include <cmath>
+#include <numeric>
+#include <vector>
+
+#include "core/base/permutation.h"
+#include "core/kernel/pair_sample.h"
+#include "core/kernel/sketch.h"
+#include "core/simd/vectors.h"
+
+namespace varibatch {
+
+Kernel DensityKernel(const std::shared_ptr<const Dataset>& dataset, std::optional<double> bandwidth,
+                     Job& job) {
+  if (!bandwidth) {
+    const Embedding embedding(dataset, true, false, job);
+    const double near = PairSample::Of(embedding, job)->Quantile(0.05, [](const auto& pair) {
+      return pair.squared_distance;
+    });
+    bandwidth = near > 0 ? std::sqrt(near) / 2 / embedding.scale() : 1;
+  }
+  return {dataset, {KernelType::kRbf, bandwidth, false, 0}, KernelType::kRbf, job};
+}
+
+Buffer<double> Density(const Kernel& kernel, Job& job) {
+  constexpr Index kRowsAtOnce = 32;
+  const Dataset& dataset = kernel.dataset();
+  std::vector<Index> others(std::min<Index>(dataset.rows(), 4096));
+  job.RequireWork(100.0 * dataset.rows() * std::ssize(others), "use fewer rows or another target");
+  Permutation(dataset.rows(), Random(0)).Fill(0, others);
+  std::ranges::sort(others);
+  const auto sketch = Sketch::Of(kernel.embedding(), job);
+  const Points<float> reference = sketch->Gather(dataset, others);
+  const std::vector<float> ones(others.size(), 1);
+
+  Buffer<double> density(dataset.rows());
+  job.ParallelFor("estimating density", dataset.rows(), 1024, [&](Index begin, Index end) {
+    Buffer<float> values(kRowsAtOnce, reference.padded());
+    for (Index first = begin; first < end; first += kRowsAtOnce) {
+      std::vector<Index> rows(std::min(kRowsAtOnce, end - first));
+      std::iota(rows.begin(), rows.end(), first);
+      const Points<float> points = sketch->Gather(dataset, rows);
+      KernelRows(kernel.form(), PointRange(points), PointRange(reference), values.data());
+      for (const Index row : rows) {
+        float* value = &values[(row - first) * reference.padded()];
+        const auto self = std::ranges::equal_range(others, row);
+        if (!self.empty()) value[self.begin() - others.begin()] = 0;
+        density[row] = Dot(value, ones.data(), reference.count()) /
+                       std::max<double>(1, reference.count() - std::ssize(self));
+      }
+    }
+  });
+  return density;
+}
+
+}  // namespace varibatch

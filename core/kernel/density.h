@@ -1,0 +1,18 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "core/kernel/kernel.h"
+
+namespace varibatch {
+
+// An rbf kernel without labels. By default its bandwidth is half the distance that 5% of the pairs
+// of rows fall within.
+Kernel DensityKernel(const std::shared_ptr<const Dataset>& dataset, std::optional<double> bandwidth,
+                     Job& job);
+
+// Each row's mean kernel value with other rows: with up to 4,096 of them, in the sketch.
+Buffer<double> Density(const Kernel& kernel, Job& job);
+
+}  // namespace varibatch

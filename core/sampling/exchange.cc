@@ -1,0 +1,80 @@
+#include "core/sampling/exchange.h"
+
+#include <algorithm>
+
+#include "core/simd/swaps.h"
+
+namespace varibatch {
+namespace {
+
+constexpr Index kRowsAtOnce = 32;
+// Larger than any sum of kernel values, and small enough to add to a few.
+constexpr int32_t kNever = 1 << 29;
+
+}  // namespace
+
+void Exchange::Run(const Problem& problem) {
+  constexpr int kMostSweeps = 8;
+  // Once fewer than one row in this many moves, a further sweep gains almost nothing.
+  constexpr Index kSettled = 16;
+  if (problem.largest_value < 1e-30F) return;
+  Start(problem);
+  const Index rows = std::ssize(problem.batches);
+  for (int sweep = 0; sweep < kMostSweeps; ++sweep) {
+    Index swaps = 0;
+    for (Index a = 0; a < rows; ++a) {
+      const Index b = BestPartner(a);
+      if (b < 0 || !problem.swap(a, b)) continue;
+      Swap(a, b);
+      ++swaps;
+    }
+    if (swaps * kSettled < rows) break;
+  }
+}
+
+void Exchange::Start(const Problem& problem) {
+  const Index rows = std::ssize(problem.batches);
+  batch_count_ = problem.batch_count;
+  padded_ = RoundUp(rows, 32);
+  values_.Reserve(kRowsAtOnce * padded_);
+  kernel_.Reserve(rows * padded_);
+  move_.Reserve(batch_count_);
+  const Index sum_count = batch_count_ * (padded_ + kSkew);
+  std::fill_n(sums_.Reserve(sum_count), sum_count, 0);
+  std::fill_n(stay_.Reserve(padded_), padded_, -kNever);
+  std::fill_n(batch_.Reserve(padded_), padded_, 0);
+  std::ranges::copy(problem.batches, batch_.data());
+
+  const float scale = 32000 / problem.largest_value;
+  for (Index first = 0; first < rows; first += kRowsAtOnce) {
+    const Index last = std::min(rows, first + kRowsAtOnce);
+    problem.kernel_rows(first, last, values_.data());
+    for (Index row = first; row < last; ++row) {
+      float* values = &values_[(row - first) * padded_];
+      std::fill(values + rows, values + padded_, 0);
+      QuantizeKernelRow(values, scale, padded_, &kernel_[row * padded_], SumsOf(batch_[row]));
+    }
+  }
+  for (Index row = 0; row < rows; ++row) UpdateStay(row);
+}
+
+Index Exchange::BestPartner(Index a) {
+  const int32_t own = batch_[a];
+  int32_t least = kNever;
+  for (Index batch = 0; batch < batch_count_; ++batch) {
+    move_[batch] = batch == own ? kNever : SumsOf(batch)[a] - stay_[a];
+    least = std::min(least, move_[batch]);
+  }
+  return BestSwap(
+      {KernelOf(a), SumsOf(own), stay_.data(), batch_.data(), move_.data(), least, padded_});
+}
+
+void Exchange::Swap(Index a, Index b) {
+  ApplySwap({KernelOf(a), KernelOf(b), batch_[a], batch_[b], batch_.data(), SumsOf(batch_[a]),
+             SumsOf(batch_[b]), stay_.data(), padded_});
+  std::swap(batch_[a], batch_[b]);
+  UpdateStay(a);
+  UpdateStay(b);
+}
+
+}  // namespace varibatch

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <span>
+
+#include "core/kernel/kernel.h"
+
+namespace varibatch {
+
+// The similarity that herded epochs balance their batches in. Immutable and thread-safe.
+class PoolKernel {
+ public:
+  // The kernel among some rows, as Exchange::Problem takes it.
+  struct Block {
+    std::function<void(Index first, Index last, float* out)> kernel_rows;
+    float largest_value;
+  };
+
+  virtual ~PoolKernel() = default;
+
+  // The kernel is 0 between rows of different groups.
+  virtual int32_t GroupOf(Index row) const = 0;
+  virtual Block Among(std::span<const Index> rows) const = 0;
+};
+
+// `kernel`, computed in the sketch.
+std::shared_ptr<const PoolKernel> MakeFeatureKernel(const Kernel& kernel, Job& job);
+
+}  // namespace varibatch

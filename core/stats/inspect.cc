@@ -1,0 +1,74 @@
+#include "core/stats/inspect.h"
+
+#include <numeric>
+
+#include "core/base/error.h"
+#include "core/sampling/marginals.h"
+
+namespace varibatch {
+namespace {
+
+// The first `count` steps, without their weights.
+Batches DrawSteps(const Plan& plan, Index count, Job& job) {
+  std::vector<StepRange> spans;
+  for (Index step = 0; step < count; step = spans.back().last) {
+    spans.push_back({step, std::min(count, plan.SpanOf(step).last)});
+  }
+  Batches all({0, count}, plan.spec().batch_size);
+  all.mmd.resize(count);
+  job.ParallelFor("drawing batches", std::ssize(spans), 1, [&](Index span, Index /*last*/) {
+    const Batches some = plan.Draw(spans[span]);
+    std::ranges::copy(some.indices, all.Rows(some.steps.first).data());
+    std::ranges::copy(some.filled, &all.filled[some.steps.first]);
+    std::ranges::copy(some.mmd, &all.mmd[some.steps.first]);
+  });
+  return all;
+}
+
+template <typename T>
+double Mean(const std::vector<T>& values) {
+  return std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
+}
+
+}  // namespace
+
+Inspection Inspect(const std::shared_ptr<const Dataset>& dataset, const SamplerSpec& spec,
+                   std::optional<Index> batches, Job& job) {
+  constexpr Index kMostIndices = Index{1} << 24;
+  const Index count = batches.value_or(200);
+  RequireRange("batches", count, 1,
+               kMostIndices / std::clamp<Index>(spec.batch_size, 1, kMostIndices));
+  Inspection inspection;
+  inspection.plan = Plan::Prepare(dataset, spec, true, job);
+  const Plan& plan = *inspection.plan;
+  job.RequireWork(plan.work() * count, "inspect fewer batches");
+
+  const auto marginals = plan.FindMarginals(job);
+  inspection.approximation = plan.approximation();
+  marginals->Report(inspection.approximation);
+  inspection.marginals = Buffer<double>(dataset->rows());
+  inspection.class_shares.resize(dataset->labels.class_count());
+  for (Index row = 0; row < dataset->rows(); ++row) {
+    inspection.marginals[row] = marginals->Probability(row);
+    if (dataset->labels.empty()) continue;
+    inspection.class_shares[dataset->ClassOf(row)] += inspection.marginals[row] / spec.batch_size;
+  }
+
+  const Batches drawn = DrawSteps(plan, count, job);
+  inspection.mean_mmd = Mean(drawn.mmd);
+  inspection.mean_filled = Mean(drawn.filled);
+  inspection.pair_correlation =
+      PairCorrelation(Kernel(dataset, plan.spec().kernel, KernelType::kRbf, job), drawn, job);
+
+  SamplerSpec uniform;
+  uniform.method = Method::kUniform;
+  uniform.batch_size = spec.batch_size;
+  uniform.seed = spec.seed;
+  uniform.kernel = plan.spec().kernel;
+  uniform.target = spec.target;
+  inspection.uniform_mean_mmd =
+      Mean(DrawSteps(*Plan::Prepare(dataset, std::move(uniform), true, job), count, job).mmd);
+  return inspection;
+}
+
+}  // namespace varibatch
