@@ -1,0 +1,7 @@
+find_package(GTest CONFIG REQUIRED)
+
+file(GLOB core_tests CONFIGURE_DEPENDS core/*_test.cc)
+add_executable(varibatch-core-tests ${core_tests})
+target_link_libraries(varibatch-core-tests PRIVATE
+  varibatch_stats varibatch_io GTest::gmock GTest::gtest_main)
+add_test(NAME core COMMAND varibatch-core-tests --gtest_brief=1)

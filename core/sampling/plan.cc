@@ -25,7 +25,7 @@ void Validate(const Dataset& dataset, const SamplerSpec& spec) {
 // As many steps as take about a millisecond and fill a modest message.
 Index SpanLength(double work, Index batch_size) {
   return std::max<Index>(
-      1, std::min({static_cast<Index>(3e7 / work), 65536 / batch_size, Index{512}}));
+      1, std::min({static_cast<Index>(3e7 / work), 32768 / batch_size, Index{512}}));
 }
 
 }  // namespace

@@ -1,0 +1,103 @@
+#include <gtest/gtest.h>
+
+#include <atomic>
+#include <numeric>
+#include <thread>
+
+#include "core/base/alias_table.h"
+#include "core/base/memory_budget.h"
+#include "core/base/permutation.h"
+#include "tests/core/fixtures.h"
+
+namespace varibatch {
+namespace {
+
+TEST(Permutation, HoldsEveryValueOnce) {
+  for (const Index size : {1, 2, 32, 33, 100, 4095, 4096, 70001}) {
+    const Permutation permutation(size, Random(size));
+    std::vector<Index> values(size);
+    permutation.Fill(0, values);
+    EXPECT_EQ(values[size / 2], permutation(size / 2));
+    std::ranges::sort(values);
+    EXPECT_TRUE(std::ranges::equal(values, Iota(size))) << size;
+  }
+}
+
+TEST(Permutation, MakesEveryPairOfNeighboursEquallyLikely) {
+  constexpr Index kSize = 37;
+  constexpr Index kDraws = 200'000;
+  std::vector<double> expected(kSize * kSize, 1.0 / kSize / (kSize - 1));
+  for (Index i = 0; i < kSize; ++i) expected[i * kSize + i] = 0;
+  std::vector<Index> counts(expected.size());
+  std::vector<Index> rotations(expected.size());
+  for (Index draw = 0; draw < kDraws; ++draw) {
+    const Permutation permutation(kSize, Random(draw));
+    ++counts[permutation(0) * kSize + permutation(1)];
+    ++rotations[permutation(0) * kSize + (permutation(0) + 1) % kSize];
+  }
+  EXPECT_LT(WorstDeviation(counts, expected, kDraws), 5);
+  EXPECT_GT(WorstDeviation(rotations, expected, kDraws), 5);
+}
+
+TEST(AliasTable, ReachesRowsBeyondTheRangeOfFloat) {
+  constexpr Index kRows = (Index{1} << 24) + 3;
+  Buffer<double> weights(kRows);
+  weights[0] = 1;
+  weights[kRows - 2] = 3;
+  Buffer<WideAliasSlot> slots(kRows);
+  BuildAliasTable<WideAliasSlot>(weights, slots.data());
+  Random random(0);
+  Index high = 0;
+  for (int draw = 0; draw < 10'000; ++draw) {
+    const Index slot = random.Below(kRows);
+    const Index row = slots[slot].Resolve(slot, random.Unit());
+    ASSERT_TRUE(row == 0 || row == kRows - 2) << row;
+    high += row == 0 ? 0 : 1;
+  }
+  EXPECT_NEAR(high, 7500, 200);
+}
+
+TEST(Buffer, IsRefusedBeforeItIsAllocated) {
+  const Index used = MemoryBudget::Global().used();
+  EXPECT_THROW(Buffer<float>(7'000'000, 7'000'000), Error);
+  EXPECT_EQ(MemoryBudget::Global().used(), used);
+}
+
+TEST(Job, BuildsAStructureOnceForAllWhoAsk) {
+  Workshop shop;
+  std::atomic<int> builds = 0;
+  {
+    std::vector<std::jthread> askers(8);
+    for (auto& asker : askers) {
+      asker = std::jthread([&] {
+        Job job(shop.cache, shop.helpers);
+        const auto build = [&] {
+          std::this_thread::sleep_for(std::chrono::milliseconds(20));
+          return ++builds;
+        };
+        EXPECT_EQ(*job.Share("key", build), 1);
+      });
+    }
+  }
+  EXPECT_EQ(builds, 1);
+}
+
+TEST(Job, StopsOnceItsCallerHasLeft) {
+  Workshop shop;
+  std::atomic<Index> done = 0;
+  Job job(shop.cache, shop.helpers, [&] { return done >= 10; });
+  EXPECT_THROW(job.ParallelFor("counting", 1000, 1, [&](Index, Index) { ++done; }), Error);
+  EXPECT_LE(done, 11);
+}
+
+TEST(StructureCache, EvictsOnlyWhatNobodyHolds) {
+  Workshop shop;
+  auto held = shop.job.Share("key", [] { return 1; });
+  EXPECT_FALSE(shop.cache.EvictOne());
+  held.reset();
+  EXPECT_TRUE(shop.cache.EvictOne());
+  EXPECT_EQ(*shop.job.Share("key", [] { return 2; }), 2);
+}
+
+}  // namespace
+}  // namespace varibatch
