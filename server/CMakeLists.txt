@@ -18,5 +18,5 @@ target_link_libraries(varibatch_rpc
   PUBLIC varibatch_engine varibatch_proto
   PRIVATE varibatch_health_proto gRPC::grpc++_reflection absl::log_initialize)
 
-add_executable(varibatch-server EXCLUDE_FROM_ALL main.cc flags.cc)
+add_executable(varibatch-server main.cc flags.cc)
 target_link_libraries(varibatch-server PRIVATE varibatch_rpc CLI11::CLI11)

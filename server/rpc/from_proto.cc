@@ -1,5 +1,7 @@
 #include <google/protobuf/unknown_field_set.h>
 
+#include <algorithm>
+
 #include "server/rpc/translate.h"
 
 namespace varibatch::server {
@@ -141,6 +143,25 @@ StreamRequest FromProto(const v1::StreamBatchesRequest& request) {
           .required_plan_id = request.allow_plan_change() ? "" : request.plan_id(),
           .report_mmd = request.report_mmd(),
           .report_progress = request.report_progress()};
+}
+
+void AddChunk(const v1::UploadDatasetRequest& request, Upload& upload) {
+  RefuseUnknownFields(request);
+  if (!request.has_chunk()) {
+    Fail(Reason::kInvalidRequest, "after its header, an upload must send only chunks");
+  }
+  upload.AddFeatures(request.chunk().features());
+  upload.AddLabels(request.chunk().labels());
+  for (const std::string& name : request.chunk().label_names()) upload.AddLabelName(name);
+}
+
+std::vector<float> ToFloats(const std::string& bytes) {
+  if (bytes.size() % sizeof(float) != 0) {
+    Fail(Reason::kInvalidRequest, "points has ", bytes.size(), " bytes; send whole float32 values");
+  }
+  std::vector<float> values(bytes.size() / sizeof(float));
+  std::ranges::copy(bytes, reinterpret_cast<char*>(values.data()));
+  return values;
 }
 
 NamedSource FromProto(const v1::LoadDatasetRequest& request) {

@@ -16,25 +16,6 @@ namespace {
 constexpr Index kDatasetsInPage = 1000;
 constexpr Index kMarginalsInMessage = 131'072;
 
-void AddChunk(const v1::UploadDatasetRequest& request, Upload& upload) {
-  RefuseUnknownFields(request);
-  if (!request.has_chunk()) {
-    Fail(Reason::kInvalidRequest, "after its header, an upload must send only chunks");
-  }
-  upload.AddFeatures(request.chunk().features());
-  upload.AddLabels(request.chunk().labels());
-  for (const std::string& name : request.chunk().label_names()) upload.AddLabelName(name);
-}
-
-std::vector<float> ToFloats(const std::string& bytes) {
-  if (bytes.size() % sizeof(float) != 0) {
-    Fail(Reason::kInvalidRequest, "points has ", bytes.size(), " bytes; send whole float32 values");
-  }
-  std::vector<float> values(bytes.size() / sizeof(float));
-  std::ranges::copy(bytes, reinterpret_cast<char*>(values.data()));
-  return values;
-}
-
 template <typename Request>
 TestOptions OptionsOf(const Request& request) {
   return {FromProto(request.kernel()),

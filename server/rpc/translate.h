@@ -8,6 +8,7 @@
 #include "core/stats/evaluate_embedding.h"
 #include "core/stats/inspect.h"
 #include "core/stats/significance.h"
+#include "server/datasets/upload.h"
 #include "server/options.h"
 #include "server/streaming/stream_request.h"
 #include "varibatch/v1/service.pb.h"
@@ -24,6 +25,8 @@ TargetSpec FromProto(const v1::Target& target);
 SamplerSpec FromProto(const v1::SamplerSpec& spec);
 StreamRequest FromProto(const v1::StreamBatchesRequest& request);
 NamedSource FromProto(const v1::LoadDatasetRequest& request);
+void AddChunk(const v1::UploadDatasetRequest& request, Upload& upload);
+std::vector<float> ToFloats(const std::string& bytes);
 
 v1::Plan ToProto(const Plan& plan);
 v1::Progress ToProto(const Progress& progress);
