@@ -10,28 +10,36 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 option(VARIBATCH_TESTS "Build the tests" ON)
+option(VARIBATCH_CLIENT_ONLY "Build only the C++ client, which needs just gRPC and protobuf" OFF)
 
 find_package(Threads REQUIRED)
 find_package(absl CONFIG REQUIRED)
 find_package(Protobuf CONFIG REQUIRED)
 find_package(gRPC CONFIG REQUIRED)
+
+# Generated code comes first, so that the warnings below leave it alone.
+add_subdirectory(proto)
+include_directories(${PROJECT_SOURCE_DIR})
+if(VARIBATCH_CLIENT_ONLY)
+  add_subdirectory(client/cpp)
+  include(cmake/install.cmake)
+  return()
+endif()
+
 find_package(Eigen3 CONFIG REQUIRED)
 find_package(hwy CONFIG REQUIRED)
 find_package(CLI11 CONFIG REQUIRED)
 find_package(nlohmann_json CONFIG REQUIRED)
 find_library(XXHASH_LIBRARY xxhash REQUIRED)
 
-# Generated code comes first, so that the warnings below leave it alone.
-add_subdirectory(proto)
-
 # No contraction: a batch must not depend on which multiplications the compiler fused.
 add_compile_options(-Wall -Wextra -Werror -ffp-contract=off -fopenmp-simd)
 add_compile_definitions(VARIBATCH_VERSION="${PROJECT_VERSION}")
-include_directories(${PROJECT_SOURCE_DIR})
 
 add_subdirectory(core)
 add_subdirectory(server)
 add_subdirectory(client)
+include(cmake/install.cmake)
 if(VARIBATCH_TESTS)
   enable_testing()
   add_subdirectory(tests)
