@@ -12,7 +12,7 @@ from tests.support.cli import PROGRAM, assert_refused, save
 from tests.support.data import clusters, gaussian
 from tests.support.server import ROOT, run
 
-MARKUP = "</script><img src=x onerror=\"document.body.remove()\"><!--/*SCRIPT*/"
+MARKUP = '</script><img src=x onerror="document.body.remove()"><!--/*SCRIPT*/'
 
 
 def compare(folder, features, *flags, **others):

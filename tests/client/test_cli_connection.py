@@ -52,7 +52,7 @@ def read_on_after(process, outage):
 
 @pytest.mark.parametrize("end", ["kill", "stop"])
 def test_a_stream_resumes_after_a_restart(serve, end):
-    server = serve("--drain-timeout", 0.2) if end == "stop" else serve()
+    server = serve("--drain-seconds", 1)
     with endless(server) as process:
         printed = read_on_after(process, lambda: (getattr(server, end)(), server.start()))
     assert_undisturbed(printed, server)
