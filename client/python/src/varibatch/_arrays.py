@@ -81,7 +81,9 @@ class Matrix:
 
 def encode_labels(labels: Any, rows: int) -> tuple[NDArray[np.int64], list[str]]:
     """Each row's integer, and the names that the integers stand for if the labels are text."""
-    array = to_numpy(labels, "labels")
+    # As objects, or NumPy would turn a NaN among text into the text "nan".
+    mixed = isinstance(labels, (list, tuple)) and any(isinstance(each, str) for each in labels)
+    array = np.array(labels, object) if mixed else to_numpy(labels, "labels")
     if array.shape not in ((rows,), (rows, 1)):
         raise invalid_data(
             f"labels have shape {array.shape} but the features have {rows} rows; "
