@@ -23,6 +23,7 @@ dependencies:
   - gmock=1.17.0
   - clang-tools=22.1.0
   - clang-22=22.1.5
+  - compiler-rt22=22.1.5
   - buf=1.66.0
   - grpcurl=1.9.3
   - shellcheck=0.11.0

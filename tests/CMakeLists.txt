@@ -5,3 +5,6 @@ add_executable(varibatch-core-tests ${core_tests})
 target_link_libraries(varibatch-core-tests PRIVATE
   varibatch_stats varibatch_io GTest::gmock GTest::gtest_main)
 add_test(NAME core COMMAND varibatch-core-tests --gtest_brief=1)
+
+add_subdirectory(server)
+add_subdirectory(robustness/fuzz)

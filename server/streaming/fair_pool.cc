@@ -1,10 +1,15 @@
 #include "server/streaming/fair_pool.h"
 
 #include <algorithm>
-
-#include "server/monitoring/stopwatch.h"
+#include <ctime>
 
 namespace varibatch::server {
+
+double ThreadSeconds() {
+  timespec used{};
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+  return static_cast<double>(used.tv_sec) + 1e-9 * static_cast<double>(used.tv_nsec);
+}
 
 FairPool::FairPool(int threads) {
   for (int i = 0; i < threads; ++i) threads_.emplace_back([this] { Work(); });
@@ -38,10 +43,10 @@ void FairPool::Work() {
     const double advance = account->last_cost_;
     account->served_until_ += advance;
     lock.unlock();
-    const Stopwatch stopwatch;
+    const double start = ThreadSeconds();
     task();
     task = nullptr;
-    const double cost = stopwatch.seconds();
+    const double cost = ThreadSeconds() - start;
     lock.lock();
     account->served_until_ += cost - advance;
     account->last_cost_ = cost;

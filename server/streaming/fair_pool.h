@@ -10,6 +10,9 @@
 
 namespace varibatch::server {
 
+// The processor time that this thread has used. Waiting for a core is nobody's cost.
+double ThreadSeconds();
+
 // Shares threads among accounts by time, not by number of tasks, so that a stream of costly
 // batches cannot crowd out a stream of cheap ones. This is start-time fair queueing (Goyal, Vin
 // and Cheng, 1996). Tasks must not throw. The destructor runs those still queued.

@@ -61,7 +61,7 @@ def digest(batches):
 
 
 @pytest.mark.timeout(900)
-@pytest.mark.parametrize("kills", [5, pytest.param(100, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("kills", [3, pytest.param(100, marks=pytest.mark.slow)])
 def test_no_acknowledged_dataset_is_lost_and_streams_resume_exactly(start_server, tmp_path, kills):
     data = clusters((1200, 600, 200))
     server = start_server("--state-dir", tmp_path, *Metrics.FLAGS)

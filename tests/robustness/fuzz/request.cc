@@ -1,0 +1,127 @@
+// A request, from its bytes to its answer. The first byte chooses the RPC and the dataset.
+#include <array>
+#include <cmath>
+#include <set>
+
+#include "core/stats/independence.h"
+#include "core/stats/two_sample.h"
+#include "server/datasets/registry.h"
+#include "server/datasets/upload.h"
+#include "server/monitoring/stopwatch.h"
+#include "server/rpc/translate.h"
+#include "tests/robustness/fuzz/target.h"
+
+namespace varibatch::server {
+namespace {
+
+using Data = std::shared_ptr<const Dataset>;
+
+// Has duplicate rows and all-zero rows.
+Data MakeDataset(Index rows, Index columns, bool labelled) {
+  Matrix features = Matrix::Zeros(rows, columns);
+  std::vector<int64_t> labels;
+  for (Index row = 0; row < rows; ++row) {
+    for (Index i = 0; i < columns; ++i)
+      features.Row(row)[i] = static_cast<float>(row * (i + 2) % 11);
+    if (labelled) labels.push_back(row * row % 3);
+  }
+  return Dataset::Create(std::move(features), Labels::From(labels));
+}
+
+template <typename Message>
+Message Parse(std::string_view bytes) {
+  Message message;
+  if (!message.ParseFromString(bytes)) Fail(Reason::kInvalidRequest, "not a message");
+  RefuseUnknownFields(message);
+  return message;
+}
+
+void Stream(std::string_view bytes, const Data& dataset, Job& job) {
+  const StreamRequest request = FromProto(Parse<v1::StreamBatchesRequest>(bytes));
+  ValidateDatasetName(request.dataset);
+  request.Validate(Limits().batch_size);
+  const auto plan = Plan::Prepare(dataset, request.spec, request.report_mmd, job);
+  fuzz::Expect(!ToProto(*plan).plan_id().empty(), "a plan has an id");
+  const StepRange step{request.start_step, request.start_step + 1};
+  const StepRange span = plan->SpanOf(step.first);
+  fuzz::Expect(span.first <= step.first && step.first < span.last, "a span holds its step");
+  const Batches batches = plan->Draw(step);
+  const std::set rows(batches.indices.begin(), batches.indices.end());
+  fuzz::Expect(std::ssize(rows) == request.spec.batch_size, "a batch has k distinct rows");
+  fuzz::Expect(*rows.begin() >= 0 && *rows.rbegin() < dataset->rows(), "its rows exist");
+  fuzz::Expect(std::ranges::all_of(batches.weights, [](float w) { return std::isfinite(w); }),
+               "its weights are finite");
+  Parse<v1::StreamBatchesResponse>(EncodeBatches(batches, step, request.shard));
+}
+
+void Summarize(std::string_view bytes, const Data& dataset, Job& job) {
+  const auto request = Parse<v1::InspectSamplerRequest>(bytes);
+  ValidateBatchSize(request.spec().batch_size(), Limits().batch_size);
+  ToProto(Inspect(dataset, FromProto(request.spec()), request.batches(), job));
+}
+
+void Embed(std::string_view bytes, const Data& dataset, Job& job) {
+  const auto request = Parse<v1::EvaluateMeanEmbeddingRequest>(bytes);
+  const std::vector<float> points = ToFloats(request.points());
+  ToProto(EvaluateMeanEmbedding(
+      dataset, {FromProto(request.kernel()), FromProto(request.target()), request.rows(), points},
+      job));
+}
+
+void ExpectProbability(const TestResult& result) {
+  fuzz::Expect(result.p_value > 0 && result.p_value <= 1, "a p-value is a probability");
+}
+
+void Compare(std::string_view bytes, const Data& dataset, Job& job) {
+  const auto request = Parse<v1::TestMmdRequest>(bytes);
+  ExpectProbability(TestMmd({dataset, request.first().rows()}, {dataset, request.second().rows()},
+                            {FromProto(request.kernel()), request.permutations(), request.seed()},
+                            job));
+}
+
+void Relate(std::string_view bytes, const Data& dataset, Job& job) {
+  const auto request = Parse<v1::TestHsicRequest>(bytes);
+  ExpectProbability(TestHsic(dataset, request.other_dataset().empty() ? nullptr : dataset,
+                             FromProto(request.other_kernel()),
+                             {FromProto(request.kernel()), request.permutations(), request.seed()},
+                             job));
+}
+
+// Each message follows one byte that gives its length.
+void Store(std::string_view bytes, const Data& /*dataset*/, Job& /*job*/) {
+  std::optional<Upload> upload;
+  while (!bytes.empty()) {
+    const std::string_view message = bytes.substr(1, static_cast<uint8_t>(bytes[0]));
+    bytes.remove_prefix(1 + message.size());
+    const auto request = Parse<v1::UploadDatasetRequest>(message);
+    if (upload) {
+      AddChunk(request, *upload);
+    } else {
+      const v1::UploadHeader& header = request.header();
+      upload.emplace(header.rows(), header.columns(), header.has_labels(), Index{1} << 20);
+    }
+  }
+  if (upload) ToProto("name", *std::move(*upload).Finish(), /*with_classes=*/true);
+}
+
+void Serve(std::string_view bytes) {
+  static const std::array kDatasets = {MakeDataset(24, 3, true), MakeDataset(7, 20, false),
+                                       MakeDataset(1, 1, true)};
+  constexpr std::array kRpcs = {Stream, Summarize, Embed, Compare, Relate, Store};
+  if (bytes.empty()) return;
+  const auto choice = static_cast<uint8_t>(bytes[0]);
+  StructureCache cache;
+  ThreadPool no_helpers(0);
+  // Like a client with a deadline: work that a cancellation cannot stop shows as a time-out.
+  const Stopwatch stopwatch;
+  Job job(cache, no_helpers, [&] { return stopwatch.seconds() > 0.1; }, {1e8, 1e7});
+  kRpcs[choice % kRpcs.size()](bytes.substr(1), kDatasets[choice / kRpcs.size() % kDatasets.size()],
+                               job);
+}
+
+}  // namespace
+}  // namespace varibatch::server
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  return varibatch::fuzz::Try(data, size, varibatch::server::Serve);
+}

@@ -1,0 +1,186 @@
+// Everything at once against the engine, with no gRPC, so that ThreadSanitizer can see all of it.
+#include "server/engine.h"
+
+#include <gtest/gtest.h>
+#include <unistd.h>
+
+#include <future>
+#include <random>
+
+#include "core/base/memory_budget.h"
+#include "server/current_error.h"
+
+namespace varibatch::server {
+namespace {
+
+constexpr Index kBatchSize = 24;
+
+std::shared_ptr<const Dataset> MakeDataset(uint64_t seed) {
+  std::mt19937_64 random(seed);
+  Matrix features = Matrix::Zeros(300, 8);
+  for (float& value : features.values) value = static_cast<float>(random() % 1000) - 500;
+  return Dataset::Create(std::move(features));
+}
+
+std::string EncodeAsText(const Batches& batches, StepRange steps, Shard shard) {
+  std::string text;
+  for (Index step = steps.first; step < steps.last; ++step) {
+    for (Index i = shard.rank; i < batches.batch_size; i += shard.world_size) {
+      absl::StrAppend(&text, step, ":", batches.Rows(step)[i], " ");
+    }
+  }
+  return text;
+}
+
+// Stands in for gRPC, and checks that the stream keeps the rules of a sink.
+class Reader : public StreamSink {
+ public:
+  Reader(Engine& engine, const StreamRequest& request)
+      : stream_(engine.OpenStream(request, *this)) {
+    stream_->Start();
+  }
+
+  // Takes one message, waiting for it. False once the stream has closed.
+  bool Read() {
+    std::unique_lock lock(mutex_);
+    changed_.wait(lock, [this] { return pending_ || closed_; });
+    if (closed_) return false;
+    pending_ = false;
+    lock.unlock();
+    stream_->OnSent();
+    return true;
+  }
+
+  std::optional<Error> ReadToEnd() {
+    while (Read()) continue;
+    return failure_;
+  }
+
+  void Cancel() { stream_->End(Cancelled()); }
+  const std::string& text() const { return text_; }
+
+ private:
+  BatchEncoder encoder() const override { return EncodeAsText; }
+  void SendProgress(const Progress& /*progress*/) override { SendBatches({}); }
+  void SendPlan(const Plan& /*plan*/) override { SendBatches({}); }
+
+  void SendBatches(std::vector<std::string> parts) override {
+    const std::scoped_lock lock(mutex_);
+    EXPECT_FALSE(std::exchange(pending_, true) || closed_);
+    for (const std::string& part : parts) text_ += part;
+    changed_.notify_all();
+  }
+
+  void Close(const std::optional<Error>& failure) override {
+    const std::scoped_lock lock(mutex_);
+    EXPECT_FALSE(std::exchange(closed_, true) || pending_);
+    failure_ = failure;
+    changed_.notify_all();
+  }
+
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  bool pending_ = false;
+  bool closed_ = false;
+  std::string text_;
+  std::optional<Error> failure_;
+  std::shared_ptr<BatchStream> stream_;
+};
+
+// Few enough different plans that streams often share one.
+StreamRequest RandomRequest(std::mt19937_64& random, const std::string& dataset) {
+  StreamRequest request;
+  request.dataset = dataset;
+  request.spec.method = static_cast<Method>(random() % 9);
+  request.spec.batch_size = kBatchSize;
+  request.start_step = static_cast<Index>(random() % 20);
+  request.count = static_cast<Index>(random() % 60);
+  request.shard.world_size = 1 + static_cast<Index>(random() % 2);
+  request.shard.rank = static_cast<Index>(random() % request.shard.world_size);
+  request.report_progress = true;
+  return request;
+}
+
+std::string DrawDirectly(Engine& engine, const StreamRequest& request) {
+  Job job = engine.NewJob([] { return false; });
+  const auto plan = Plan::Prepare(engine.registry().Find("steady"), request.spec, false, job);
+  if (request.count == 0) return "";
+  return EncodeAsText(plan->Draw(request.steps()), request.steps(), request.shard);
+}
+
+class EngineTest : public testing::Test {
+ protected:
+  EngineTest() {
+    SetLogLevel(LogLevel::kError);
+    Options options;
+    options.threads = 3;
+    options.state_dir = folder;
+    engine.emplace(options);
+    for (const char* name : {"steady", "changing"}) engine->registry().Put(name, MakeDataset(0));
+  }
+  ~EngineTest() override {
+    engine.reset();
+    std::filesystem::remove_all(folder);
+  }
+
+  const std::filesystem::path folder = absl::StrCat(testing::TempDir(), "engine-", getpid());
+  std::optional<Engine> engine;
+};
+
+TEST_F(EngineTest, StreamsAreExactAmidCancellationsAndReplacements) {
+  const auto train = [this](uint64_t seed) {
+    std::mt19937_64 random(seed);
+    for (int round = 0; round < 25; ++round) {
+      const StreamRequest request = RandomRequest(random, "steady");
+      Reader kept(*engine, request);
+      StreamRequest endless = RandomRequest(random, "changing");
+      endless.count.reset();
+      Reader dropped(*engine, endless);
+      for (uint64_t reads = random() % 3; reads > 0; --reads) dropped.Read();
+      const std::jthread canceller([&] { dropped.Cancel(); });
+      EXPECT_EQ(dropped.ReadToEnd()->reason(), Reason::kCancelled);
+      EXPECT_FALSE(kept.ReadToEnd());
+      EXPECT_EQ(kept.text(), DrawDirectly(*engine, request));
+    }
+  };
+  const std::jthread administrator([this](const std::stop_token& stop) {
+    for (uint64_t version = 0; !stop.stop_requested(); ++version) {
+      engine->registry().Put("changing", MakeDataset(version % 3));
+      engine->registry().DropRetiredStructures();
+      std::this_thread::sleep_for(std::chrono::milliseconds(5));
+    }
+  });
+  std::vector<std::jthread> trainers;
+  trainers.reserve(8);
+  for (uint64_t seed = 0; seed < 8; ++seed) trainers.emplace_back(train, seed);
+}
+
+TEST_F(EngineTest, ADrainEndsEveryStreamWheneverItOpened) {
+  std::promise<void> crowded;
+  std::jthread opener([&] {
+    std::mt19937_64 random(0);
+    std::vector<std::unique_ptr<Reader>> readers;
+    try {
+      for (;;) {
+        StreamRequest request = RandomRequest(random, "steady");
+        request.count.reset();
+        readers.push_back(std::make_unique<Reader>(*engine, request));
+        if (readers.size() % 2 == 0) readers.back()->Read();
+        if (readers.size() == 100) crowded.set_value();
+      }
+    } catch (const Error& error) {
+      EXPECT_EQ(error.reason(), Reason::kShuttingDown);
+    }
+    for (const auto& reader : readers) {
+      EXPECT_EQ(reader->ReadToEnd()->reason(), Reason::kShuttingDown);
+    }
+  });
+  crowded.get_future().wait();
+  engine->Drain(std::chrono::seconds(0));
+  opener.join();
+  engine.reset();
+  EXPECT_EQ(MemoryBudget::Global().used(), 0);
+}
+
+}  // namespace
+}  // namespace varibatch::server
