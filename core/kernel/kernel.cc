@@ -78,7 +78,7 @@ Kernel Kernel::ForDistances(Job& job) const {
   if (spec_.type != KernelType::kLinear) return *this;
   KernelSpec centred = spec_;
   centred.center = true;
-  return {dataset_, centred, KernelType::kLinear, job};
+  return WithSpec(centred, job);
 }
 
 double Kernel::Distance(double squared, bool same_class) const {

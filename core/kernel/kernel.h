@@ -21,6 +21,10 @@ class Kernel {
   // Refuses options that are out of range or that contradict each other or the dataset.
   static void Validate(const Dataset& dataset, const KernelSpec& spec, KernelType default_type);
 
+  // Another kernel on the same dataset.
+  Kernel WithSpec(const KernelSpec& spec, Job& job) const {
+    return {dataset_, spec, KernelType::kRbf, job};
+  }
   // A kernel with the same distances that computes them more exactly: a linear one is centred.
   Kernel ForDistances(Job& job) const;
 

@@ -64,10 +64,9 @@ Sketch Build(const Embedding& embedding, Index dimensions, Job& job) {
 
 }  // namespace
 
-std::shared_ptr<const Sketch> Sketch::Of(const Embedding& embedding, Job& job, Index dimensions) {
-  dimensions = std::min(dimensions, embedding.dimensions());
-  return job.Share(absl::StrCat(embedding.key(), "/sketch:", dimensions),
-                   [&] { return Build(embedding, dimensions, job); });
+std::shared_ptr<const Sketch> Sketch::Of(const Embedding& embedding, Job& job) {
+  const Index dimensions = std::min(kDimensions, embedding.dimensions());
+  return job.Share(embedding.key() + "/sketch", [&] { return Build(embedding, dimensions, job); });
 }
 
 Points<float> Sketch::Gather(const Dataset& dataset, std::span<const Index> rows) const {

@@ -20,8 +20,7 @@ struct Sketch {
     float tail;
   };
 
-  static std::shared_ptr<const Sketch> Of(const Embedding& embedding, Job& job,
-                                          Index dimensions = kDimensions);
+  static std::shared_ptr<const Sketch> Of(const Embedding& embedding, Job& job);
 
   const float* Row(Index row) const { return &coordinates[row * dimensions]; }
   void Prefetch(Index row) const;

@@ -7,6 +7,7 @@
 #include "absl/container/flat_hash_set.h"
 #include "core/base/error.h"
 #include "core/sampling/exchange.h"
+#include "core/sampling/gradient_kernel.h"
 #include "core/sampling/pool_kernel.h"
 #include "core/sampling/strata.h"
 
@@ -91,7 +92,8 @@ class HerdedEpochs final : public Sampler {
       : batch_size_(setup.spec.batch_size),
         epoch_length_(CeilDiv(setup.target.rows(), batch_size_)),
         pools_(CeilDiv(epoch_length_, pool)),
-        kernel_(MakeFeatureKernel(kernel, setup.job)),
+        kernel_(setup.spec.signals ? MakeGradientKernel(kernel, setup.spec.signals, setup.job)
+                                   : MakeFeatureKernel(kernel, setup.job)),
         strata_(kernel, setup) {}
 
   void Draw(const Random& sequence, Batches& batches) const override {

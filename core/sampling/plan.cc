@@ -7,6 +7,7 @@
 #include "core/sampling/marginals.h"
 #include "core/sampling/methods.h"
 #include "core/sampling/quadrature.h"
+#include "core/sampling/signals.h"
 
 namespace varibatch {
 namespace {
@@ -19,6 +20,13 @@ void Validate(const Dataset& dataset, const SamplerSpec& spec) {
   }
   RequireRange("batch_size", spec.batch_size, 1, kLargestBatch);
   if (spec.marginal_draws) RequireRange("marginal_draws", *spec.marginal_draws, 1, 1'000'000'000);
+  if (spec.signals && spec.method != Method::kHerdedEpochs) {
+    Fail(Reason::kInvalidRequest, MethodName(spec.method), " takes no signals; use herded_epochs");
+  }
+  if (spec.signals && spec.signals->kept.rows != dataset.rows()) {
+    Fail(Reason::kInvalidRequest, "the signals have ", spec.signals->kept.rows,
+         " rows and the dataset has ", dataset.rows(), "; use signals of this dataset");
+  }
   Kernel::Validate(dataset, spec.kernel, DefaultKernel(spec.method));
 }
 
@@ -59,10 +67,10 @@ std::shared_ptr<const Plan> Plan::Prepare(const std::shared_ptr<const Dataset>& 
     plan->work_ += plan->quadrature_->work();
   }
 
-  plan->sampler_key_ = absl::StrCat(target.key(), "/", kernel_matters ? kernel->key() : "", "/",
-                                    MethodName(spec.method), ":", spec.batch_size, ":",
-                                    ExactText(spec.radius.value_or(0)), ":", spec.pool.value_or(0),
-                                    ":", spec.cells.value_or(0));
+  plan->sampler_key_ = absl::StrCat(
+      target.key(), "/", kernel_matters ? kernel->key() : "", "/", MethodName(spec.method), ":",
+      spec.batch_size, ":", ExactText(spec.radius.value_or(0)), ":", spec.pool.value_or(0), ":",
+      spec.cells.value_or(0), ":", spec.signals ? spec.signals->id : "");
   plan->spec_ = std::move(spec);
   Index draws = 0;
   if (plan->spec_.weights == Weighting::kUnbiased) {

@@ -21,6 +21,7 @@ class PoolKernel {
 
   // The kernel is 0 between rows of different groups.
   virtual int32_t GroupOf(Index row) const = 0;
+  // `rows` are of one group. The block is asked for one panel of rows at a time.
   virtual Block Among(std::span<const Index> rows) const = 0;
 };
 

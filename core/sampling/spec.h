@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string_view>
 #include <vector>
@@ -10,6 +11,8 @@
 
 // What a caller asks for. proto/varibatch/v1/sampler.proto defines each field and its default.
 namespace varibatch {
+
+struct Signals;
 
 enum class Method : uint8_t {
   kUniform,
@@ -49,6 +52,8 @@ struct SamplerSpec {
   std::optional<double> radius;
   std::optional<Index> pool;
   std::optional<Index> cells;
+  // For herded_epochs, with as many rows as the dataset.
+  std::shared_ptr<const Signals> signals;
 };
 
 // The errors of what could not be exact.

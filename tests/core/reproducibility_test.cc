@@ -7,6 +7,7 @@
 
 #include <map>
 
+#include "core/sampling/signals.h"
 #include "core/simd/vectors.h"
 #include "tests/core/fixtures.h"
 
@@ -42,6 +43,13 @@ std::vector<Outcome> DrawEverything(Workshop& shop) {
   flat.target.kind = TargetKind::kFlat;
   flat.weights = Weighting::kUnbiased;
   draw(kSmall, flat);
+  SamplerSpec fed = Spec(Method::kHerdedEpochs, 24);
+  Buffer<uint8_t> reported(300);
+  std::fill_n(reported.begin(), 200, 1);
+  fed.signals =
+      Signals::Create(3, {300, 3, Buffer<float>::CopyOf(kSmall->features.values.Slice(0, 900))},
+                      std::move(reported));
+  draw(kSmall, fed);
   draw(kLarge, Spec(Method::kPoissonDisk, 40));
   return outcomes;
 }
