@@ -16,6 +16,9 @@ dependencies:
   - eigen=5.0.1
   - libhwy=1.4.0
   - xxhash=0.8.3
+  - libarrow=25.0.0
+  - libparquet=25.0.0
+  - libzip=1.12.1
   - cli11=2.7.2
   - nlohmann_json=3.12.0
   - prometheus-cpp=1.3.0

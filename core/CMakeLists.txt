@@ -1,6 +1,6 @@
 # One library for each folder, from all its sources.
 function(varibatch_core_library folder)
-  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cc)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cc)
   add_library(varibatch_${folder} STATIC ${sources})
   target_link_libraries(varibatch_${folder} PUBLIC ${ARGN})
 endfunction()
@@ -12,6 +12,11 @@ varibatch_core_library(io varibatch_data)
 varibatch_core_library(kernel varibatch_data varibatch_simd)
 varibatch_core_library(sampling varibatch_kernel absl::flat_hash_set absl::flat_hash_map)
 varibatch_core_library(stats varibatch_sampling)
+
+find_package(Parquet CONFIG REQUIRED)
+find_library(ZIP_LIBRARY zip REQUIRED)
+target_link_libraries(varibatch_io PRIVATE
+  Parquet::parquet_shared ${ZIP_LIBRARY} absl::flat_hash_map nlohmann_json::nlohmann_json)
 
 target_link_libraries(varibatch_kernel PRIVATE Eigen3::Eigen)
 # Eigen would size its blocks by the CPU's caches, which changes the order of its sums.

@@ -26,9 +26,14 @@ void Matrix::CheckFinite() const {
   const float* bad = std::ranges::find_if(values, [](float x) { return !std::isfinite(x); });
   if (bad == values.end()) return;
   const Index at = bad - values.begin();
-  Fail(Reason::kInvalidData, "row ", at / columns, ", column ", at % columns,
-       " (counting from 0) is ", std::isnan(*bad) ? "NaN" : "infinite or too large for float32",
-       "; replace it with a finite number", std::isnan(*bad) ? "" : " or rescale the features");
+  RequireFinite(*bad, at / columns, at % columns);
+}
+
+void RequireFinite(float value, Index row, Index column) {
+  if (std::isfinite(value)) return;
+  Fail(Reason::kInvalidData, "row ", row, ", column ", column, " (counting from 0) is ",
+       std::isnan(value) ? "NaN" : "infinite or too large for float32",
+       "; replace it with a finite number", std::isnan(value) ? "" : " or rescale the features");
 }
 
 }  // namespace varibatch

@@ -25,4 +25,7 @@ struct Matrix {
   Buffer<float> values;
 };
 
+// Refuses one value as CheckFinite does.
+void RequireFinite(float value, Index row, Index column);
+
 }  // namespace varibatch

@@ -31,14 +31,27 @@ struct Half {
   uint16_t bits;
 };
 
+// The upper half of a float32.
+struct BrainFloat {
+  explicit operator float() const { return std::bit_cast<float>(uint32_t{bits} << 16); }
+  explicit operator long double() const { return static_cast<float>(*this); }
+
+  uint16_t bits;
+};
+
 template <typename T>
-T Load(const ArrayView& array, Index at) {
+T Load(ElementType type, const char* data, Index at) {
   std::array<char, sizeof(T)> bytes;
-  std::memcpy(bytes.data(), array.data.data() + (at * sizeof(T)), sizeof(T));
-  if (array.type.big_endian) std::ranges::reverse(bytes);
+  std::memcpy(bytes.data(), data + (at * sizeof(T)), sizeof(T));
+  if (type.big_endian) std::ranges::reverse(bytes);
   T value;
   std::memcpy(&value, bytes.data(), sizeof(T));
   return value;
+}
+
+template <typename T>
+T Load(const ArrayView& array, Index at) {
+  return Load<T>(array.type, array.data.data(), at);
 }
 
 template <typename First, typename... Rest, typename Visit>
@@ -59,16 +72,12 @@ void VisitNumberType(ElementType type, const Visit& visit) {
     VisitTypeOfSize<int8_t, int16_t, int32_t, int64_t>(type.size, visit);
   } else if (type.kind == ElementKind::kUnsigned) {
     VisitTypeOfSize<uint8_t, uint16_t, uint32_t, uint64_t>(type.size, visit);
+  } else if (type.kind == ElementKind::kBrainFloat) {
+    visit(BrainFloat{});
   } else {
     VisitTypeOfSize<Half, float, double, long double>(type.size, visit);
   }
 }
-
-bool IsText(ElementType type) {
-  return type.kind == ElementKind::kByteText || type.kind == ElementKind::kUtf32Text;
-}
-
-Index ElementCount(const ArrayView& array) { return std::ssize(array.data) / array.type.size; }
 
 bool IsVector(const ArrayView& array) {
   return !array.shape.empty() && !array.data.empty() &&
@@ -130,22 +139,45 @@ Labels TextLabels(const ArrayView& array) {
 
 Labels NumberLabels(const ArrayView& array) {
   Buffer<int64_t> codes(ElementCount(array));
-  VisitNumberType(array.type, [&]<typename T>(T) {
-    for (Index row = 0; row < codes.size(); ++row) {
-      // A long double holds every 64-bit integer exactly.
-      const auto value = static_cast<long double>(Load<T>(array, row));
-      if (!(value >= -0x1p63L && value < 0x1p63L && value == std::floor(value))) {
-        Fail(Reason::kInvalidData, "the label of row ", row, " (counting from 0) is ",
-             static_cast<double>(value),
-             "; labels name classes, so give 64-bit whole numbers or text");
-      }
-      codes[row] = static_cast<int64_t>(value);
-    }
-  });
+  for (Index row = 0; row < codes.size(); ++row) {
+    codes[row] = WholeLabel(NumberAt(array.type, array.data.data(), row), row);
+  }
   return Labels::From(codes);
 }
 
 }  // namespace
+
+void CheckSize(const ArrayView& array) {
+  auto needed = static_cast<long double>(array.type.size);
+  for (const Index extent : array.shape) needed *= static_cast<long double>(extent);
+  const auto held = static_cast<long double>(array.data.size());
+  if (needed == held) return;
+  Fail(Reason::kInvalidData, needed > held ? "is truncated" : "is longer than one array",
+       ": the shape (", absl::StrJoin(array.shape, ", "), ") needs ", static_cast<double>(needed),
+       " bytes and it holds ", array.data.size(),
+       needed > held ? "; save or copy it again" : "; concatenate the arrays and save them once");
+}
+
+void CopyAsFloats(ElementType type, const char* data, Index count, float* out, Index stride) {
+  VisitNumberType(type, [&]<typename T>(T) {
+    for (Index i = 0; i < count; ++i) out[i * stride] = static_cast<float>(Load<T>(type, data, i));
+  });
+}
+
+long double NumberAt(ElementType type, const char* data, Index at) {
+  long double value = 0;
+  VisitNumberType(
+      type, [&]<typename T>(T) { value = static_cast<long double>(Load<T>(type, data, at)); });
+  return value;
+}
+
+int64_t WholeLabel(long double value, Index row) {
+  if (!(value >= -0x1p63L && value < 0x1p63L && value == std::floor(value))) {
+    Fail(Reason::kInvalidData, "the label of row ", row, " (counting from 0) is ",
+         static_cast<double>(value), "; labels name classes, so give 64-bit whole numbers or text");
+  }
+  return static_cast<int64_t>(value);
+}
 
 Matrix ToMatrix(const ArrayView& array, std::shared_ptr<void> owner) {
   if (IsText(array.type)) Fail(Reason::kInvalidData, "holds text; features must be numbers");

@@ -10,7 +10,7 @@
 
 namespace varibatch {
 
-enum class ElementKind : uint8_t { kSigned, kUnsigned, kFloat, kByteText, kUtf32Text };
+enum class ElementKind : uint8_t { kSigned, kUnsigned, kFloat, kBrainFloat, kByteText, kUtf32Text };
 
 struct ElementType {
   ElementKind kind = ElementKind::kFloat;
@@ -26,6 +26,26 @@ struct ArrayView {
   bool fortran_order = false;
   std::string_view data;
 };
+
+inline bool IsText(ElementType type) {
+  return type.kind == ElementKind::kByteText || type.kind == ElementKind::kUtf32Text;
+}
+
+inline Index ElementCount(const ArrayView& array) {
+  return std::ssize(array.data) / array.type.size;
+}
+
+// Refuses an array whose shape calls for more or fewer bytes than it has.
+void CheckSize(const ArrayView& array);
+
+// Converts the `count` numbers at `data`, and writes them `stride` places apart.
+void CopyAsFloats(ElementType type, const char* data, Index count, float* out, Index stride = 1);
+
+// Number `at` of those at `data`. A long double holds every 64-bit integer exactly.
+long double NumberAt(ElementType type, const char* data, Index at);
+
+// Refuses a label that is not a 64-bit whole number.
+int64_t WholeLabel(long double value, Index row);
 
 // One row for each index of the first axis. If `owner` keeps the data alive and it is already
 // float32 in row order, the matrix refers to it and nothing is copied.

@@ -106,17 +106,6 @@ std::vector<Index> ParseShape(std::string_view value) {
   return shape;
 }
 
-void CheckSize(const ArrayView& array) {
-  auto needed = static_cast<long double>(array.type.size);
-  for (const Index extent : array.shape) needed *= static_cast<long double>(extent);
-  const auto held = static_cast<long double>(array.data.size());
-  if (needed == held) return;
-  Fail(Reason::kInvalidData, needed > held ? "is truncated" : "is longer than one array",
-       ": the shape (", absl::StrJoin(array.shape, ", "), ") needs ", static_cast<double>(needed),
-       " bytes and it holds ", array.data.size(),
-       needed > held ? "; save or copy it again" : "; concatenate the arrays and save them once");
-}
-
 }  // namespace
 
 ArrayView ParseNpy(std::string_view file) {

@@ -1,52 +1,142 @@
 #include "core/io/read_dataset.h"
 
-#include "core/base/error.h"
+#include "absl/strings/str_join.h"
+#include "core/data/sparse_projection.h"
+#include "core/io/columns.h"
 #include "core/io/mapped_file.h"
 #include "core/io/npy.h"
+#include "core/io/shards.h"
+#include "core/io/text/svmlight.h"
+#include "core/io/wording.h"
 
 namespace varibatch {
 namespace {
 
-// Runs `read`, and puts the file's name before the message of any failure.
-template <typename Read>
-auto Blaming(const std::filesystem::path& path, const Read& read) {
-  try {
-    return read();
-  } catch (const Error& error) {
-    Fail(error.reason(), path.string(), ": ", error.what());
+using io::Blaming;
+using io::Counted;
+using io::Table;
+
+Table ReadFeatures(const DatasetSource& source, std::vector<std::string>& shard_names) {
+  io::Request request{source.options};
+  if (!source.labels.empty()) request.options.label_column.clear();
+  Table table = io::ReadPath(source.features, request, shard_names);
+  if (table.rows() == 0) {
+    Fail(Reason::kInvalidData, source.features.native(), ": has no rows; give at least one");
+  }
+  return table;
+}
+
+void ReadLabels(const DatasetSource& source, Table& table) {
+  std::vector<std::string> shard_names;
+  const io::Request request{{.label_column = source.options.label_column}, table.rows()};
+  Table labels = io::ReadPath(source.labels, request, shard_names);
+  if (labels.labels.classes.size() != table.rows()) {
+    Fail(Reason::kInvalidData, source.labels.native(), ": has ", labels.labels.classes.size(),
+         " labels for ", table.rows(), " rows; give one label for each row");
+  }
+  if (!table.labels.empty()) table.left_out.emplace_back("the features' own labels");
+  for (const std::string& part : labels.left_out) {
+    table.left_out.push_back(part + " of the labels");
+  }
+  table.labels = std::move(labels.labels);
+  table.label_name = labels.label_name;
+}
+
+bool AreRealNames(const std::vector<std::string>& names) {
+  return std::ranges::any_of(names, [](const std::string& name) {
+    return name.find_first_not_of("0123456789") != std::string::npos;
+  });
+}
+
+void RequireLike(const ReadReport& report, const ReadReport& like) {
+  if (report.columns != like.columns) {
+    Fail(Reason::kInvalidData, "has ", Counted(report.columns, "column"),
+         " and the training features have ", like.columns, "; give the same columns");
+  }
+  // One array may be called x_train and the other x_test.
+  if (report.column_names.size() > 1 && AreRealNames(report.column_names) &&
+      AreRealNames(like.column_names) && report.column_names != like.column_names) {
+    Fail(Reason::kInvalidData, "has the columns (", io::QuotedList(report.column_names),
+         ") and the training features have (", io::QuotedList(like.column_names),
+         "); name those that they share with --columns");
   }
 }
 
-Matrix ReadFeatures(const std::filesystem::path& path) {
-  const SharedBytes file = MapFile(path);
-  return ToMatrix(ParseNpy(file.bytes), file.owner);
+std::shared_ptr<const Dataset> ToDataset(const DatasetSource& source, Table& table,
+                                         ReadReport& report) {
+  if (table.shape_is_open) {
+    report.first_svmlight_column =
+        source.like == nullptr ? io::SettleSvmlightColumns(table)
+                               : io::FitSvmlightColumns(table, source.like->first_svmlight_column,
+                                                        source.like->columns);
+  }
+  const bool sparse = !table.sparse.empty();
+  const bool standardize = source.options.standardize;
+  report.columns = sparse ? table.sparse.columns : table.dense.columns();
+  report.column_names = table.column_names;
+  if (source.like != nullptr) RequireLike(report, *source.like);
+  if (sparse && !standardize) {
+    return Dataset::FromSparse(std::move(table.sparse), std::move(table.labels),
+                               source.keep_sparse);
+  }
+  if (sparse && !IsModestWhenDense(table.sparse)) {
+    Fail(Reason::kInvalidData, "is too large to be made dense, as --standardize would; leave that ",
+         "out, and scale the columns beforehand");
+  }
+  Matrix features =
+      sparse ? table.sparse.ToDense() : std::move(table.dense).Join(source.copy || standardize);
+  if (standardize) {
+    features.CheckFinite();
+    report.standardization =
+        source.like == nullptr ? Standardization::Of(features) : source.like->standardization;
+    report.standardization.Apply(features);
+  }
+  return Dataset::Create(std::move(features), std::move(table.labels));
 }
 
-Labels ReadLabels(const std::filesystem::path& path, Index rows) {
-  const SharedBytes file = MapFile(path);
-  Labels labels = ToLabels(ParseNpy(file.bytes));
-  if (labels.classes.size() != rows) {
-    Fail(Reason::kInvalidData, "has ", labels.classes.size(), " labels for ", rows,
-         " rows; give one label for each row");
+std::string Summary(const DatasetSource& source, const Dataset& dataset, const Table& table,
+                    const std::vector<std::string>& shard_names) {
+  std::string text = absl::StrCat(Counted(dataset.rows(), "row"), ", ",
+                                  Counted(dataset.source_columns(), "column"));
+  if (!table.column_names.empty() &&
+      table.column_names != io::PositionsAsNames(std::ssize(table.column_names))) {
+    absl::StrAppend(&text, " (", io::QuotedList(table.column_names), ")");
   }
-  return labels;
+  if (source.options.standardize) text += ", standardised";
+  if (dataset.projected_from > 0) {
+    absl::StrAppend(&text, ", sparse, projected to ", dataset.columns(), " for sampling");
+  }
+  if (!shard_names.empty()) {
+    absl::StrAppend(&text, ", from ", Counted(std::ssize(shard_names), "shard"), " (",
+                    io::QuotedList(shard_names), ")");
+  }
+  absl::StrAppend(
+      &text, "; ",
+      dataset.labels.empty() ? "no labels" : Counted(dataset.labels.class_count(), "class"));
+  if (!table.label_name.empty()) absl::StrAppend(&text, " in ", io::Quoted(table.label_name));
+  constexpr size_t kMostParts = 20;
+  const auto parts = std::span(table.left_out).first(std::min(table.left_out.size(), kMostParts));
+  return absl::StrCat(text, "; left out: ", parts.empty() ? "nothing" : absl::StrJoin(parts, ", "),
+                      table.left_out.size() > kMostParts ? ", ..." : "");
 }
 
 }  // namespace
 
-std::shared_ptr<const Dataset> ReadDataset(const DatasetSource& source) {
-  Matrix features = Blaming(source.features, [&] { return ReadFeatures(source.features); });
-  if (source.copy) features.values = Buffer<float>::CopyOf(features.values);
-  Labels labels;
-  if (!source.labels.empty()) {
-    labels = Blaming(source.labels, [&] { return ReadLabels(source.labels, features.rows); });
-  }
-  return Blaming(source.features,
-                 [&] { return Dataset::Create(std::move(features), std::move(labels)); });
+std::shared_ptr<const Dataset> ReadDataset(const DatasetSource& source, ReadReport* report) {
+  ReadReport unasked;
+  if (report == nullptr) report = &unasked;
+  std::vector<std::string> shard_names;
+  Table table = ReadFeatures(source, shard_names);
+  if (table.shape_is_open) io::SettleSvmlightLabels(table);
+  if (!source.labels.empty()) ReadLabels(source, table);
+  auto dataset =
+      Blaming(source.features.native(), [&] { return ToDataset(source, table, *report); });
+  report->summary = Summary(source, *dataset, table, shard_names);
+  return dataset;
 }
 
 Buffer<double> ReadVector(const std::filesystem::path& path) {
-  return Blaming(path, [&] { return ToVector(ParseNpy(MapFile(path).bytes)); });
+  return Blaming(path.native(), [&] { return ToVector(ParseNpy(MapFile(path).bytes)); });
 }
 
 }  // namespace varibatch

@@ -1,0 +1,87 @@
+#include "core/io/text/delimiter.h"
+
+#include <algorithm>
+#include <map>
+
+#include "absl/strings/ascii.h"
+#include "core/io/text/cells.h"
+#include "core/io/wording.h"
+
+namespace varibatch::io {
+namespace {
+
+// What the text looks like when it is split at one delimiter.
+struct Trial {
+  Trial(Passage passage, char candidate) : delimiter(candidate) {
+    const std::vector<SampleRecord> sample = Sample(passage, delimiter);
+    width = UsualWidth(sample);
+    // Commas may be decimal marks, so they get no credit for cutting dressed-up numbers apart.
+    const bool lenient = width > 1 && delimiter != ',' && delimiter != kWhitespace;
+    for (const SampleRecord& record : sample) {
+      if (std::ssize(record.cells) != width || record.is_comment()) continue;
+      Index numbers = 0;
+      for (const std::string& cell : record.cells) {
+        if (!(lenient ? ResemblesNumber(cell) : ParseNumber(cell).has_value())) continue;
+        ++numbers;
+        score += std::ssize(cell) + 1;
+      }
+      if (numbers > 0 && numbers < width) only_numbers = false;
+    }
+  }
+
+  bool splits() const { return width > 1 && score > 0; }
+
+  char delimiter;
+  Index width = 0;
+  // The bytes that are numbers.
+  Index score = 0;
+  bool only_numbers = true;
+};
+
+char Detect(Passage passage) {
+  const std::string_view start = passage.text.substr(0, size_t{1} << 20);
+  const auto occurs = [&](char c) { return start.find(c) != std::string_view::npos; };
+  // No one's text is full of tabs by chance.
+  if (occurs('\t') && Trial(passage, '\t').splits()) return '\t';
+  std::optional<Trial> best;
+  for (const char delimiter : {';', '|', ',', kWhitespace}) {
+    if (!occurs(delimiter)) continue;
+    const Trial trial(passage, delimiter);
+    if (!trial.splits()) continue;
+    // Text has spaces and numbers among its words, so spaces win only in a table without text.
+    if (!best || (trial.score > best->score && (delimiter != kWhitespace || trial.only_numbers))) {
+      best = trial;
+    }
+  }
+  return best ? best->delimiter : kNoDelimiter;
+}
+
+}  // namespace
+
+char FindDelimiter(Passage passage, std::string_view option) {
+  if (option.empty()) return Detect(passage);
+  if (option == "tab" || option == "\\t" || option == "\t") return '\t';
+  if (option == "space" || option == " ") return kWhitespace;
+  if (option.size() == 1 && absl::ascii_ispunct(option[0]) && option != "\"") return option[0];
+  Fail(Reason::kInvalidRequest, "--delimiter is ", Quoted(option),
+       "; give one punctuation mark, 'tab' or 'space'");
+}
+
+Index UsualWidth(std::span<const SampleRecord> sample) {
+  std::map<Index, Index> counts;
+  for (const SampleRecord& record : sample) {
+    if (!record.is_comment() && std::ranges::any_of(record.cells, ResemblesNumber)) {
+      ++counts[std::ssize(record.cells)];
+    }
+  }
+  Index usual = 0;
+  Index most = 0;
+  for (const auto [width, count] : counts) {
+    if (count < most) continue;
+    usual = width;
+    most = count;
+  }
+  return usual;
+}
+
+}  // namespace varibatch::io

@@ -1,0 +1,108 @@
+#include "core/io/text/records.h"
+
+#include <arrow/csv/parser.h>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "core/base/error.h"
+#include "core/io/columnar/arrow_support.h"
+#include "core/io/text/cells.h"
+#include "core/io/text/lines.h"
+
+namespace varibatch::io {
+namespace {
+
+constexpr size_t kLongestRecord = size_t{32} << 20;
+constexpr size_t kSampleRecords = 1000;
+constexpr size_t kSampleBytes = size_t{1} << 20;
+// However long they are.
+constexpr size_t kFewestSampleRecords = 5;
+
+}  // namespace
+
+RecordReader::RecordReader(Passage passage, char delimiter)
+    : rest_(passage), delimiter_(delimiter) {}
+
+RecordReader::~RecordReader() = default;
+
+size_t RecordReader::Parse(std::string_view text) {
+  arrow::csv::ParseOptions options;
+  options.delimiter = delimiter_;
+  options.newlines_in_values = true;
+  // A parser holds every row to its first row's width, and titles have other widths.
+  parser_ = std::make_unique<arrow::csv::BlockParser>(ChargedPool(), options, /*num_cols=*/-1,
+                                                      /*first_row=*/-1, /*max_num_rows=*/1);
+  uint32_t size = 0;
+  Check(parser_->Parse(text, &size));
+  if (parser_->num_rows() == 0) return 0;
+  Check(parser_->VisitLastRow([&](const uint8_t* cell, uint32_t length, bool /*quoted*/) {
+    record_.cells.push_back(Trimmed({reinterpret_cast<const char*>(cell), length}));
+    return arrow::Status::OK();
+  }));
+  return size;
+}
+
+// For the last line, if it has no end, and for a line that ends within quotes.
+void RecordReader::ParseQuotedLines(std::string_view text) {
+  text = text.substr(0, kLongestRecord);
+  size_t size = 0;
+  for (size_t window = record_.source.text.size(); size == 0 && window < 2 * text.size();) {
+    window *= 2;
+    size = Parse(absl::StrCat(text.substr(0, window), window >= text.size() ? "\n" : ""));
+  }
+  if (size == 0 || size > kLongestRecord) {
+    record_.unclosed = true;
+    record_.cells = {record_.source.text};
+    return;
+  }
+  while (!rest_.text.empty() && rest_.text.data() < text.data() + std::min(size, text.size())) {
+    record_.source.text = {text.begin(), TakeLine(rest_.text).end()};
+    ++rest_.line;
+  }
+}
+
+const Record* RecordReader::Next() {
+  for (Index blanks = 0; !rest_.text.empty(); ++blanks) {
+    const std::string_view text = rest_.text;
+    std::string_view line = TakeLine(rest_.text);
+    record_.source = {line, rest_.line++};
+    // Tabs alone are a row of empty cells in a TSV file.
+    if (absl::StripAsciiWhitespace(line).empty() &&
+        (delimiter_ != '\t' || !absl::StrContains(line, '\t'))) {
+      continue;
+    }
+    if (line.size() >= kLongestRecord) {
+      Fail(Reason::kLimitExceeded, "line ", record_.source.line, " is above the limit of ",
+           kLongestRecord >> 20, " MiB; save the data as .npy or Parquet");
+    }
+    blank_lines_ += blanks;
+    record_.cells.clear();
+    record_.unclosed = false;
+    if (delimiter_ == kWhitespace) {
+      for (auto word = TakeWord(line); !word.empty(); word = TakeWord(line)) {
+        record_.cells.push_back(Trimmed(word));
+      }
+    } else if (Parse({text.data(), rest_.text.data()}) == 0) {
+      ParseQuotedLines(text);
+    }
+    return &record_;
+  }
+  return nullptr;
+}
+
+std::vector<SampleRecord> Sample(Passage passage, char delimiter) {
+  std::vector<SampleRecord> sample;
+  RecordReader reader(passage, delimiter);
+  size_t bytes = 0;
+  while (sample.size() < (bytes < kSampleBytes ? kSampleRecords : kFewestSampleRecords)) {
+    const Record* record = reader.Next();
+    if (record == nullptr) break;
+    sample.push_back(
+        {record->source, {record->cells.begin(), record->cells.end()}, record->unclosed});
+    bytes += record->source.text.size();
+    if (record->unclosed) break;
+  }
+  return sample;
+}
+
+}  // namespace varibatch::io

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/base/types.h"
+
+namespace arrow::csv {
+class BlockParser;
+}
+
+namespace varibatch::io {
+
+// Stands for any run of spaces and tabs.
+constexpr char kWhitespace = ' ';
+// Never splits a line.
+constexpr char kNoDelimiter = '\x1f';
+
+// Text, and the number of its first line, counting from 1 as editors do.
+struct Passage {
+  std::string_view text;
+  Index line = 1;
+};
+
+// A line, or several if a quoted cell has line breaks.
+template <typename Cell>
+struct BasicRecord {
+  // "# ...", as numpy.savetxt writes above and below its rows.
+  bool is_comment() const { return source.text.starts_with("# ") || source.text == "#"; }
+
+  Passage source;
+  // Unquoted and trimmed.
+  std::vector<Cell> cells;
+  // A quote opens and the file ends before it closes. The record is then its first line, uncut.
+  bool unclosed = false;
+};
+using Record = BasicRecord<std::string_view>;
+using SampleRecord = BasicRecord<std::string>;
+
+// Splits text into records of any number of cells, and passes over blank lines.
+class RecordReader {
+ public:
+  RecordReader(Passage passage, char delimiter);
+  ~RecordReader();
+
+  // Null at the end. The record is valid until the next call.
+  const Record* Next();
+
+  // Those above the last record.
+  Index blank_lines() const { return blank_lines_; }
+
+ private:
+  // Returns the bytes of the record at the front of `text`, or 0 if it does not end there.
+  size_t Parse(std::string_view text);
+  void ParseQuotedLines(std::string_view text);
+
+  Passage rest_;
+  char delimiter_;
+  Index blank_lines_ = 0;
+  std::unique_ptr<arrow::csv::BlockParser> parser_;
+  Record record_;
+};
+
+// The first records, enough to tell the layout from.
+std::vector<SampleRecord> Sample(Passage passage, char delimiter);
+
+}  // namespace varibatch::io

@@ -1,0 +1,166 @@
+#include "core/io/text/svmlight.h"
+
+#include <cmath>
+
+#include "absl/strings/numbers.h"
+#include "core/io/label_collector.h"
+#include "core/io/text/cells.h"
+#include "core/io/text/lines.h"
+#include "core/io/wording.h"
+
+namespace varibatch::io {
+namespace {
+
+constexpr std::string_view kLabelName = "label";
+
+struct Line {
+  // Empty where a row of a multi-label file has none.
+  std::string_view label;
+  std::string_view entries;
+};
+
+// Nothing for a blank line or a comment.
+std::optional<Line> SplitLine(std::string_view line) {
+  line = line.substr(0, line.find('#'));
+  std::string_view rest = line;
+  const std::string_view first = TakeWord(rest);
+  if (first.empty()) return std::nullopt;
+  return first.find(':') == std::string_view::npos ? Line{first, rest} : Line{"", line};
+}
+
+bool ParseEntry(std::string_view word, Index& column, float& value) {
+  const size_t colon = word.find(':');
+  if (colon == std::string_view::npos || !absl::SimpleAtoi(word.substr(0, colon), &column))
+    return false;
+  const std::optional<Number> number = ParseNumber(word.substr(colon + 1));
+  if (!number || number->mark == ',') return false;
+  value = static_cast<float>(number->value);
+  return column >= 0 && std::isfinite(value);
+}
+
+bool IsClass(std::string_view label) {
+  const std::optional<Number> number = ParseNumber(label);
+  return number && number->mark != ',' && number->value == std::floor(number->value);
+}
+
+// Whether the labels are wanted: they are the one thing that the column options can name.
+bool WantsLabels(const ReadOptions& options) {
+  const auto is_label = [](const std::string& name) { return name == kLabelName; };
+  if (!options.columns.empty() || !std::ranges::all_of(options.drop_columns, is_label) ||
+      !(options.label_column.empty() || is_label(options.label_column))) {
+    Fail(Reason::kInvalidData,
+         "is an svmlight file, whose columns cannot be chosen; leave out the ",
+         "column options, or give --drop-columns label to ignore its labels");
+  }
+  return options.drop_columns.empty();
+}
+
+SparseMatrix MakeRoom(std::string_view text) {
+  Index rows = 0;
+  Index entries = 0;
+  while (!text.empty()) {
+    const std::optional<Line> line = SplitLine(TakeLine(text));
+    if (!line) continue;
+    ++rows;
+    entries += std::ranges::count(line->entries, ':');
+  }
+  return SparseMatrix::Allocate(rows, 1, entries);
+}
+
+}  // namespace
+
+bool IsSvmlight(std::string_view text) {
+  // The first rows may have no entries.
+  for (int tries = 0; tries < 1000 && !text.empty(); ++tries) {
+    std::optional<Line> line = SplitLine(TakeLine(text));
+    if (!line) continue;
+    if (line->label.find_first_not_of("0123456789+-.,eE") != std::string_view::npos) return false;
+    const std::string_view word = TakeWord(line->entries);
+    if (word.empty()) continue;
+    Index column = 0;
+    float value = 0;
+    return word.starts_with("qid:") ||
+           (!line->label.ends_with(',') && ParseEntry(word, column, value));
+  }
+  return false;
+}
+
+Table ReadSvmlight(std::string_view text, const ReadOptions& options) {
+  const bool wants_labels = WantsLabels(options);
+  Table table;
+  table.shape_is_open = true;
+  SparseMatrix& matrix = table.sparse = MakeRoom(text);
+  LabelCollector labels;
+  bool classes = true;
+  bool queries = false;
+  for (Index number = 1, row = 0, at = 0; !text.empty(); ++number) {
+    std::optional<Line> line = SplitLine(TakeLine(text));
+    if (!line) continue;
+    const auto fail = [&](std::string_view word, std::string_view rule) {
+      Fail(Reason::kInvalidData, "row ", row, " (counting from 0; line ", number, ") has ",
+           Quoted(word), "; ", rule);
+    };
+    if (line->label.find_first_not_of("0123456789+-.,eE") != std::string_view::npos) {
+      fail(line->label, "begin each line with a number, its label");
+    }
+    classes = classes && IsClass(line->label);
+    if (classes && wants_labels) labels.Add(line->label);
+    for (auto word = TakeWord(line->entries); !word.empty(); word = TakeWord(line->entries)) {
+      if (word.starts_with("qid:")) {
+        queries = true;
+        continue;
+      }
+      Index column = 0;
+      float value = 0;
+      if (!ParseEntry(word, column, value))
+        fail(word, "write each entry as COLUMN:VALUE, with a finite value");
+      if (column >= SparseMatrix::kMostColumns)
+        SparseMatrix::CheckShape(1, std::min(column, INT64_MAX - 1) + 1, 0);
+      matrix.columns = std::max(matrix.columns, column + 1);
+      matrix.entry_columns[at] = static_cast<int32_t>(column);
+      matrix.values[at++] = value;
+    }
+    matrix.starts[++row] = at;
+  }
+  if (classes && wants_labels) {
+    table.labels = labels.FinishAsNumbersIfAllAre();
+  } else {
+    table.left_out.emplace_back(classes ? "the labels (dropped)"
+                                        : "the labels (not one class for each row)");
+  }
+  if (queries) table.left_out.emplace_back("the query ids");
+  return table;
+}
+
+void SettleSvmlightLabels(Table& table) {
+  if (table.labels.class_count() != 1) return;
+  table.labels = {};
+  table.left_out.emplace_back("the labels (all the same)");
+}
+
+Index SettleSvmlightColumns(Table& table) {
+  const SparseMatrix& matrix = table.sparse;
+  const Index first =
+      std::ranges::count(matrix.entry_columns.Slice(0, matrix.entries()), 0) > 0 ? 0 : 1;
+  return FitSvmlightColumns(table, first, matrix.columns - first);
+}
+
+Index FitSvmlightColumns(Table& table, Index first, Index columns) {
+  SparseMatrix& matrix = table.sparse;
+  SparseMatrix::CheckShape(matrix.rows, columns, matrix.entries());
+  matrix.columns = columns;
+  Index outside = 0;
+  for (Index at = 0; at < matrix.entries(); ++at) {
+    int32_t& column = matrix.entry_columns[at] -= static_cast<int32_t>(first);
+    if (column >= 0 && column < columns) continue;
+    column = 0;
+    matrix.values[at] = 0;
+    ++outside;
+  }
+  matrix.Canonicalize();
+  if (outside > 0)
+    table.left_out.push_back(Counted(outside, "value") + " outside the training columns");
+  return first;
+}
+
+}  // namespace varibatch::io

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "core/base/error.h"
+#include "core/base/types.h"
+
+// Pieces of the readers' messages.
+namespace varibatch::io {
+
+// Text from a file, in quotes, cut short and with its control characters escaped.
+std::string Quoted(std::string_view text);
+
+// The first few of `names`, quoted, and the last.
+std::string QuotedList(std::span<const std::string> names);
+
+// "1 row", "2 rows".
+std::string Counted(Index count, std::string_view noun);
+
+// Runs `read`, and puts `culprit` before the message of any failure.
+template <typename Read>
+auto Blaming(std::string_view culprit, const Read& read) {
+  try {
+    return read();
+  } catch (const Error& error) {
+    Fail(error.reason(), culprit, ": ", error.what());
+  }
+}
+
+}  // namespace varibatch::io
