@@ -57,7 +57,8 @@ def test_a_row_too_heavy_for_one_batch_is_in_every_batch_once(client, dataset, m
 
 def test_a_flat_target_is_the_inverse_of_the_density(client, upload):
     report = client.inspect(upload(FEATURES), 6, method="uniform", target="flat", flat_bandwidth=2)
-    density = reference.kernel_matrix(FEATURES, kernel="rbf", bandwidth=2).mean(axis=1)
+    gram = reference.kernel_matrix(FEATURES, kernel="rbf", bandwidth=2)
+    density = gram.sum(axis=1) - 1  # Of the other rows.
     expected = 1 / (density + 0.01 * density.mean())  # The floor bounds an outlier's share.
     np.testing.assert_allclose(report.marginals, 6 * expected / expected.sum(), rtol=1e-3)
 
