@@ -1,0 +1,35 @@
+"""Finds this process's place in a data-parallel job."""
+
+from __future__ import annotations
+
+import os
+
+import torch.distributed
+
+from varibatch._errors import InvalidArgumentError
+
+# torchrun and its like, Open MPI, other MPIs, and Slurm's srun.
+_LAUNCHERS = (
+    ("RANK", "WORLD_SIZE"),
+    ("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"),
+    ("PMI_RANK", "PMI_SIZE"),
+    ("SLURM_PROCID", "SLURM_STEP_NUM_TASKS"),
+)
+
+
+def find_rank() -> tuple[int, int]:
+    """The rank and the world size, from torch.distributed or else the launcher's variables."""
+    if torch.distributed.is_available() and torch.distributed.is_initialized():
+        return torch.distributed.get_rank(), torch.distributed.get_world_size()
+    for rank, world_size in _LAUNCHERS:
+        if os.environ.get(world_size, "") in ("", "1"):
+            continue
+        try:
+            return int(os.environ[rank]), int(os.environ[world_size])
+        except (KeyError, ValueError):
+            raise InvalidArgumentError(
+                f"{world_size} is {os.environ[world_size]!r} but {rank} is "
+                f"{os.environ.get(rank)!r}; call torch.distributed.init_process_group first, "
+                "or pass rank and world_size"
+            ) from None
+    return 0, 1

@@ -1,0 +1,28 @@
+"""These tests run in .env/trainers, against the real training libraries."""
+
+import numpy as np
+import pytest
+
+from tests.support.data import clusters, draw
+from tests.trainers.jobs import BATCH_SIZE, ROWS, STEPS_PER_EPOCH, make_data
+
+
+@pytest.fixture(scope="session")
+def dataset(upload):
+    return upload(*clusters((ROWS - 30, 30)))
+
+
+@pytest.fixture(scope="session")
+def expected(client, dataset):
+    """The global batches of five epochs, from the plain client."""
+    return draw(client, dataset, BATCH_SIZE, 5 * STEPS_PER_EPOCH).tolist()
+
+
+@pytest.fixture(scope="session")
+def toy_flags(tmp_path_factory):
+    """Makes a server start with the examples' data."""
+    folder = tmp_path_factory.mktemp("toy")
+    features, labels = make_data()
+    np.save(folder / "x.npy", features)
+    np.save(folder / "y.npy", labels)
+    return "--dataset", folder / "x.npy", "--labels", folder / "y.npy", "--name", "toy"
