@@ -15,6 +15,8 @@ namespace {
 constexpr Index kCheckpoints = 10;
 constexpr Index kProbedBatches = 200;
 constexpr Index kTopWords = 10;
+// Relative to the untrained model's.
+constexpr double kDivergedLoss = 1.25;
 
 using Clock = std::chrono::steady_clock;
 
@@ -34,11 +36,11 @@ Contest::Contest(const client::Client& client, const train::Task& task, ContestO
       task_(task),
       options_(std::move(options)),
       judge_(MakeModel(task, options_.model, 0)),
+      untrained_(judge_->Evaluate()),
       comparison_{options_.model.kind, options_.metric, options_.optimizer.steps} {
-  const train::Metrics metrics = judge_->Evaluate();
-  if (metrics.contains(options_.metric)) return;
+  if (untrained_.contains(options_.metric)) return;
   Fail(Reason::kInvalidRequest, "this run has no metric '", options_.metric, "'; choose one of ",
-       absl::StrJoin(metrics, ", ", [](std::string* out, const auto& m) { *out += m.first; }));
+       absl::StrJoin(untrained_, ", ", [](std::string* out, const auto& m) { *out += m.first; }));
 }
 
 client::BatchStream Contest::Stream(size_t method, uint64_t seed, Index count) const {
@@ -92,13 +94,20 @@ std::vector<Contest::Parameters> Contest::Train(size_t method, uint64_t seed, do
 double Contest::Tune(size_t method, double first_guess) {
   MethodResult& result = comparison_.methods[method];
   result.draws.resize(task_.train->rows());
-  return BestRate(first_guess, options_.model.kind == "lda" ? 1 : INFINITY, [&](double rate) {
+  const auto score = [&](double rate, int trial) -> double {
     stage_ = absl::StrCat(result.name, ": trying learning rate ", rate);
     Run run;
-    // A seed of its own, so that luck in tuning does not carry into the results.
-    const auto path = Train(method, options_.first_seed + options_.seeds, rate, run);
-    return Direction(options_.metric) * EvaluateAt(*judge_, path.back()).at(options_.metric);
-  });
+    // Seeds of its own, so that luck in tuning does not carry into the results.
+    const auto path = Train(method, options_.first_seed + options_.seeds + trial, rate, run);
+    const train::Metrics metrics = EvaluateAt(*judge_, path.back());
+    // Accuracy ignores the logits' scale, so it can look well in a run whose loss has blown up.
+    if (options_.metric.ends_with("accuracy") &&
+        metrics.at("train_loss") > kDivergedLoss * untrained_.at("train_loss")) {
+      return NAN;
+    }
+    return Direction(options_.metric) * metrics.at(options_.metric);
+  };
+  return BestRate(first_guess, options_.model.kind == "lda" ? 1 : INFINITY, score);
 }
 
 void Contest::RunSeeds(size_t method) {

@@ -48,6 +48,7 @@ class Contest {
   ContestOptions options_;
   // Evaluates parameters that other models reached.
   std::unique_ptr<train::Model> judge_;
+  train::Metrics untrained_;
   std::vector<v1::SamplerSpec> specs_;
   Comparison comparison_;
   std::vector<Parameters> reshuffle_path_;

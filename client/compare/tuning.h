@@ -4,9 +4,12 @@
 
 namespace varibatch::compare {
 
+// How well training goes at a rate, on the seed of that trial. Not finite if it diverged.
+using Score = std::function<double(double rate, int trial)>;
+
 // The learning rate, at most `highest`, with the highest score. Doubles and halves from the first
 // guess until the best rate has two worse ones on each side, then tries half a doubling either way.
-// A score that is not finite means that training diverged.
-double BestRate(double first_guess, double highest, const std::function<double(double)>& score);
+// One seed can flatter a rate, so the three best get two more trials each.
+double BestRate(double first_guess, double highest, const Score& score);
 
 }  // namespace varibatch::compare

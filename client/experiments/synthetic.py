@@ -33,13 +33,17 @@ def long_tail_sizes(largest: int, classes: int) -> Array:
 
 
 def long_tail_classes(seed: int, classes: int = 10, columns: int = 32) -> list[Array]:
-    """Overlapping Gaussian classes: long-tailed features and labels, then balanced ones to test."""
+    """Overlapping Gaussian classes: long-tailed features and labels, then balanced ones to test.
+
+    As in real embeddings, most of the variance lies along a few directions.
+    """
     rng = np.random.default_rng(seed)
-    centers = 0.55 * rng.normal(size=(classes, columns))
+    centers = rng.normal(size=(classes, columns))
+    scales = 0.7 ** np.arange(columns)
     arrays = []
     for sizes in (long_tail_sizes(4000, classes), np.full(classes, 500)):
         labels = rng.permutation(np.repeat(np.arange(classes), sizes))
-        features = centers[labels] + rng.normal(size=(len(labels), columns))
+        features = scales * (centers[labels] + rng.normal(size=(len(labels), columns)))
         arrays += [features.astype(np.float32), labels]
     return arrays
 

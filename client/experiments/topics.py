@@ -9,7 +9,7 @@ from .lab import Lab, print_table
 from .synthetic import topic_corpus
 
 RUNS = 20
-RATES = (0.125, 0.25, 0.5, 1)
+RATES = (0.0005, 0.002, 0.008, 0.03, 0.125, 0.5)
 METHODS = ("uniform", "poisson_disk", "kdpp", "herded_epochs")
 # In total variation. A topic that has merged with another is about 0.5 from each.
 RECOVERED_WITHIN = 0.25
