@@ -71,7 +71,7 @@ class Lab:
 def long_tail(features: Array, labels: Array) -> tuple[Array, Array]:
     """Keeps the first rows of each class, from all of class 0 to a hundredth of the last."""
     counts = np.bincount(labels)
-    sizes = long_tail_sizes(counts.min(), len(counts))
+    sizes = long_tail_sizes(int(counts.min()), len(counts))
     rows = np.sort(np.concatenate([np.flatnonzero(labels == c)[:n] for c, n in enumerate(sizes)]))
     return features[rows], labels[rows]
 

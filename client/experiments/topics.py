@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import collections
+import itertools
+
 import numpy as np
 
 from .files import Array, save_task
@@ -9,7 +12,7 @@ from .lab import Lab, print_table
 from .synthetic import topic_corpus
 
 RUNS = 20
-RATES = (0.0005, 0.002, 0.008, 0.03, 0.125, 0.5)
+RATES = (0.002, 0.008, 0.03, 0.125, 0.5)
 METHODS = ("uniform", "poisson_disk", "kdpp", "herded_epochs")
 # In total variation. A topic that has merged with another is about 0.5 from each.
 RECOVERED_WITHIN = 0.25
@@ -27,32 +30,32 @@ def learn(lab: Lab, files: list[object], method: str, rate: float, seed: int) ->
     return topics
 
 
-def distances(truth: Array, learned: Array) -> Array:
-    """From each true topic, a row, to each learned one."""
-    result: Array = np.abs(truth[:, None] - learned[None]).sum(axis=2) / 2
-    return result
+def match(truth: Array, learned: Array) -> tuple[float, Array]:
+    """How far the worst true topic is from any learned one, and those in the truth's order."""
+    apart = np.abs(truth[:, None] - learned[None]).sum(axis=2) / 2
+    return apart.min(axis=1).max(), learned[np.argsort(apart.argmin(axis=0))]
 
 
 def run(lab: Lab) -> None:
-    figure, axes = lab.figure(1, 1 + len(METHODS), (12, 1.9))
-    recovered = np.zeros((len(METHODS), len(RATES)), dtype=np.int64)
+    runs = collections.defaultdict(list)
     for seed in range(RUNS):
         documents, truth = topic_corpus(seed)
         files = save_task(lab.folder / "documents", documents)
         lab.client.upload("documents", documents, progress=False)
-        shown = {"the truth": truth}
-        for m, r in np.ndindex(recovered.shape):
-            learned = learn(lab, files, METHODS[m], RATES[r], seed)
-            apart = distances(truth, learned)
-            recovered[m, r] += apart.min(axis=1).max() < RECOVERED_WITHIN
-            if RATES[r] == 0.5:
-                shown[METHODS[m]] = learned[np.argsort(apart.argmin(axis=0))]
-        for plot, (title, topics) in zip(axes, shown.items() if seed == 0 else ()):
-            plot.imshow(topics, aspect="auto", cmap="Blues", vmax=truth.max())
-            plot.set(title=title, xlabel="word", ylabel="topic", xticks=[], yticks=[])
-    figure.savefig(lab.folder / "topics.png")
+        for method, rate in itertools.product(METHODS, RATES):
+            runs[method, rate].append(match(truth, learn(lab, files, method, rate, seed)))
+
+    shown = {"the truth": truth}
+    rows = []
+    for method in METHODS:
+        counts = [sum(worst < RECOVERED_WITHIN for worst, _ in runs[method, r]) for r in RATES]
+        rows.append([f"`{method}`", *counts])
+        at_best_rate = runs[method, RATES[np.argmax(counts)]]
+        shown[method] = sorted(at_best_rate, key=lambda outcome: outcome[0])[RUNS // 2][1]
     print(f"\nRuns of {RUNS} that recover all five topics:")
-    print_table(
-        ["method", *(f"rate {rate}" for rate in RATES)],
-        [[f"`{method}`", *counts] for method, counts in zip(METHODS, recovered)],
-    )
+    print_table(["method", *(f"rate {rate}" for rate in RATES)], rows)
+    figure, axes = lab.figure(1, len(shown), (12, 1.9))
+    for plot, (title, topics) in zip(axes, shown.items()):
+        plot.imshow(topics, aspect="auto", cmap="Blues", vmax=truth.max())
+        plot.set(title=title, xlabel="word", ylabel="topic", xticks=[], yticks=[])
+    figure.savefig(lab.folder / "topics.png")

@@ -40,7 +40,7 @@ def test_sample_gives_the_python_clients_batches(cli, client, dataset, options):
     printed = lines(cli("sample", dataset, "-k", 12, "--count", 3, *flags(options)))
     expected = list(client.batches(dataset, 12, count=3, **options))
     assert len(printed) == 3
-    for line, batch in zip(printed, expected):
+    for line, batch in zip(printed, expected, strict=True):
         assert (line["step"], line["filled"]) == (batch.step, batch.filled)
         assert line.get("mmd") == batch.mmd
         assert line["indices"] == batch.indices.tolist()

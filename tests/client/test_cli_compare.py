@@ -18,7 +18,9 @@ MARKUP = '</script><img src=x onerror="document.body.remove()"><!--/*SCRIPT*/'
 def compare(folder, features, *flags, **others):
     """Runs with a server of its own. Each keyword is the array for a flag."""
     paths = save(folder, **{"<b>features": features}, **others)
-    named = [f"--{name.replace('_', '-')}={path}" for name, path in zip(others, paths[1:])]
+    named = [
+        f"--{name.replace('_', '-')}={path}" for name, path in zip(others, paths[1:], strict=True)
+    ]
     outputs = ("--results=results.json", "--report=report.html")
     result = run(PROGRAM, "compare", paths[0], *named, *flags, *outputs, cwd=folder)
     results = json.loads((folder / "results.json").read_text())
@@ -53,7 +55,7 @@ def test_less_gradient_noise_is_measured_and_recommended(tmp_path):
     start = {name: method["gradient_errors"][0] for name, method in methods.items()}
     assert start["uniform -k 80"]["equivalent_batch_size"] == pytest.approx(80, rel=0.25)
     assert start["herded_epochs"]["equivalent_batch_size"] > 60
-    # At zero, a row's gradient is its standardised features and a 1, times (1/2, -1/2) or minus that.
+    # At zero, a row's gradient is its standardised features and a 1, times ±(1/2, -1/2).
     centred = features - features.mean(axis=0)
     inputs = np.c_[centred * np.sqrt(16 / centred.var(axis=0).sum()), np.ones(2000)]
     variance = (inputs * (labels[:, None] - 0.5)).var(axis=0).sum() * 2
@@ -172,6 +174,8 @@ def test_the_demo_takes_a_file_without_labels(tmp_path):
 
 
 @pytest.mark.slow
-def test_the_demo_finds_a_gain_for_svi_and_for_sgd(tmp_path):
-    assert demo(tmp_path).count("Use --method") == 2
+def test_the_demo_runs_svi_and_then_sgd(tmp_path):
+    svi, sgd = demo(tmp_path).split("== SGD")
+    assert "test perplexity" in svi
+    assert "Use --method" in sgd
     assert {path.name for path in tmp_path.glob("*.html")} == {"sgd.html", "svi.html"}

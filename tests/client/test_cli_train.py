@@ -81,8 +81,12 @@ def test_the_network_follows_the_weighted_gradient(cli, client, upload, files, t
         errors = output_errors(hidden @ second.T + second_bias, batch)
         passed = errors @ second * (hidden > 0)
         gradients = [passed.T @ rows, passed.sum(axis=0), errors.T @ hidden, errors.sum(axis=0)]
-        parameters = [value - 0.2 * gradient for value, gradient in zip(parameters, gradients)]
-    for trained, expected in zip(train("--steps=10", "--learning-rate=0.2"), parameters):
+        parameters = [
+            value - 0.2 * gradient for value, gradient in zip(parameters, gradients, strict=True)
+        ]
+    for trained, expected in zip(
+        train("--steps=10", "--learning-rate=0.2"), parameters, strict=True
+    ):
         assert trained == pytest.approx(expected, abs=1e-4)
 
 
@@ -135,7 +139,7 @@ def test_svi_follows_the_weighted_natural_gradient(cli, client, upload, tmp_path
     [batch] = client.batches(upload(documents), 8, start=5, count=1, **UNEVEN)
     factors = np.exp(digamma(before) - digamma(before.sum(axis=1, keepdims=True)))
     expected_counts = np.zeros_like(before)
-    for counts, weight in zip(documents[batch.indices], batch.weights):
+    for counts, weight in zip(documents[batch.indices], batch.weights, strict=True):
         gamma = np.ones(2)
         for _ in range(100):
             shares = np.exp(digamma(gamma))[:, None] * factors
