@@ -14,6 +14,8 @@ std::string_view ReasonName(Reason reason) {
       return "NO_UNBIASED_WEIGHTS";
     case Reason::kDatasetNotFound:
       return "DATASET_NOT_FOUND";
+    case Reason::kSignalsNotFound:
+      return "SIGNALS_NOT_FOUND";
     case Reason::kPlanChanged:
       return "PLAN_CHANGED";
     case Reason::kLimitExceeded:

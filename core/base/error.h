@@ -16,6 +16,7 @@ enum class Reason : uint8_t {
   kLabelsRequired,
   kNoUnbiasedWeights,
   kDatasetNotFound,
+  kSignalsNotFound,
   kPlanChanged,
   kLimitExceeded,
   kMemoryExhausted,

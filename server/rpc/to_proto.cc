@@ -117,6 +117,7 @@ grpc::StatusCode CodeOf(Reason reason) {
     case Reason::kPlanChanged:
       return grpc::FAILED_PRECONDITION;
     case Reason::kDatasetNotFound:
+    case Reason::kSignalsNotFound:
       return grpc::NOT_FOUND;
     case Reason::kLimitExceeded:
     case Reason::kMemoryExhausted:

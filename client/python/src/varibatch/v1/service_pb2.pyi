@@ -1,5 +1,6 @@
 from varibatch.v1 import dataset_pb2 as _dataset_pb2
 from varibatch.v1 import sampler_pb2 as _sampler_pb2
+from varibatch.v1 import signals_pb2 as _signals_pb2
 from varibatch.v1 import statistics_pb2 as _statistics_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf import descriptor as _descriptor

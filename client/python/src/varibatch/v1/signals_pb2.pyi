@@ -1,0 +1,84 @@
+from google.protobuf.internal import containers as _containers
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Mapping, Optional as _Optional, Union as _Union
+
+DESCRIPTOR: _descriptor.FileDescriptor
+
+class UploadSignalsRequest(_message.Message):
+    __slots__ = ("header", "values")
+    HEADER_FIELD_NUMBER: _ClassVar[int]
+    VALUES_FIELD_NUMBER: _ClassVar[int]
+    header: SignalsHeader
+    values: bytes
+    def __init__(self, header: _Optional[_Union[SignalsHeader, _Mapping]] = ..., values: _Optional[bytes] = ...) -> None: ...
+
+class SignalsHeader(_message.Message):
+    __slots__ = ("dataset", "rows", "columns")
+    DATASET_FIELD_NUMBER: _ClassVar[int]
+    ROWS_FIELD_NUMBER: _ClassVar[int]
+    COLUMNS_FIELD_NUMBER: _ClassVar[int]
+    dataset: str
+    rows: int
+    columns: int
+    def __init__(self, dataset: _Optional[str] = ..., rows: _Optional[int] = ..., columns: _Optional[int] = ...) -> None: ...
+
+class UploadSignalsResponse(_message.Message):
+    __slots__ = ("signals",)
+    SIGNALS_FIELD_NUMBER: _ClassVar[int]
+    signals: str
+    def __init__(self, signals: _Optional[str] = ...) -> None: ...
+
+class FeedbackRound(_message.Message):
+    __slots__ = ("dataset", "job", "epoch", "base_signals")
+    DATASET_FIELD_NUMBER: _ClassVar[int]
+    JOB_FIELD_NUMBER: _ClassVar[int]
+    EPOCH_FIELD_NUMBER: _ClassVar[int]
+    BASE_SIGNALS_FIELD_NUMBER: _ClassVar[int]
+    dataset: str
+    job: str
+    epoch: int
+    base_signals: str
+    def __init__(self, dataset: _Optional[str] = ..., job: _Optional[str] = ..., epoch: _Optional[int] = ..., base_signals: _Optional[str] = ...) -> None: ...
+
+class ReportSignalsRequest(_message.Message):
+    __slots__ = ("round", "columns", "rows", "steps", "values")
+    ROUND_FIELD_NUMBER: _ClassVar[int]
+    COLUMNS_FIELD_NUMBER: _ClassVar[int]
+    ROWS_FIELD_NUMBER: _ClassVar[int]
+    STEPS_FIELD_NUMBER: _ClassVar[int]
+    VALUES_FIELD_NUMBER: _ClassVar[int]
+    round: FeedbackRound
+    columns: int
+    rows: _containers.RepeatedScalarFieldContainer[int]
+    steps: _containers.RepeatedScalarFieldContainer[int]
+    values: bytes
+    def __init__(self, round: _Optional[_Union[FeedbackRound, _Mapping]] = ..., columns: _Optional[int] = ..., rows: _Optional[_Iterable[int]] = ..., steps: _Optional[_Iterable[int]] = ..., values: _Optional[bytes] = ...) -> None: ...
+
+class ReportSignalsResponse(_message.Message):
+    __slots__ = ("already_sealed",)
+    ALREADY_SEALED_FIELD_NUMBER: _ClassVar[int]
+    already_sealed: bool
+    def __init__(self, already_sealed: bool = ...) -> None: ...
+
+class SealSignalsRequest(_message.Message):
+    __slots__ = ("round", "rank", "world_size", "timeout_seconds")
+    ROUND_FIELD_NUMBER: _ClassVar[int]
+    RANK_FIELD_NUMBER: _ClassVar[int]
+    WORLD_SIZE_FIELD_NUMBER: _ClassVar[int]
+    TIMEOUT_SECONDS_FIELD_NUMBER: _ClassVar[int]
+    round: FeedbackRound
+    rank: int
+    world_size: int
+    timeout_seconds: float
+    def __init__(self, round: _Optional[_Union[FeedbackRound, _Mapping]] = ..., rank: _Optional[int] = ..., world_size: _Optional[int] = ..., timeout_seconds: _Optional[float] = ...) -> None: ...
+
+class SealSignalsResponse(_message.Message):
+    __slots__ = ("signals", "reported_rows", "timed_out")
+    SIGNALS_FIELD_NUMBER: _ClassVar[int]
+    REPORTED_ROWS_FIELD_NUMBER: _ClassVar[int]
+    TIMED_OUT_FIELD_NUMBER: _ClassVar[int]
+    signals: str
+    reported_rows: int
+    timed_out: bool
+    def __init__(self, signals: _Optional[str] = ..., reported_rows: _Optional[int] = ..., timed_out: bool = ...) -> None: ...
