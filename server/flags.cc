@@ -37,6 +37,31 @@ void AddDatasetFlags(CLI::App& app, Options& options) {
   Add(app, "data-root", "DIR", options.data_root, "Let clients load the files under this folder");
 }
 
+void AddReadingFlags(CLI::App& app, ReadOptions& options) {
+  app.option_defaults()->group("Reading --dataset (a COL is a name, a pattern or a position)");
+  for (CLI::Option* flag : {
+           Add(app, "label-column", "COL", options.label_column,
+               "The column that holds the labels"),
+           Add(app, "columns", "COL,...", options.columns, "The features; default: all numbers")
+               ->delimiter(','),
+           Add(app, "drop-columns", "COL,...", options.drop_columns, "Columns to leave out")
+               ->delimiter(','),
+           app.add_flag("--standardize", options.standardize,
+                        "Scale each column to mean 0, deviation 1")
+               ->envname("VARIBATCH_STANDARDIZE"),
+           Add(app, "header", "YES|NO", options.header,
+               "Text: whether there is one; default: detect"),
+           Add(app, "skip-lines", "N", options.skip_lines,
+               "Text: lines above the table; default: detect"),
+           Add(app, "delimiter", "MARK", options.delimiter,
+               "Text: a mark, tab or space; default: detect"),
+           Add(app, "decimal", "MARK", options.decimal,
+               "Text: . or , as the decimal mark; default: detect"),
+       }) {
+    flag->default_str("")->needs("--dataset");
+  }
+}
+
 void AddLimitFlags(CLI::App& app, Limits& limits) {
   app.option_defaults()->group("Limits (a SIZE is bytes, or has a unit: 512MiB, 16GB)");
   const auto add_size = [&app](const char* name, auto& value, const char* help) {
@@ -87,6 +112,7 @@ std::optional<int> ParseFlags(int argc, char** argv, Options& options) {
   std::string level = "info";
   Add(app, "log-level", "LEVEL", level, "The least that is logged")->check(CLI::IsMember(levels));
   AddDatasetFlags(app, options);
+  AddReadingFlags(app, options.dataset.source.options);
   AddLimitFlags(app, options.limits);
   AddSecurityFlags(app, options.security);
   try {
@@ -95,7 +121,7 @@ std::optional<int> ParseFlags(int argc, char** argv, Options& options) {
     return app.exit(error) == 0 ? 0 : 2;
   }
   options.log_level = levels.at(level);
-  if (options.dataset.name.empty()) options.dataset.name = options.dataset.source.features.stem();
+  if (options.dataset.name.empty()) options.dataset.name = NameOf(options.dataset.source.features);
   return std::nullopt;
 }
 

@@ -42,7 +42,10 @@ void Serve(const Options& options) {
   const Credentials credentials = Credentials::Read(options.security);
   Engine engine(options);
   for (const auto& [name, source] : sources) {
-    engine.registry().AddAtStartUp(name, ReadDataset(source));
+    ReadReport report;
+    auto dataset = ReadDataset(source, &report);
+    Log(LogLevel::kInfo, "dataset_read", {{"dataset", name}, {"message", report.summary}});
+    engine.registry().AddAtStartUp(name, std::move(dataset));
   }
   Listener listener(options.listen, credentials, engine);
   std::string announcement = absl::StrCat("listening on ", listener.address(), "\n");

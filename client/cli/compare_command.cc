@@ -31,7 +31,7 @@ bool LooksLikeCounts(const Dataset& data) {
       if (entry.value < 0 || entry.value != std::floor(entry.value)) return false;
     }
   }
-  return 4 * nonzeros < std::ssize(rows) * data.columns();
+  return 4 * nonzeros < std::ssize(rows) * data.source_columns();
 }
 
 std::string DefaultModel(const Dataset& data) {
@@ -110,7 +110,8 @@ void Compare(std::optional<client::Options> options, const CompareFlags& flags) 
   if (!flags.results_file.empty()) CheckWritable(flags.results_file);
   const train::Task task = ReadTask(training, 0.2);
   if (training.model.kind.empty()) training.model.kind = DefaultModel(*task.train);
-  const std::vector<std::string> vocabulary = ReadVocabulary(training, task.train->columns());
+  const std::vector<std::string> vocabulary =
+      ReadVocabulary(training, task.train->source_columns());
 
   const compare::Comparison comparison = RunContest(std::move(options), flags, training, task);
   const compare::Verdict verdict = Judge(comparison);

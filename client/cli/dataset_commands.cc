@@ -1,6 +1,7 @@
 #include "absl/strings/str_cat.h"
 #include "client/cli/commands.h"
 #include "client/cli/messages.h"
+#include "client/cli/reading.h"
 #include "client/cli/terminal.h"
 
 namespace varibatch::cli {
@@ -13,7 +14,11 @@ void PrintDatasets(const std::vector<v1::DatasetInfo>& datasets, bool json) {
   }
   std::vector<std::vector<std::string>> table = {{"name", "rows", "columns", "classes", "content"}};
   for (const v1::DatasetInfo& info : datasets) {
-    table.push_back({info.name(), absl::StrCat(info.rows()), absl::StrCat(info.columns()),
+    std::string columns = absl::StrCat(info.columns());
+    if (info.projected_columns() > 0) {
+      absl::StrAppend(&columns, " projected to ", info.projected_columns());
+    }
+    table.push_back({info.name(), absl::StrCat(info.rows()), columns,
                      absl::StrCat(info.class_count()),
                      info.damage().empty() ? info.content_id() : "damaged: " + info.damage()});
   }
@@ -43,7 +48,7 @@ void DeleteDataset(const client::Options& options, const DatasetFlags& flags) {
 }
 
 void UploadDataset(const client::Options& options, const DatasetFlags& flags) {
-  PrintDatasets({Upload(client::Client(options), flags.name, *ReadDataset(flags.source))},
+  PrintDatasets({Upload(client::Client(options), flags.name, *ReadAndReport(flags.source))},
                 flags.json);
 }
 
@@ -52,7 +57,18 @@ void LoadDataset(const client::Options& options, const DatasetFlags& flags) {
   request.set_name(flags.name);
   request.set_features(flags.source.features.string());
   request.set_labels(flags.source.labels.string());
-  PrintDatasets({client::Client(options).LoadDataset(request)}, flags.json);
+  const ReadOptions& reading = flags.source.options;
+  request.set_label_column(reading.label_column);
+  request.mutable_columns()->Assign(reading.columns.begin(), reading.columns.end());
+  request.mutable_drop_columns()->Assign(reading.drop_columns.begin(), reading.drop_columns.end());
+  request.set_standardize(reading.standardize);
+  if (reading.header) request.set_header(*reading.header);
+  if (reading.skip_lines) request.set_skip_lines(*reading.skip_lines);
+  request.set_delimiter(reading.delimiter);
+  request.set_decimal(reading.decimal);
+  const v1::DatasetInfo info = client::Client(options).LoadDataset(request);
+  Note(absl::StrCat(request.features(), ": ", info.read_summary()));
+  PrintDatasets({info}, flags.json);
 }
 
 }  // namespace varibatch::cli

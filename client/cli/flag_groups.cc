@@ -69,9 +69,23 @@ void AddConnectionFlags(CLI::App& app, client::Options& options) {
 }
 
 void AddSourceFlags(CLI::App& command, DatasetSource& source) {
-  command.add_option("features", source.features, "The feature matrix")->required();
+  command.add_option("features", source.features, "The features: a file, or a folder of shards")
+      ->required();
   const Group add(command, "Data");
   add("--labels", source.labels, "A file with one label for each row");
+  ReadOptions& options = source.options;
+  add("--label-column", options.label_column, "Or their column: a name, a pattern or a position");
+  for (CLI::Option* list :
+       {add("--columns", options.columns, "The features, likewise; default: all numbers"),
+        add("--drop-columns", options.drop_columns, "Columns to leave out")}) {
+    list->delimiter(',')->allow_extra_args(false);
+  }
+  add("--standardize", options.standardize, "Scale each column to mean 0, deviation 1");
+  add("--header", options.header, "Text: whether there is one; default: detect")
+      ->type_name("YES|NO");
+  add("--skip-lines", options.skip_lines, "Text: lines above the table; default: detect");
+  add("--delimiter", options.delimiter, "Text: a mark, tab or space; default: detect");
+  add("--decimal", options.decimal, "Text: . or , as the decimal mark; default: detect");
 }
 
 void AddKernelFlags(CLI::App& command, KernelFlags& flags, const std::string& prefix) {

@@ -135,11 +135,16 @@ client::BatchStream OpenStream(const client::Client& client,
 
 v1::DatasetInfo Upload(const client::Client& client, const std::string& name, const Dataset& data) {
   const std::vector<int64_t> labels(data.labels.classes.begin(), data.labels.classes.end());
-  return client.UploadDataset(
-      name, {data.columns(), data.features.values, labels, data.labels.names}, [](double fraction) {
-        ThrowIfInterrupted();
-        ShowProgress("uploading", fraction);
-      });
+  client::DatasetView view{data.source_columns(), data.features.values, labels, data.labels.names};
+  if (const SparseMatrix& sparse = data.sparse; !sparse.empty()) {
+    view.features = sparse.values.Slice(0, sparse.entries());
+    view.row_starts = sparse.starts;
+    view.entry_columns = sparse.entry_columns.Slice(0, sparse.entries());
+  }
+  return client.UploadDataset(name, view, [](double fraction) {
+    ThrowIfInterrupted();
+    ShowProgress("uploading", fraction);
+  });
 }
 
 }  // namespace varibatch::cli

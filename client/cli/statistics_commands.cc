@@ -3,6 +3,7 @@
 #include "absl/strings/str_format.h"
 #include "client/cli/commands.h"
 #include "client/cli/messages.h"
+#include "client/cli/reading.h"
 #include "client/cli/terminal.h"
 #include "core/base/error.h"
 #include "core/io/npy.h"
@@ -106,7 +107,11 @@ void EvaluateEmbedding(const client::Options& options, const EmbeddingFlags& fla
   }
   DatasetSource source;
   source.features = flags.points_file;
-  const auto points = ReadDataset(source);
+  const auto points = ReadAndReport(source);
+  if (points->projected_from > 0) {
+    Fail(Reason::kLimitExceeded, flags.points_file,
+         ": is too large to be made dense; give fewer points");
+  }
   if (points->columns() != info.columns()) {
     Fail(Reason::kInvalidData, flags.points_file, ": the points have ", points->columns(),
          " columns and the dataset ", info.columns(), "; give one point in each row");

@@ -68,7 +68,8 @@ void Train(const client::Options& options, const TrainFlags& flags) {
   CheckModel(training.model);
   RequireRange("--evaluations", flags.evaluations, 1, 1'000'000);
   const train::Task task = ReadTask(training, training.model.kind == "lda" ? 0.1 : 0);
-  const std::vector<std::string> vocabulary = ReadVocabulary(training, task.train->columns());
+  const std::vector<std::string> vocabulary =
+      ReadVocabulary(training, task.train->source_columns());
   const auto model = MakeModel(task, training.model, flags.sampler.seed);
   const Index batch_size = flags.sampler.batch_size.value_or(DefaultBatchSize(task));
   const train::OptimizerOptions settings = ToOptimizer(training, task.train->rows(), batch_size);

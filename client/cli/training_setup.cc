@@ -8,6 +8,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/strip.h"
+#include "client/cli/reading.h"
 #include "client/cli/terminal.h"
 #include "core/base/error.h"
 
@@ -22,13 +23,15 @@ constexpr Index kMostSteps = 1'000'000'000;
 }
 
 train::Task Split(const TrainingFlags& flags, double usual_holdout) {
-  auto data = ReadDataset(flags.source);
+  ReadReport report;
+  auto data = ReadAndReport(flags.source, &report);
   if (!flags.test_source.features.empty()) {
     // The test files are read as the training files are.
     DatasetSource test = flags.source;
     test.features = flags.test_source.features;
     test.labels = flags.test_source.labels;
-    return {std::move(data), ReadDataset(test)};
+    test.like = &report;
+    return {std::move(data), ReadAndReport(test)};
   }
   const double share = flags.holdout.value_or(flags.dataset.empty() ? usual_holdout : 0);
   RequireRange("--holdout", share, 0, 0.9);
@@ -39,7 +42,7 @@ train::Task Split(const TrainingFlags& flags, double usual_holdout) {
 
 train::Task ReadTask(const TrainingFlags& flags, double usual_holdout) {
   train::Task task = Split(flags, usual_holdout);
-  Note(absl::StrCat("training on ", task.train->rows(), " rows of ", task.train->columns(),
+  Note(absl::StrCat("training on ", task.train->rows(), " rows of ", task.train->source_columns(),
                     " columns; ", task.test == nullptr ? 0 : task.test->rows(), " rows held out"));
   return task;
 }

@@ -8,9 +8,10 @@
 namespace varibatch::client {
 namespace {
 
-// Together under 3 MiB, with labels of ten bytes and names of two hundred.
+// Together under 4 MiB, with labels of ten bytes and names of two hundred.
 constexpr size_t kValuesPerChunk = size_t{1} << 18;
 constexpr size_t kLabelsPerChunk = size_t{1} << 16;
+constexpr size_t kRowsPerChunk = size_t{1} << 14;
 constexpr size_t kNamesPerChunk = size_t{1} << 12;
 
 template <typename Request, typename Response>
@@ -39,11 +40,19 @@ bool TakeChunk(DatasetView& rest, v1::UploadChunk& chunk) {
   chunk.set_features(reinterpret_cast<const char*>(features.data()), features.size_bytes());
   chunk.mutable_labels()->Assign(labels.begin(), labels.end());
   chunk.mutable_label_names()->Assign(names.begin(), names.end());
-  return !features.empty() || !labels.empty() || !names.empty();
+  const auto columns = TakeFront(rest.entry_columns, kValuesPerChunk);
+  chunk.set_entry_columns(reinterpret_cast<const char*>(columns.data()), columns.size_bytes());
+  chunk.clear_row_entries();
+  for (size_t i = 0; i < kRowsPerChunk && rest.row_starts.size() > 1; ++i) {
+    const int64_t start = TakeFront(rest.row_starts, 1)[0];
+    chunk.add_row_entries(rest.row_starts[0] - start);
+  }
+  return chunk.ByteSizeLong() > 0;
 }
 
 v1::UploadDatasetRequest HeaderOf(const std::string& name, const DatasetView& dataset) {
-  if (dataset.columns < 1 || std::ssize(dataset.features) % dataset.columns != 0) {
+  const bool sparse = !dataset.row_starts.empty();
+  if (dataset.columns < 1 || (!sparse && std::ssize(dataset.features) % dataset.columns != 0)) {
     throw Error(grpc::StatusCode::INVALID_ARGUMENT,
                 absl::StrCat(dataset.features.size(), " values do not make rows of ",
                              dataset.columns, " columns; check DatasetView::columns"));
@@ -51,7 +60,9 @@ v1::UploadDatasetRequest HeaderOf(const std::string& name, const DatasetView& da
   v1::UploadDatasetRequest request;
   v1::UploadHeader& header = *request.mutable_header();
   header.set_name(name);
-  header.set_rows(std::ssize(dataset.features) / dataset.columns);
+  header.set_rows(sparse ? std::ssize(dataset.row_starts) - 1
+                         : std::ssize(dataset.features) / dataset.columns);
+  if (sparse) header.set_sparse_entries(std::ssize(dataset.features));
   header.set_columns(dataset.columns);
   header.set_has_labels(!dataset.labels.empty());
   return request;
@@ -74,7 +85,7 @@ v1::DatasetInfo Client::UploadDataset(const std::string& name, const DatasetView
       const auto writer = stub.UploadDataset(context, &response);
       DatasetView rest = dataset;
       while (writer->Write(request) && TakeChunk(rest, *request.mutable_chunk())) {
-        if (!on_progress) continue;
+        if (!on_progress || dataset.features.empty()) continue;
         on_progress(1 - (static_cast<double>(rest.features.size()) /
                          static_cast<double>(dataset.features.size())));
       }

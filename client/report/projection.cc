@@ -51,8 +51,8 @@ Vector LeadingScores(const Rows& rows, Index columns, const Vector& other) {
 std::array<Vector, 2> Project(const Dataset& data, std::span<const Index> rows) {
   Rows entries;
   for (const Index row : rows) train::ReadNonzeros(data, row, entries.emplace_back());
-  const Vector first = LeadingScores(entries, data.columns(), Vector(rows.size()));
-  return {first, LeadingScores(entries, data.columns(), first)};
+  const Vector first = LeadingScores(entries, data.source_columns(), Vector(rows.size()));
+  return {first, LeadingScores(entries, data.source_columns(), first)};
 }
 
 }  // namespace varibatch::report

@@ -73,7 +73,7 @@ std::string ResultsJson(const Subject& subject, const compare::Comparison& compa
   json results = {{"version", kFormatVersion},
                   {"title", subject.title},
                   {"rows", data.rows()},
-                  {"columns", data.columns()},
+                  {"columns", data.source_columns()},
                   {"test_rows", subject.task.test == nullptr ? 0 : subject.task.test->rows()},
                   {"classes", {{"labels", data.labels.names}, {"rows", data.labels.sizes}}},
                   {"projection", {{"rows", rows}, {"x", x}, {"y", y}}},

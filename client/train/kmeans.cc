@@ -11,7 +11,7 @@
 namespace varibatch::train {
 
 KMeans::KMeans(const Task& task, Index clusters, Random random)
-    : task_(task), point_(task.train->columns()) {
+    : task_(task), point_(task.train->source_columns()) {
   RequireRange("--clusters", clusters, 1, task.train->rows());
   parameters_ = Buffer<float>(clusters, point_.size());
   std::vector<Index> rows(clusters);

@@ -44,7 +44,7 @@ float SeenPart(float count, Random& random) {
 Lda::Lda(const Task& task, const ModelOptions& options, Random random)
     : task_(task),
       topics_(options.topics),
-      words_(task.train->columns()),
+      words_(task.train->source_columns()),
       alpha_(options.alpha),
       eta_(static_cast<float>(options.eta)),
       word_factors_(words_, topics_),

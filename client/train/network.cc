@@ -35,7 +35,7 @@ Network::Network(const Task& task, Index hidden, Random random)
   if (task.test != nullptr && task.test->labels.empty()) {
     Fail(Reason::kLabelsRequired, "the test rows have no labels; give --test-labels");
   }
-  Index inputs = task.train->columns();
+  Index inputs = task.train->source_columns();
   Index size = 0;
   for (const Index outputs : hidden > 0 ? std::vector{hidden, classes_} : std::vector{classes_}) {
     layers_.push_back({inputs, outputs, size});
@@ -60,7 +60,7 @@ Vectors Network::WeightsOf(const Layer& layer) const {
 
 float* Network::Forward(const Dataset& data, std::span<const Index> rows) {
   const Index count = std::ssize(rows);
-  float* values = inputs_.Reserve(count * data.columns());
+  float* values = inputs_.Reserve(count * data.source_columns());
   task_.standardizer.Gather(data, rows, values);
   for (Layer& layer : layers_) {
     const Vectors inputs{values, count, layer.inputs};

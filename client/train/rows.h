@@ -6,7 +6,7 @@
 
 #include "core/data/dataset.h"
 
-// The only way in which the trainers reach features.
+// The only way in which the trainers reach features: the source's own, never a projection.
 namespace varibatch::train {
 
 struct Entry {

@@ -11,9 +11,9 @@ namespace varibatch::train {
 Task::Task(std::shared_ptr<const Dataset> training, std::shared_ptr<const Dataset> held_out)
     : train(std::move(training)), test(std::move(held_out)), standardizer(*train) {
   if (test == nullptr) return;
-  if (test->columns() != train->columns()) {
-    Fail(Reason::kInvalidData, "the test features have ", test->columns(),
-         " columns and the training features ", train->columns(), "; give the same columns");
+  if (test->source_columns() != train->source_columns()) {
+    Fail(Reason::kInvalidData, "the test features have ", test->source_columns(),
+         " columns and the training features ", train->source_columns(), "; give the same columns");
   }
   const std::vector<std::string>& names = train->labels.names;
   for (const std::string& name : test->labels.names) {

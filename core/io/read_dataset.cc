@@ -3,6 +3,7 @@
 #include "absl/strings/str_join.h"
 #include "core/data/sparse_projection.h"
 #include "core/io/columns.h"
+#include "core/io/formats.h"
 #include "core/io/mapped_file.h"
 #include "core/io/npy.h"
 #include "core/io/shards.h"
@@ -133,6 +134,11 @@ std::shared_ptr<const Dataset> ReadDataset(const DatasetSource& source, ReadRepo
       Blaming(source.features.native(), [&] { return ToDataset(source, table, *report); });
   report->summary = Summary(source, *dataset, table, shard_names);
   return dataset;
+}
+
+std::string NameOf(const std::filesystem::path& path) {
+  const std::filesystem::path stem = path.has_filename() ? path.stem() : path.parent_path().stem();
+  return io::IsDataExtension(io::ExtensionOf(stem)) ? stem.stem() : stem;
 }
 
 Buffer<double> ReadVector(const std::filesystem::path& path) {

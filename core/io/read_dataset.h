@@ -42,6 +42,9 @@ struct DatasetSource {
 std::shared_ptr<const Dataset> ReadDataset(const DatasetSource& source,
                                            ReadReport* report = nullptr);
 
+// What to call the dataset in a file or folder: "a" for "a.npy", "a.csv.gz" and "a/".
+std::string NameOf(const std::filesystem::path& path);
+
 // Reads a .npy vector without rounding it to float32. Fails likewise.
 Buffer<double> ReadVector(const std::filesystem::path& path);
 

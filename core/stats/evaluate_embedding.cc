@@ -12,6 +12,10 @@ Index CountPlaces(const Dataset& dataset, const EmbeddingQuery& query) {
   if (query.rows.empty() == query.points.empty()) {
     Fail(Reason::kInvalidRequest, "give either rows or points at which to evaluate the embedding");
   }
+  if (!query.points.empty() && dataset.projected_from > 0) {
+    Fail(Reason::kInvalidRequest, "the dataset is a large sparse matrix, held as a projection, ",
+         "so it takes no points; give rows of the dataset");
+  }
   if (query.points.size() % dataset.columns() != 0) {
     Fail(Reason::kInvalidRequest, "the points have ", query.points.size(),
          " values; give the dataset's ", dataset.columns(), " columns for each point");

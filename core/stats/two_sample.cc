@@ -31,9 +31,14 @@ TestResult TestMmd(const RowSet& first, const RowSet& second, const TestOptions&
                    Job& job) {
   constexpr Index kFactorWidth = 128;
   const Index columns = first.dataset->columns();
+  if (second.dataset->source_columns() != first.dataset->source_columns()) {
+    Fail(Reason::kInvalidRequest, "the first set has ", first.dataset->source_columns(),
+         " columns and the second has ", second.dataset->source_columns(),
+         "; compare sets with the same columns");
+  }
   if (second.dataset->columns() != columns) {
-    Fail(Reason::kInvalidRequest, "the first set has ", columns, " columns and the second has ",
-         second.dataset->columns(), "; compare sets with the same columns");
+    Fail(Reason::kInvalidRequest, "one set is a large sparse matrix, held as a projection, and ",
+         "the other is not; upload both as one matrix, and compare two sets of its rows");
   }
   const Index m = SizeOf(first, "first");
   const Index n = SizeOf(second, "second");

@@ -26,7 +26,7 @@ void LogReady(const std::string& name, const Dataset& dataset) {
   Log(LogLevel::kInfo, "dataset_ready",
       {{"dataset", name},
        {"rows", dataset.rows()},
-       {"columns", dataset.columns()},
+       {"columns", dataset.source_columns()},
        {"classes", dataset.labels.class_count()},
        {"content_id", dataset.content_id}});
 }

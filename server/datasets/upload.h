@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -14,19 +15,35 @@ namespace varibatch::server {
 class Upload {
  public:
   // Refuses a shape that is past a limit before any data has been sent.
-  Upload(Index rows, Index columns, bool has_labels, Index most_bytes);
+  Upload(Index rows, Index columns, bool has_labels, Index most_bytes,
+         std::optional<Index> sparse_entries = std::nullopt);
 
   void AddFeatures(std::string_view bytes);
+  void AddEntryColumns(std::string_view bytes);
+  void AddRowEntries(std::span<const int64_t> counts);
   void AddLabels(std::span<const int64_t> labels);
   void AddLabelName(std::string_view name);
 
   std::shared_ptr<const Dataset> Finish() &&;
 
  private:
-  Index expected_bytes() const { return features_.values.size() * Index{sizeof(float)}; }
+  // An array that arrives in pieces, which may end within a value.
+  struct Incoming {
+    void Add(std::string_view bytes);
+    void RequireComplete() const;
 
-  Matrix features_;
-  Index feature_bytes_ = 0;
+    std::string_view field;
+    std::string_view remedy;
+    std::span<std::byte> room{};
+    size_t filled = 0;
+  };
+
+  // One of the two.
+  Matrix dense_;
+  SparseMatrix sparse_;
+  Incoming features_{"features", "send float32 values"};
+  Incoming entry_columns_{"entry_columns", "send an int32 for each of sparse_entries"};
+  Index sparse_rows_ = 0;
   Buffer<int64_t> labels_;
   Index label_count_ = 0;
   std::vector<std::string> label_names_;

@@ -145,12 +145,19 @@ StreamRequest FromProto(const v1::StreamBatchesRequest& request) {
           .report_progress = request.report_progress()};
 }
 
+Upload BeginUpload(const v1::UploadHeader& header, Index most_bytes) {
+  return {header.rows(), header.columns(), header.has_labels(), most_bytes,
+          header.has_sparse_entries() ? std::optional(header.sparse_entries()) : std::nullopt};
+}
+
 void AddChunk(const v1::UploadDatasetRequest& request, Upload& upload) {
   RefuseUnknownFields(request);
   if (!request.has_chunk()) {
     Fail(Reason::kInvalidRequest, "after its header, an upload must send only chunks");
   }
   upload.AddFeatures(request.chunk().features());
+  upload.AddEntryColumns(request.chunk().entry_columns());
+  upload.AddRowEntries(request.chunk().row_entries());
   upload.AddLabels(request.chunk().labels());
   for (const std::string& name : request.chunk().label_names()) upload.AddLabelName(name);
 }
@@ -169,6 +176,15 @@ NamedSource FromProto(const v1::LoadDatasetRequest& request) {
   named.name = request.name();
   named.source.features = request.features();
   named.source.labels = request.labels();
+  ReadOptions& options = named.source.options;
+  options.label_column = request.label_column();
+  options.columns.assign(request.columns().begin(), request.columns().end());
+  options.drop_columns.assign(request.drop_columns().begin(), request.drop_columns().end());
+  options.standardize = request.standardize();
+  if (request.has_header()) options.header = request.header();
+  if (request.has_skip_lines()) options.skip_lines = request.skip_lines();
+  options.delimiter = request.delimiter();
+  options.decimal = request.decimal();
   return named;
 }
 

@@ -65,8 +65,7 @@ grpc::Status Service::UploadDataset(grpc::ServerContext* context,
     RefuseUnknownFields(request);
     const v1::UploadHeader header = request.header();
     engine_.registry().CheckRoomFor(call.About(header.name()));
-    Upload upload(header.rows(), header.columns(), header.has_labels(),
-                  engine_.options().limits.upload_bytes);
+    Upload upload = BeginUpload(header, engine_.options().limits.upload_bytes);
     while (reader->Read(&request)) AddChunk(request, upload);
     call.ThrowIfCancelled();
     const std::shared_ptr<const Dataset> dataset = std::move(upload).Finish();
@@ -86,10 +85,13 @@ grpc::Status Service::LoadDataset(grpc::ServerContext* context,
     engine_.registry().CheckRoomFor(call.About(name));
     // The next version may be saved over this file while streams still read this one.
     source.copy = true;
-    const auto dataset = ReadDataset(ConfineToDataRoot(engine_.options().data_root, source));
+    ReadReport report;
+    const auto dataset =
+        ReadDataset(ConfineToDataRoot(engine_.options().data_root, source), &report);
     call.ThrowIfCancelled();
     engine_.registry().Put(name, dataset);
     *response->mutable_dataset() = ToProto(name, *dataset, /*with_classes=*/true);
+    response->mutable_dataset()->set_read_summary(ToText(report.summary));
   });
 }
 

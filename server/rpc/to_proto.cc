@@ -165,7 +165,8 @@ v1::DatasetInfo ToProto(const std::string& name, const Dataset& dataset, bool wi
   proto.set_name(name);
   proto.set_content_id(dataset.content_id);
   proto.set_rows(dataset.rows());
-  proto.set_columns(dataset.columns());
+  proto.set_columns(dataset.source_columns());
+  if (dataset.projected_from > 0) proto.set_projected_columns(dataset.columns());
   proto.set_class_count(labels.class_count());
   for (Index i = 0; with_classes && i < std::min(labels.class_count(), kMostClassesShown); ++i) {
     v1::ClassInfo& info = *proto.add_classes();

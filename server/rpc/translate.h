@@ -25,6 +25,7 @@ TargetSpec FromProto(const v1::Target& target);
 SamplerSpec FromProto(const v1::SamplerSpec& spec);
 StreamRequest FromProto(const v1::StreamBatchesRequest& request);
 NamedSource FromProto(const v1::LoadDatasetRequest& request);
+Upload BeginUpload(const v1::UploadHeader& header, Index most_bytes);
 void AddChunk(const v1::UploadDatasetRequest& request, Upload& upload);
 std::vector<float> ToFloats(const std::string& bytes);
 

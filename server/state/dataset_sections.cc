@@ -30,10 +30,19 @@ Labels DecodeLabels(const SectionFile& file) {
   return Labels::From(std::vector<int64_t>(classes.begin(), classes.end()), names);
 }
 
+Index DecodeProjectedFrom(const SectionFile& file) {
+  if (!file.Has("projected_from")) return 0;
+  const Buffer<Index> columns = file.Values<Index>("projected_from");
+  if (columns.size() != 1 || columns[0] < 1) {
+    Fail(Reason::kDatasetDamaged, "its projection has no number of columns");
+  }
+  return columns[0];
+}
+
 }  // namespace
 
 DatasetSections::DatasetSections(const Dataset& dataset)
-    : shape_{dataset.rows(), dataset.columns()} {
+    : shape_{dataset.rows(), dataset.columns()}, projected_from_(dataset.projected_from) {
   for (const std::string& name : dataset.labels.names) {
     name_sizes_.push_back(std::ssize(name));
     names_ += name;
@@ -43,10 +52,13 @@ DatasetSections::DatasetSections(const Dataset& dataset)
                Section::Of<int32_t>("classes", dataset.labels.classes),
                Section::Of<Index>("class_name_sizes", name_sizes_),
                {"class_names", names_}};
+  if (projected_from_ > 0) {
+    sections_.push_back(Section::Of<Index>("projected_from", {&projected_from_, 1}));
+  }
 }
 
 std::shared_ptr<const Dataset> DatasetSections::Decode(const SectionFile& file) {
-  return Dataset::Create(DecodeFeatures(file), DecodeLabels(file));
+  return Dataset::Create(DecodeFeatures(file), DecodeLabels(file), DecodeProjectedFrom(file));
 }
 
 std::string StorageId(const Dataset& dataset) {

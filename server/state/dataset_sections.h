@@ -23,6 +23,7 @@ class DatasetSections {
 
  private:
   std::vector<Index> shape_;
+  Index projected_from_;
   std::vector<Index> name_sizes_;
   std::string names_;
   std::vector<Section> sections_;

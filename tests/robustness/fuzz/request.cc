@@ -97,8 +97,7 @@ void Store(std::string_view bytes, const Data& /*dataset*/, Job& /*job*/) {
     if (upload) {
       AddChunk(request, *upload);
     } else {
-      const v1::UploadHeader& header = request.header();
-      upload.emplace(header.rows(), header.columns(), header.has_labels(), Index{1} << 20);
+      upload = BeginUpload(request.header(), Index{1} << 20);
     }
   }
   if (upload) ToProto("name", *std::move(*upload).Finish(), /*with_classes=*/true);

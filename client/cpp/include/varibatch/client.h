@@ -22,6 +22,10 @@ struct DatasetView {
   // Optional. Each row's label: the integer itself, or a position in label_names if there are any.
   std::span<const int64_t> labels{};
   std::span<const std::string> label_names{};
+  // For a sparse matrix, as compressed rows. Row i is the entries from row_starts[i] up to
+  // row_starts[i + 1]; `features` has their values, and entry_columns their columns.
+  std::span<const int64_t> row_starts{};
+  std::span<const int32_t> entry_columns{};
 };
 
 struct Inspection {

@@ -130,6 +130,7 @@ class Client:
         Args:
             features: An array, memory map or tensor of real numbers with one row for each example.
                 Further dimensions are flattened. It is sent as float32, a block at a time.
+                A `scipy.sparse` matrix is sent as it is, sparse.
             labels: A class for each row, as integers or text.
             progress: Show a bar. Default: on a terminal or in a notebook.
         """
@@ -139,9 +140,39 @@ class Client:
         )
         return results.to_dataset_info(reply.dataset)
 
-    def load(self, name: str, features: str, labels: str | None = None) -> results.DatasetInfo:
-        """Has every replica read a dataset from files under its --data-root."""
-        request = build(dataset_pb2.LoadDatasetRequest, name=name, features=features, labels=labels)
+    def load(
+        self,
+        name: str,
+        features: StrPath,
+        labels: StrPath | None = None,
+        *,
+        label_column: str | int | None = None,
+        columns: str | Sequence[str | int] = (),
+        drop_columns: str | Sequence[str | int] = (),
+        standardize: bool = False,
+        header: bool | None = None,
+        skip_lines: int | None = None,
+        delimiter: str | None = None,
+        decimal: str | None = None,
+    ) -> results.DatasetInfo:
+        """Has every replica read a dataset from files under its --data-root.
+
+        The keywords are the server's flags of the same names, and None means "detect it".
+        """
+        request = build(
+            dataset_pb2.LoadDatasetRequest,
+            name=name,
+            features=os.fspath(features),
+            labels=labels and os.fspath(labels),
+            label_column=None if label_column is None else str(label_column),
+            columns=_column_list(columns),
+            drop_columns=_column_list(drop_columns),
+            standardize=standardize,
+            header=header,
+            skip_lines=skip_lines,
+            delimiter=delimiter,
+            decimal=decimal,
+        )
         replies = [
             single.call("LoadDataset", request, dataset_pb2.LoadDatasetResponse, computes=True)
             for single in self._connection.each()
@@ -308,3 +339,7 @@ def _row_set(dataset: str, rows: ArrayLike | None, what: str) -> statistics_pb2.
     return build(
         statistics_pb2.RowSet, dataset=dataset, rows=None if rows is None else to_rows(rows, what)
     )
+
+
+def _column_list(columns: str | Sequence[str | int]) -> list[str]:
+    return [columns] if isinstance(columns, str) else [str(column) for column in columns]

@@ -25,6 +25,10 @@ class DatasetInfo:
     """The rows of each of the first 10,000 labels. Empty in a listing."""
     damage: str
     """In a listing, why a stored dataset cannot be used. Empty if it can."""
+    projected_columns: int
+    """For a large sparse matrix, the columns of the projection that kernels see. Otherwise 0."""
+    read_summary: str
+    """From `Client.load`: what was read and what was left out."""
 
 
 @dataclass(frozen=True)
@@ -102,6 +106,8 @@ def to_dataset_info(info: dataset_pb2.DatasetInfo) -> DatasetInfo:
         class_count=info.class_count,
         classes={each.label: each.rows for each in info.classes},
         damage=info.damage,
+        projected_columns=info.projected_columns,
+        read_summary=info.read_summary,
     )
 
 

@@ -12,6 +12,7 @@ from google.protobuf.message import Message
 from varibatch._arrays import Matrix, encode_labels
 from varibatch._connection import Connection, Replica, Silence
 from varibatch._progress import ProgressBar
+from varibatch._sparse import SparseMatrix, is_sparse
 from varibatch._spec import build
 from varibatch.v1 import dataset_pb2 as pb
 
@@ -26,7 +27,9 @@ class DatasetMessages:
     """An upload's messages, each with the share that is then sent. Can be iterated again."""
 
     def __init__(self, name: str, features: Any, labels: Any) -> None:
-        self._matrix = Matrix(features, "features")
+        self._matrix = (
+            SparseMatrix(features) if is_sparse(features) else Matrix(features, "features")
+        )
         self._labels = None if labels is None else encode_labels(labels, self._matrix.rows)
         self._header = build(
             pb.UploadHeader,
@@ -34,6 +37,7 @@ class DatasetMessages:
             rows=self._matrix.rows,
             columns=self._matrix.columns,
             has_labels=labels is not None,
+            sparse_entries=self._matrix.entries if isinstance(self._matrix, SparseMatrix) else None,
         )
 
     def __iter__(self) -> Iterator[tuple[Message, float]]:
@@ -44,6 +48,9 @@ class DatasetMessages:
                 yield _chunk(label_names=names[at : at + _NAMES_PER_CHUNK]), 0.0
             for at in range(0, len(integers), _LABELS_PER_CHUNK):
                 yield _chunk(labels=integers[at : at + _LABELS_PER_CHUNK].tolist()), 0.0
+        if isinstance(self._matrix, SparseMatrix):
+            yield from ((_chunk(**fields), share) for fields, share in self._matrix.chunks())
+            return
         sent = 0
         for features in self._matrix.chunks():
             sent += len(features)

@@ -14,7 +14,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1avaribatch/v1/dataset.proto\x12\x0cvaribatch.v1\"\x9d\x01\n\x0b\x44\x61tasetInfo\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x12\n\ncontent_id\x18\x02 \x01(\t\x12\x0c\n\x04rows\x18\x03 \x01(\x03\x12\x0f\n\x07\x63olumns\x18\x04 \x01(\x03\x12\x13\n\x0b\x63lass_count\x18\x05 \x01(\x03\x12(\n\x07\x63lasses\x18\x06 \x03(\x0b\x32\x17.varibatch.v1.ClassInfo\x12\x0e\n\x06\x64\x61mage\x18\x07 \x01(\t\"(\n\tClassInfo\x12\r\n\x05label\x18\x01 \x01(\t\x12\x0c\n\x04rows\x18\x02 \x01(\x03\"x\n\x14UploadDatasetRequest\x12,\n\x06header\x18\x01 \x01(\x0b\x32\x1a.varibatch.v1.UploadHeaderH\x00\x12*\n\x05\x63hunk\x18\x02 \x01(\x0b\x32\x19.varibatch.v1.UploadChunkH\x00\x42\x06\n\x04part\"O\n\x0cUploadHeader\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04rows\x18\x02 \x01(\x03\x12\x0f\n\x07\x63olumns\x18\x03 \x01(\x03\x12\x12\n\nhas_labels\x18\x04 \x01(\x08\"D\n\x0bUploadChunk\x12\x10\n\x08\x66\x65\x61tures\x18\x01 \x01(\x0c\x12\x0e\n\x06labels\x18\x02 \x03(\x03\x12\x13\n\x0blabel_names\x18\x03 \x03(\t\"C\n\x15UploadDatasetResponse\x12*\n\x07\x64\x61taset\x18\x01 \x01(\x0b\x32\x19.varibatch.v1.DatasetInfo\"D\n\x12LoadDatasetRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x10\n\x08\x66\x65\x61tures\x18\x02 \x01(\t\x12\x0e\n\x06labels\x18\x03 \x01(\t\"A\n\x13LoadDatasetResponse\x12*\n\x07\x64\x61taset\x18\x01 \x01(\x0b\x32\x19.varibatch.v1.DatasetInfo\")\n\x13ListDatasetsRequest\x12\x12\n\npage_token\x18\x01 \x01(\t\"\\\n\x14ListDatasetsResponse\x12+\n\x08\x64\x61tasets\x18\x01 \x03(\x0b\x32\x19.varibatch.v1.DatasetInfo\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"&\n\x16\x44\x65scribeDatasetRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"E\n\x17\x44\x65scribeDatasetResponse\x12*\n\x07\x64\x61taset\x18\x01 \x01(\x0b\x32\x19.varibatch.v1.DatasetInfo\"$\n\x14\x44\x65leteDatasetRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"\x17\n\x15\x44\x65leteDatasetResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1avaribatch/v1/dataset.proto\x12\x0cvaribatch.v1\"\xce\x01\n\x0b\x44\x61tasetInfo\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x12\n\ncontent_id\x18\x02 \x01(\t\x12\x0c\n\x04rows\x18\x03 \x01(\x03\x12\x0f\n\x07\x63olumns\x18\x04 \x01(\x03\x12\x13\n\x0b\x63lass_count\x18\x05 \x01(\x03\x12(\n\x07\x63lasses\x18\x06 \x03(\x0b\x32\x17.varibatch.v1.ClassInfo\x12\x0e\n\x06\x64\x61mage\x18\x07 \x01(\t\x12\x19\n\x11projected_columns\x18\x08 \x01(\x03\x12\x14\n\x0cread_summary\x18\t \x01(\t\"(\n\tClassInfo\x12\r\n\x05label\x18\x01 \x01(\t\x12\x0c\n\x04rows\x18\x02 \x01(\x03\"x\n\x14UploadDatasetRequest\x12,\n\x06header\x18\x01 \x01(\x0b\x32\x1a.varibatch.v1.UploadHeaderH\x00\x12*\n\x05\x63hunk\x18\x02 \x01(\x0b\x32\x19.varibatch.v1.UploadChunkH\x00\x42\x06\n\x04part\"\x7f\n\x0cUploadHeader\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04rows\x18\x02 \x01(\x03\x12\x0f\n\x07\x63olumns\x18\x03 \x01(\x03\x12\x12\n\nhas_labels\x18\x04 \x01(\x08\x12\x1b\n\x0esparse_entries\x18\x05 \x01(\x03H\x00\x88\x01\x01\x42\x11\n\x0f_sparse_entries\"p\n\x0bUploadChunk\x12\x10\n\x08\x66\x65\x61tures\x18\x01 \x01(\x0c\x12\x0e\n\x06labels\x18\x02 \x03(\x03\x12\x13\n\x0blabel_names\x18\x03 \x03(\t\x12\x15\n\rentry_columns\x18\x04 \x01(\x0c\x12\x13\n\x0brow_entries\x18\x05 \x03(\x03\"C\n\x15UploadDatasetResponse\x12*\n\x07\x64\x61taset\x18\x01 \x01(\x0b\x32\x19.varibatch.v1.DatasetInfo\"\x82\x02\n\x12LoadDatasetRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x10\n\x08\x66\x65\x61tures\x18\x02 \x01(\t\x12\x0e\n\x06labels\x18\x03 \x01(\t\x12\x14\n\x0clabel_column\x18\x04 \x01(\t\x12\x0f\n\x07\x63olumns\x18\x05 \x03(\t\x12\x14\n\x0c\x64rop_columns\x18\x06 \x03(\t\x12\x13\n\x0bstandardize\x18\x07 \x01(\x08\x12\x13\n\x06header\x18\x08 \x01(\x08H\x00\x88\x01\x01\x12\x17\n\nskip_lines\x18\t \x01(\x03H\x01\x88\x01\x01\x12\x11\n\tdelimiter\x18\n \x01(\t\x12\x0f\n\x07\x64\x65\x63imal\x18\x0b \x01(\tB\t\n\x07_headerB\r\n\x0b_skip_lines\"A\n\x13LoadDatasetResponse\x12*\n\x07\x64\x61taset\x18\x01 \x01(\x0b\x32\x19.varibatch.v1.DatasetInfo\")\n\x13ListDatasetsRequest\x12\x12\n\npage_token\x18\x01 \x01(\t\"\\\n\x14ListDatasetsResponse\x12+\n\x08\x64\x61tasets\x18\x01 \x03(\x0b\x32\x19.varibatch.v1.DatasetInfo\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"&\n\x16\x44\x65scribeDatasetRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"E\n\x17\x44\x65scribeDatasetResponse\x12*\n\x07\x64\x61taset\x18\x01 \x01(\x0b\x32\x19.varibatch.v1.DatasetInfo\"$\n\x14\x44\x65leteDatasetRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"\x17\n\x15\x44\x65leteDatasetResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -22,31 +22,31 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'varibatch.v1.dataset_pb2', 
 if _descriptor._USE_C_DESCRIPTORS == False:
   DESCRIPTOR._options = None
   _globals['_DATASETINFO']._serialized_start=45
-  _globals['_DATASETINFO']._serialized_end=202
-  _globals['_CLASSINFO']._serialized_start=204
-  _globals['_CLASSINFO']._serialized_end=244
-  _globals['_UPLOADDATASETREQUEST']._serialized_start=246
-  _globals['_UPLOADDATASETREQUEST']._serialized_end=366
-  _globals['_UPLOADHEADER']._serialized_start=368
-  _globals['_UPLOADHEADER']._serialized_end=447
-  _globals['_UPLOADCHUNK']._serialized_start=449
-  _globals['_UPLOADCHUNK']._serialized_end=517
-  _globals['_UPLOADDATASETRESPONSE']._serialized_start=519
-  _globals['_UPLOADDATASETRESPONSE']._serialized_end=586
-  _globals['_LOADDATASETREQUEST']._serialized_start=588
-  _globals['_LOADDATASETREQUEST']._serialized_end=656
-  _globals['_LOADDATASETRESPONSE']._serialized_start=658
-  _globals['_LOADDATASETRESPONSE']._serialized_end=723
-  _globals['_LISTDATASETSREQUEST']._serialized_start=725
-  _globals['_LISTDATASETSREQUEST']._serialized_end=766
-  _globals['_LISTDATASETSRESPONSE']._serialized_start=768
-  _globals['_LISTDATASETSRESPONSE']._serialized_end=860
-  _globals['_DESCRIBEDATASETREQUEST']._serialized_start=862
-  _globals['_DESCRIBEDATASETREQUEST']._serialized_end=900
-  _globals['_DESCRIBEDATASETRESPONSE']._serialized_start=902
-  _globals['_DESCRIBEDATASETRESPONSE']._serialized_end=971
-  _globals['_DELETEDATASETREQUEST']._serialized_start=973
-  _globals['_DELETEDATASETREQUEST']._serialized_end=1009
-  _globals['_DELETEDATASETRESPONSE']._serialized_start=1011
-  _globals['_DELETEDATASETRESPONSE']._serialized_end=1034
+  _globals['_DATASETINFO']._serialized_end=251
+  _globals['_CLASSINFO']._serialized_start=253
+  _globals['_CLASSINFO']._serialized_end=293
+  _globals['_UPLOADDATASETREQUEST']._serialized_start=295
+  _globals['_UPLOADDATASETREQUEST']._serialized_end=415
+  _globals['_UPLOADHEADER']._serialized_start=417
+  _globals['_UPLOADHEADER']._serialized_end=544
+  _globals['_UPLOADCHUNK']._serialized_start=546
+  _globals['_UPLOADCHUNK']._serialized_end=658
+  _globals['_UPLOADDATASETRESPONSE']._serialized_start=660
+  _globals['_UPLOADDATASETRESPONSE']._serialized_end=727
+  _globals['_LOADDATASETREQUEST']._serialized_start=730
+  _globals['_LOADDATASETREQUEST']._serialized_end=988
+  _globals['_LOADDATASETRESPONSE']._serialized_start=990
+  _globals['_LOADDATASETRESPONSE']._serialized_end=1055
+  _globals['_LISTDATASETSREQUEST']._serialized_start=1057
+  _globals['_LISTDATASETSREQUEST']._serialized_end=1098
+  _globals['_LISTDATASETSRESPONSE']._serialized_start=1100
+  _globals['_LISTDATASETSRESPONSE']._serialized_end=1192
+  _globals['_DESCRIBEDATASETREQUEST']._serialized_start=1194
+  _globals['_DESCRIBEDATASETREQUEST']._serialized_end=1232
+  _globals['_DESCRIBEDATASETRESPONSE']._serialized_start=1234
+  _globals['_DESCRIBEDATASETRESPONSE']._serialized_end=1303
+  _globals['_DELETEDATASETREQUEST']._serialized_start=1305
+  _globals['_DELETEDATASETREQUEST']._serialized_end=1341
+  _globals['_DELETEDATASETRESPONSE']._serialized_start=1343
+  _globals['_DELETEDATASETRESPONSE']._serialized_end=1366
 # @@protoc_insertion_point(module_scope)

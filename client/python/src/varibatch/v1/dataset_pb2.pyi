@@ -6,7 +6,7 @@ from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Map
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class DatasetInfo(_message.Message):
-    __slots__ = ("name", "content_id", "rows", "columns", "class_count", "classes", "damage")
+    __slots__ = ("name", "content_id", "rows", "columns", "class_count", "classes", "damage", "projected_columns", "read_summary")
     NAME_FIELD_NUMBER: _ClassVar[int]
     CONTENT_ID_FIELD_NUMBER: _ClassVar[int]
     ROWS_FIELD_NUMBER: _ClassVar[int]
@@ -14,6 +14,8 @@ class DatasetInfo(_message.Message):
     CLASS_COUNT_FIELD_NUMBER: _ClassVar[int]
     CLASSES_FIELD_NUMBER: _ClassVar[int]
     DAMAGE_FIELD_NUMBER: _ClassVar[int]
+    PROJECTED_COLUMNS_FIELD_NUMBER: _ClassVar[int]
+    READ_SUMMARY_FIELD_NUMBER: _ClassVar[int]
     name: str
     content_id: str
     rows: int
@@ -21,7 +23,9 @@ class DatasetInfo(_message.Message):
     class_count: int
     classes: _containers.RepeatedCompositeFieldContainer[ClassInfo]
     damage: str
-    def __init__(self, name: _Optional[str] = ..., content_id: _Optional[str] = ..., rows: _Optional[int] = ..., columns: _Optional[int] = ..., class_count: _Optional[int] = ..., classes: _Optional[_Iterable[_Union[ClassInfo, _Mapping]]] = ..., damage: _Optional[str] = ...) -> None: ...
+    projected_columns: int
+    read_summary: str
+    def __init__(self, name: _Optional[str] = ..., content_id: _Optional[str] = ..., rows: _Optional[int] = ..., columns: _Optional[int] = ..., class_count: _Optional[int] = ..., classes: _Optional[_Iterable[_Union[ClassInfo, _Mapping]]] = ..., damage: _Optional[str] = ..., projected_columns: _Optional[int] = ..., read_summary: _Optional[str] = ...) -> None: ...
 
 class ClassInfo(_message.Message):
     __slots__ = ("label", "rows")
@@ -40,26 +44,32 @@ class UploadDatasetRequest(_message.Message):
     def __init__(self, header: _Optional[_Union[UploadHeader, _Mapping]] = ..., chunk: _Optional[_Union[UploadChunk, _Mapping]] = ...) -> None: ...
 
 class UploadHeader(_message.Message):
-    __slots__ = ("name", "rows", "columns", "has_labels")
+    __slots__ = ("name", "rows", "columns", "has_labels", "sparse_entries")
     NAME_FIELD_NUMBER: _ClassVar[int]
     ROWS_FIELD_NUMBER: _ClassVar[int]
     COLUMNS_FIELD_NUMBER: _ClassVar[int]
     HAS_LABELS_FIELD_NUMBER: _ClassVar[int]
+    SPARSE_ENTRIES_FIELD_NUMBER: _ClassVar[int]
     name: str
     rows: int
     columns: int
     has_labels: bool
-    def __init__(self, name: _Optional[str] = ..., rows: _Optional[int] = ..., columns: _Optional[int] = ..., has_labels: bool = ...) -> None: ...
+    sparse_entries: int
+    def __init__(self, name: _Optional[str] = ..., rows: _Optional[int] = ..., columns: _Optional[int] = ..., has_labels: bool = ..., sparse_entries: _Optional[int] = ...) -> None: ...
 
 class UploadChunk(_message.Message):
-    __slots__ = ("features", "labels", "label_names")
+    __slots__ = ("features", "labels", "label_names", "entry_columns", "row_entries")
     FEATURES_FIELD_NUMBER: _ClassVar[int]
     LABELS_FIELD_NUMBER: _ClassVar[int]
     LABEL_NAMES_FIELD_NUMBER: _ClassVar[int]
+    ENTRY_COLUMNS_FIELD_NUMBER: _ClassVar[int]
+    ROW_ENTRIES_FIELD_NUMBER: _ClassVar[int]
     features: bytes
     labels: _containers.RepeatedScalarFieldContainer[int]
     label_names: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, features: _Optional[bytes] = ..., labels: _Optional[_Iterable[int]] = ..., label_names: _Optional[_Iterable[str]] = ...) -> None: ...
+    entry_columns: bytes
+    row_entries: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, features: _Optional[bytes] = ..., labels: _Optional[_Iterable[int]] = ..., label_names: _Optional[_Iterable[str]] = ..., entry_columns: _Optional[bytes] = ..., row_entries: _Optional[_Iterable[int]] = ...) -> None: ...
 
 class UploadDatasetResponse(_message.Message):
     __slots__ = ("dataset",)
@@ -68,14 +78,30 @@ class UploadDatasetResponse(_message.Message):
     def __init__(self, dataset: _Optional[_Union[DatasetInfo, _Mapping]] = ...) -> None: ...
 
 class LoadDatasetRequest(_message.Message):
-    __slots__ = ("name", "features", "labels")
+    __slots__ = ("name", "features", "labels", "label_column", "columns", "drop_columns", "standardize", "header", "skip_lines", "delimiter", "decimal")
     NAME_FIELD_NUMBER: _ClassVar[int]
     FEATURES_FIELD_NUMBER: _ClassVar[int]
     LABELS_FIELD_NUMBER: _ClassVar[int]
+    LABEL_COLUMN_FIELD_NUMBER: _ClassVar[int]
+    COLUMNS_FIELD_NUMBER: _ClassVar[int]
+    DROP_COLUMNS_FIELD_NUMBER: _ClassVar[int]
+    STANDARDIZE_FIELD_NUMBER: _ClassVar[int]
+    HEADER_FIELD_NUMBER: _ClassVar[int]
+    SKIP_LINES_FIELD_NUMBER: _ClassVar[int]
+    DELIMITER_FIELD_NUMBER: _ClassVar[int]
+    DECIMAL_FIELD_NUMBER: _ClassVar[int]
     name: str
     features: str
     labels: str
-    def __init__(self, name: _Optional[str] = ..., features: _Optional[str] = ..., labels: _Optional[str] = ...) -> None: ...
+    label_column: str
+    columns: _containers.RepeatedScalarFieldContainer[str]
+    drop_columns: _containers.RepeatedScalarFieldContainer[str]
+    standardize: bool
+    header: bool
+    skip_lines: int
+    delimiter: str
+    decimal: str
+    def __init__(self, name: _Optional[str] = ..., features: _Optional[str] = ..., labels: _Optional[str] = ..., label_column: _Optional[str] = ..., columns: _Optional[_Iterable[str]] = ..., drop_columns: _Optional[_Iterable[str]] = ..., standardize: bool = ..., header: bool = ..., skip_lines: _Optional[int] = ..., delimiter: _Optional[str] = ..., decimal: _Optional[str] = ...) -> None: ...
 
 class LoadDatasetResponse(_message.Message):
     __slots__ = ("dataset",)
