@@ -37,9 +37,10 @@ void Exchange::Start(const Problem& problem) {
   batch_count_ = problem.batch_count;
   padded_ = RoundUp(rows, 32);
   values_.Reserve(kRowsAtOnce * padded_);
-  kernel_.Reserve(rows * padded_);
-  move_.Reserve(batch_count_);
-  const Index sum_count = batch_count_ * (padded_ + kSkew);
+  // The extra row is only prefetched.
+  kernel_.Reserve((rows + 1) * padded_);
+  move_.Reserve(RoundUp(batch_count_, 32));
+  const Index sum_count = (batch_count_ + 1) * (padded_ + kSkew);
   std::fill_n(sums_.Reserve(sum_count), sum_count, 0);
   std::fill_n(stay_.Reserve(padded_), padded_, -kNever);
   std::fill_n(batch_.Reserve(padded_), padded_, 0);
@@ -59,14 +60,14 @@ void Exchange::Start(const Problem& problem) {
 }
 
 Index Exchange::BestPartner(Index a) {
-  const int32_t own = batch_[a];
-  int32_t least = kNever;
-  for (Index batch = 0; batch < batch_count_; ++batch) {
-    move_[batch] = batch == own ? kNever : SumsOf(batch)[a] - stay_[a];
-    least = std::min(least, move_[batch]);
+  const int32_t stay = stay_[a];
+  const int32_t* sum = SumsOf(0) + a;
+  for (int32_t& move : move_.Slice(0, batch_count_)) {
+    move = *sum - stay;
+    sum += padded_ + kSkew;
   }
-  return BestSwap(
-      {KernelOf(a), SumsOf(own), stay_.data(), batch_.data(), move_.data(), least, padded_});
+  move_[batch_[a]] = kNever;
+  return BestSwap({KernelOf(a), SumsOf(batch_[a]), stay_.data(), batch_.data(), move_.data(), batch_count_, padded_});
 }
 
 void Exchange::Swap(Index a, Index b) {

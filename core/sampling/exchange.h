@@ -24,7 +24,7 @@ class Exchange {
   struct Problem {
     Index batch_count;
     // By row: its batch.
-    std::span<const int32_t> batches;
+    std::span<const uint8_t> batches;
     // Writes rows first to last of the kernel matrix, each padded to a multiple of 32 values.
     std::function<void(Index first, Index last, float* out)> kernel_rows;
     // No kernel value is larger in magnitude.
@@ -52,7 +52,7 @@ class Exchange {
   Buffer<int16_t> kernel_;
   Buffer<int32_t> sums_;
   Buffer<int32_t> stay_;
-  Buffer<int32_t> batch_;
+  Buffer<uint8_t> batch_;
   Buffer<int32_t> move_;
 };
 

@@ -54,10 +54,10 @@ class Pool {
   void BalanceBlock(std::vector<Index>& slots) {
     if (slots.size() < 3) return;
     std::vector<Index> rows;
-    std::vector<int32_t> batches;
+    std::vector<uint8_t> batches;
     for (const Index slot : slots) {
       rows.push_back(rows_[slot]);
-      batches.push_back(static_cast<int32_t>(slot / batch_size_));
+      batches.push_back(static_cast<uint8_t>(slot / batch_size_));
     }
     const PoolKernel::Block block = kernel_.Among(rows);
     thread_local Exchange exchange;

@@ -6,6 +6,7 @@
 #include "core/simd/targets.h"
 #define HWY_TARGET_INCLUDE "core/simd/swaps.cc"
 #include <hwy/foreach_target.h>
+#include <hwy/cache_control.h>
 #include <hwy/highway.h>
 // clang-format on
 
@@ -32,33 +33,44 @@ void QuantizeLanes(const float* values, float scale, Index size, int16_t* kernel
   }
 }
 
-Index BestSwapLanes(const SwapSearch& search) {
-  constexpr Index kStep = 32;
+HWY_INLINE hn::Vec<Ints> Widened(const uint8_t* values) {
+  return hn::PromoteTo(Ints(), hn::LoadU(hn::Rebind<uint8_t, Ints>(), values));
+}
+
+// table[indices], by shuffles, which are several times as fast as a gather.
+HWY_INLINE hn::Vec<Ints> LookUp(const int32_t* table, Index size, hn::Vec<Ints> indices) {
   const Ints d;
-  const SwapSearch s = search;
-  Index best = -1;
-  int32_t best_change = 0;
-  // Looking up each row's batch is slow, so the least move stands in until a row looks promising.
-  auto bound = hn::Set(d, -s.least_move);
-  for (Index first = 0; first < s.size; first += kStep) {
-    uint64_t promising = 0;
-#pragma GCC unroll 8
-    for (Index j = 0; j < kStep; j += kLanes) {
-      const Index b = first + j;
-      const auto change = hn::Sub(hn::Sub(hn::LoadU(d, s.pull + b), hn::LoadU(d, s.stay + b)),
-                                  hn::ShiftLeft<1>(Widened(s.kernel + b)));
-      promising |= hn::BitsFromMask(d, hn::Lt(change, bound)) << j;
-    }
-    for (; promising != 0; promising &= promising - 1) {
-      const Index b = first + static_cast<Index>(hwy::Num0BitsBelowLS1Bit_Nonzero64(promising));
-      const int32_t change = s.move[s.batch[b]] + s.pull[b] - s.stay[b] - 2 * s.kernel[b];
-      if (change >= best_change) continue;
-      best = b;
-      best_change = change;
-      bound = hn::Set(d, change - s.least_move);
-    }
+  const auto within = hn::IndicesFromVec(d, hn::And(indices, hn::Set(d, 2 * kLanes - 1)));
+  auto found = hn::TwoTablesLookupLanes(d, hn::LoadU(d, table), hn::LoadU(d, table + kLanes), within);
+  for (int32_t first = 2 * kLanes; first < size; first += 2 * kLanes) {
+    found = hn::IfThenElse(hn::Lt(indices, hn::Set(d, first)), found,
+                           hn::TwoTablesLookupLanes(d, hn::LoadU(d, table + first),
+                                                    hn::LoadU(d, table + first + kLanes), within));
   }
-  return best;
+  return found;
+}
+
+HWY_INLINE Index Search(const SwapSearch s, Index batch_count) {
+  const Ints d;
+  auto least = hn::Zero(d);
+  auto best = hn::Set(d, -1);
+  auto rows = hn::Iota(d, 0);
+  for (Index b = 0; b < s.size; b += kLanes, rows = hn::Add(rows, hn::Set(d, kLanes))) {
+    // The next search reads the next kernel row.
+    hwy::Prefetch(s.kernel + s.size + b);
+    const auto gains = hn::Add(hn::LoadU(d, s.stay + b), hn::ShiftLeft<1>(Widened(s.kernel + b)));
+    const auto change = hn::Sub(
+        hn::Add(LookUp(s.move, batch_count, Widened(s.batch + b)), hn::LoadU(d, s.pull + b)), gains);
+    best = hn::IfThenElse(hn::Lt(change, least), rows, best);
+    least = hn::Min(least, change);
+  }
+  return hn::ReduceMin(
+      d, hn::IfThenElse(hn::Eq(least, hn::MinOfLanes(d, least)), best, hn::Set(d, INT32_MAX)));
+}
+
+Index BestSwapLanes(const SwapSearch& search) {
+  // With a constant size, the usual table stays in registers.
+  return search.batch_count <= 32 ? Search(search, 32) : Search(search, search.batch_count);
 }
 
 void ApplySwapLanes(const SwapUpdate& update) {
@@ -68,7 +80,7 @@ void ApplySwapLanes(const SwapUpdate& update) {
     const auto change = hn::Sub(Widened(u.kernel_b + j), Widened(u.kernel_a + j));
     hn::StoreU(hn::Add(hn::LoadU(d, u.pull_a + j), change), d, u.pull_a + j);
     hn::StoreU(hn::Sub(hn::LoadU(d, u.pull_b + j), change), d, u.pull_b + j);
-    const auto batch = hn::LoadU(d, u.batch + j);
+    const auto batch = Widened(u.batch + j);
     const auto own = hn::Sub(hn::IfThenElseZero(hn::Eq(batch, hn::Set(d, u.batch_a)), change),
                              hn::IfThenElseZero(hn::Eq(batch, hn::Set(d, u.batch_b)), change));
     hn::StoreU(hn::Add(hn::LoadU(d, u.stay + j), own), d, u.stay + j);

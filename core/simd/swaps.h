@@ -18,10 +18,10 @@ struct SwapSearch {
   const int16_t* kernel;
   const int32_t* pull;
   const int32_t* stay;
-  const int32_t* batch;
-  // By batch B: F_B(a) - F_A(a) + K(a, a), and the least of those.
+  const uint8_t* batch;
+  // By batch B: F_B(a) - F_A(a) + K(a, a), padded to a multiple of 32.
   const int32_t* move;
-  int32_t least_move;
+  Index batch_count;
   Index size;
 };
 
@@ -35,7 +35,7 @@ struct SwapUpdate {
   const int16_t* kernel_b;
   int32_t batch_a;
   int32_t batch_b;
-  const int32_t* batch;
+  const uint8_t* batch;
   int32_t* pull_a;
   int32_t* pull_b;
   int32_t* stay;

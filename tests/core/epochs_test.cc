@@ -70,10 +70,10 @@ TEST(Exchange, MakesOnlySwapsThatLowerTheObjective) {
   constexpr Index kRows = 150;
   Random random(0);
   std::vector<double> places(kRows);
-  std::vector<int32_t> batches(kRows);
+  std::vector<uint8_t> batches(kRows);
   for (Index i = 0; i < kRows; ++i) {
     places[i] = 10 * random.Unit();
-    batches[i] = static_cast<int32_t>(i % 6);
+    batches[i] = static_cast<uint8_t>(i % 6);
   }
   const auto kernel = [&](Index i, Index j) { return std::exp(-std::abs(places[i] - places[j])); };
   const auto objective = [&] {
