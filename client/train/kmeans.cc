@@ -4,8 +4,8 @@
 #include <cmath>
 
 #include "core/base/error.h"
-#include "core/base/permutation.h"
 #include "core/io/npy.h"
+#include "core/simd/permutation.h"
 #include "core/simd/vectors.h"
 
 namespace varibatch::train {

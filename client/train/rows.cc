@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/base/permutation.h"
+#include "core/simd/permutation.h"
 #include "core/simd/vectors.h"
 
 namespace varibatch::train {

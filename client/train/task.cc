@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "core/base/error.h"
-#include "core/base/permutation.h"
+#include "core/simd/permutation.h"
 
 namespace varibatch::train {
 

@@ -4,9 +4,9 @@
 #include <numeric>
 #include <vector>
 
-#include "core/base/permutation.h"
 #include "core/kernel/pair_sample.h"
 #include "core/kernel/sketch.h"
+#include "core/simd/permutation.h"
 #include "core/simd/vectors.h"
 
 namespace varibatch {

@@ -4,9 +4,9 @@
 #include <numeric>
 #include <vector>
 
-#include "core/base/permutation.h"
 #include "core/kernel/incremental_cholesky.h"
 #include "core/kernel/linear_algebra.h"
+#include "core/simd/permutation.h"
 
 namespace varibatch {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "core/base/permutation.h"
 #include "core/kernel/linear_algebra.h"
+#include "core/simd/permutation.h"
 #include "core/simd/vectors.h"
 
 namespace varibatch {

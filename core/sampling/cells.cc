@@ -5,9 +5,9 @@
 #include <numeric>
 #include <vector>
 
-#include "core/base/permutation.h"
 #include "core/kernel/sketch.h"
 #include "core/simd/arg_max.h"
+#include "core/simd/permutation.h"
 #include "core/simd/vectors.h"
 
 namespace varibatch {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "core/base/permutation.h"
+#include "core/simd/permutation.h"
 
 namespace varibatch {
 namespace {

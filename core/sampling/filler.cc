@@ -4,9 +4,9 @@
 #include <vector>
 
 #include "absl/container/flat_hash_set.h"
-#include "core/base/permutation.h"
 #include "core/kernel/points.h"
 #include "core/simd/arg_max.h"
+#include "core/simd/permutation.h"
 
 namespace varibatch {
 namespace {

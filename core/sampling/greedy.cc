@@ -1,7 +1,7 @@
 #include "core/sampling/greedy.h"
 
 #include "core/base/error.h"
-#include "core/base/permutation.h"
+#include "core/simd/permutation.h"
 
 namespace varibatch {
 namespace {

@@ -3,7 +3,7 @@
 #include <limits>
 
 #include "core/sampling/greedy.h"
-#include "core/sampling/mean_embedding.h"
+#include "core/sampling/rough_mean_embedding.h"
 #include "core/simd/arg_max.h"
 #include "core/simd/vectors.h"
 
@@ -14,7 +14,7 @@ class Herding final : public Greedy<float> {
  public:
   Herding(const Kernel& kernel, const SamplerSetup& setup)
       : Greedy(kernel, setup),
-        mean_(MeanEmbedding::Of(kernel, setup.target, setup.approximation, setup.job)) {}
+        mean_(RoughMeanEmbedding(kernel, setup.target, setup.approximation, setup.job)) {}
 
  private:
   Index Select(std::span<const Index> rows, const Points<float>& candidates,

@@ -27,15 +27,23 @@ MeanEmbedder::MeanEmbedder(const Kernel& kernel, const Target& target, Index pla
   }
 }
 
-void MeanEmbedder::ChooseReference(const Target& target, Index places, Job& job) {
+double MeanEmbedder::PairWork(const Kernel& kernel, Index places) {
+  return kernel.work() * places * NonzeroShare(kernel);
+}
+
+Index MeanEmbedder::ReferenceSize(const Kernel& kernel, const Target& target, Index places) {
   constexpr double kBudget = 3.2e11;
   constexpr double kMostValues = 1 << 27;
-  Index size = target.support_size();
+  if (!kernel.form().gaussian) return target.support_size();
+  const double affordable =
+      std::min(kBudget / PairWork(kernel, places), kMostValues / kernel.work());
+  return std::min(target.support_size(), std::max<Index>(4096, static_cast<Index>(affordable)));
+}
+
+void MeanEmbedder::ChooseReference(const Target& target, Index places, Job& job) {
+  const Index size = ReferenceSize(kernel_, target, places);
   if (kernel_.form().gaussian) {
-    const double work_per_row = kernel_.work() * places * NonzeroShare(kernel_);
-    const double affordable = std::min(kBudget / work_per_row, kMostValues / kernel_.work());
-    size = std::min(size, std::max<Index>(4096, static_cast<Index>(affordable)));
-    job.RequireWork(2 * work_per_row * size, "use fewer rows or the cosine kernel");
+    job.RequireWork(2 * PairWork(kernel_, places) * size, "use fewer rows or the cosine kernel");
   }
   sampled_ = size < target.support_size();
   rows_.resize(size);

@@ -20,6 +20,10 @@ class MeanEmbedder {
   // `places` is how many evaluations are planned.
   MeanEmbedder(const Kernel& kernel, const Target& target, Index places, Job& job);
 
+  // How many rows stand for q, and the multiply-adds that each costs with rbf.
+  static Index ReferenceSize(const Kernel& kernel, const Target& target, Index places);
+  static double PairWork(const Kernel& kernel, Index places);
+
   // gather(first, last) gives those of the `count` places.
   Buffer<double> At(Index count, const std::function<Points<double>(Index, Index)>& gather,
                     Job& job) const;

@@ -8,6 +8,7 @@
 #include "core/sampling/methods.h"
 #include "core/sampling/quadrature.h"
 #include "core/sampling/signals.h"
+#include "core/simd/permutation.h"
 
 namespace varibatch {
 namespace {
@@ -17,6 +18,10 @@ void Validate(const Dataset& dataset, const SamplerSpec& spec) {
   if (spec.batch_size < 1 || spec.batch_size > dataset.rows()) {
     Fail(Reason::kInvalidRequest, "batch_size is ", spec.batch_size, " and the dataset has ",
          dataset.rows(), " rows; use a batch_size from 1 to ", dataset.rows());
+  }
+  if (dataset.rows() > Permutation::kLargestSize) {
+    Fail(Reason::kLimitExceeded, "the dataset has ", dataset.rows(), " rows, above the limit of ",
+         Permutation::kLargestSize, "; split it");
   }
   RequireRange("batch_size", spec.batch_size, 1, kLargestBatch);
   if (spec.marginal_draws) RequireRange("marginal_draws", *spec.marginal_draws, 1, 1'000'000'000);

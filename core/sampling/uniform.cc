@@ -1,7 +1,7 @@
 #include "core/sampling/uniform.h"
 
-#include "core/base/permutation.h"
 #include "core/sampling/systematic.h"
+#include "core/simd/permutation.h"
 
 namespace varibatch {
 namespace {
@@ -25,7 +25,7 @@ class Reshuffle final : public Sampler {
       for (Index& repeat : rows.subspan(own)) repeat = shuffled(repeat);
     }
   }
-  double work() const override { return 200.0 * batch_size_; }
+  double work() const override { return 50.0 * batch_size_; }
   std::optional<Buffer<double>> ExactMarginals(Job& /*job*/) const override {
     return Buffer<double>();
   }

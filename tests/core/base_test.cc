@@ -6,7 +6,7 @@
 
 #include "core/base/alias_table.h"
 #include "core/base/memory_budget.h"
-#include "core/base/permutation.h"
+#include "core/simd/permutation.h"
 #include "tests/core/fixtures.h"
 
 namespace varibatch {
@@ -37,6 +37,21 @@ TEST(Permutation, MakesEveryPairOfNeighboursEquallyLikely) {
   }
   EXPECT_LT(WorstDeviation(counts, expected, kDraws), 5);
   EXPECT_GT(WorstDeviation(rotations, expected, kDraws), 5);
+}
+
+TEST(Permutation, SpreadsConsecutivePositionsOverALargeSize) {
+  constexpr Index kDraws = 2000;
+  constexpr Index kBins = 1000;
+  for (const Index size : {Index{60'000}, Index{2'000'000'000}}) {
+    std::vector<Index> gaps(kBins);
+    std::vector<Index> values(101);
+    for (Index draw = 0; draw < kDraws; ++draw) {
+      Permutation(size, Random(draw)).Fill(size - 101, values);
+      for (Index i = 0; i < 100; ++i)
+        ++gaps[(values[i + 1] - values[i] + size) % size * kBins / size];
+    }
+    EXPECT_LT(WorstDeviation(gaps, std::vector(kBins, 1.0 / kBins), 100 * kDraws), 5) << size;
+  }
 }
 
 TEST(AliasTable, ReachesRowsBeyondTheRangeOfFloat) {

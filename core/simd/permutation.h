@@ -12,28 +12,30 @@ namespace varibatch {
 // stored. Each position's value is exactly uniform.
 class Permutation {
  public:
+  static constexpr Index kLargestSize = Index{1} << 31;
+
+  // A Feistel network on a grid of high_count by 2^low_bits cells, which barely exceeds the size.
+  struct Network {
+    int low_bits = 0;
+    uint32_t high_count = 0;
+    int rounds = 0;
+    std::array<uint32_t, 12> keys{};
+  };
+
   Permutation(Index size, Random random);
 
   Index operator()(Index position) const;
-  // The values at first, first + 1, ...; several times faster than one at a time.
+  // The values at first, first + 1, ...; many times faster than one at a time.
   void Fill(Index first, std::span<Index> values) const;
 
  private:
   static constexpr Index kTableSize = 32;
-  static constexpr int kMostRounds = 12;
-
-  template <int kCount>
-  void Encipher(Index* values) const;
-  Index Settle(Index enciphered) const;
 
   Index size_;
   Index rotation_ = 0;
   // A Feistel network mixes a few bits poorly, so the smallest sizes are shuffled outright.
   std::array<uint8_t, kTableSize> table_{};
-  int low_bits_ = 0;
-  Index high_count_ = 0;
-  int rounds_ = 0;
-  std::array<uint64_t, kMostRounds> keys_{};
+  Network network_;
 };
 
 }  // namespace varibatch
