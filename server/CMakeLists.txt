@@ -4,7 +4,7 @@ find_package(utf8_range CONFIG REQUIRED)
 
 # Everything that needs no gRPC, so that it can be tested, fuzzed and run under TSan by itself.
 file(GLOB sources CONFIGURE_DEPENDS
-  access/*.cc datasets/*.cc monitoring/*.cc state/*.cc streaming/*.cc)
+  access/*.cc datasets/*.cc monitoring/*.cc signals/*.cc state/*.cc streaming/*.cc)
 add_library(varibatch_engine STATIC call_gate.cc engine.cc ${sources})
 target_link_libraries(varibatch_engine
   PUBLIC varibatch_io varibatch_stats utf8_range::utf8_validity

@@ -17,6 +17,18 @@ std::unique_ptr<StateDirectory> OpenState(const Options& options) {
   return std::make_unique<StateDirectory>(options.state_dir, options.limits.cache_bytes);
 }
 
+std::filesystem::path StateFolder(const Options& options, const char* name) {
+  return options.state_dir.empty() ? options.state_dir : options.state_dir / name;
+}
+
+// Kept in memory, old snapshots must not crowd out the datasets.
+Shelf::Capacity SignalsCapacity(const Options& options) {
+  const Limits& limits = options.limits;
+  const Index memory = limits.memory.value_or(MemoryBudget::Global().limit());
+  return {limits.snapshots, options.state_dir.empty() ? std::min(limits.signals_bytes, memory / 4)
+                                                      : limits.signals_bytes};
+}
+
 }  // namespace
 
 Engine::Engine(Options options)
@@ -24,7 +36,10 @@ Engine::Engine(Options options)
       gate_(options_.limits.streams),
       state_(OpenState(options_)),
       structures_(state_ ? &state_->structures() : nullptr),
-      registry_(options_.limits.datasets, structures_, state_.get()),
+      snapshots_(StateFolder(options_, "snapshots"), SignalsCapacity(options_)),
+      feedback_(StateFolder(options_, "rounds"), SignalsCapacity(options_), snapshots_),
+      registry_(options_.limits.datasets, state_ ? &state_->datasets() : nullptr,
+                [this](const std::string& content_id) { Forget(content_id); }),
       spans_(kSharedSpanBytes),
       // The thread that drives a job works too.
       preparation_helpers_(options_.threads - 1),
@@ -71,7 +86,7 @@ std::shared_ptr<BatchStream> Engine::OpenStream(StreamRequest request, StreamSin
   const std::scoped_lock lock(streams_mutex_);
   const auto stream = std::make_shared<BatchStream>(
       gate_.Enter(CallKind::kRead), std::move(request), std::move(dataset), sink,
-      Sampling{samplers_, spans_, metrics_},
+      Sampling{samplers_, spans_, metrics_}, snapshots_,
       [this](std::function<bool()> abandoned) { return NewJob(std::move(abandoned)); });
   streams_.push_back(stream);
   return stream;
@@ -93,6 +108,13 @@ std::vector<std::shared_ptr<BatchStream>> Engine::OpenStreams() {
   return open;
 }
 
+void Engine::Forget(const std::string& content_id) {
+  while (structures_.EvictOne(content_id)) continue;
+  if (state_) state_->structures().DropContaining(content_id);
+  feedback_.Forget(content_id);
+  snapshots_.Forget(content_id);
+}
+
 void Engine::TickStreams() {
   std::map<StreamState, Index> counts;
   for (const auto& stream : OpenStreams()) ++counts[stream->Tick()];
@@ -106,7 +128,7 @@ void Engine::KeepHouse(const std::stop_token& stop) {
   std::unique_lock lock(mutex);
   while (!stopped.wait_for(lock, stop, kTick, [&] { return stop.stop_requested(); })) {
     TickStreams();
-    registry_.DropRetiredStructures();
+    registry_.ForgetRetired();
   }
 }
 

@@ -12,6 +12,7 @@
 #include "server/datasets/registry.h"
 #include "server/monitoring/metrics.h"
 #include "server/options.h"
+#include "server/signals/feedback.h"
 #include "server/state/state_directory.h"
 #include "server/streaming/batch_stream.h"
 
@@ -28,6 +29,8 @@ class Engine {
   const Options& options() const { return options_; }
   Metrics& metrics() { return metrics_; }
   Registry& registry() { return registry_; }
+  Snapshots& snapshots() { return snapshots_; }
+  Feedback& feedback() { return feedback_; }
   CallGate& gate() { return gate_; }
 
   // A computation for one caller. It also stops when the server drains.
@@ -42,6 +45,7 @@ class Engine {
 
  private:
   void KeepHouse(const std::stop_token& stop);
+  void Forget(const std::string& content_id);
   void TickStreams();
   std::vector<std::shared_ptr<BatchStream>> OpenStreams();
 
@@ -50,6 +54,8 @@ class Engine {
   CallGate gate_;
   const std::unique_ptr<StateDirectory> state_;
   StructureCache structures_;
+  Snapshots snapshots_;
+  Feedback feedback_;
   Registry registry_;
   SpanCache spans_;
   ThreadPool preparation_helpers_;

@@ -73,10 +73,13 @@ void AddLimitFlags(CLI::App& app, Limits& limits) {
   add_size("max-upload-size", limits.upload_bytes, "Features in one upload")->default_str("64GiB");
   add_size("max-cache-size", limits.cache_bytes, "Prepared structures in the state directory")
       ->default_str("32GiB");
+  add_size("max-signals-size", limits.signals_bytes, "Snapshots of signals; as much for reports")
+      ->default_str("16GiB");
   const auto add_count = [&app](const char* name, auto& value, const char* help) {
     Add(app, name, "N", value, help)->check(Positive());
   };
   add_count("max-datasets", limits.datasets, "Datasets");
+  add_count("max-snapshots", limits.snapshots, "Snapshots of signals; as many feedback rounds");
   add_count("max-streams", limits.streams, "Streams, uploads and statistics at once");
   add_count("max-batch-size", limits.batch_size, "Rows in a global batch");
   add_count("max-work", limits.work.request, "Multiply-adds in one stage of a request");
@@ -93,7 +96,7 @@ void AddSecurityFlags(CLI::App& app, Security& security) {
   Add(app, "client-ca", "FILE", security.client_ca, "Require client certificates from this CA")
       ->needs(cert);
   Add(app, "access-tokens", "FILE", security.access_tokens,
-      "Require a token; each line is 'reader TOKEN' or 'admin TOKEN'");
+      "Require a token; each line is reader, trainer or admin, then a token");
 }
 
 }  // namespace

@@ -16,6 +16,8 @@ struct Limits {
   std::optional<Index> memory;
   Index upload_bytes = Index{64} << 30;
   Index cache_bytes = Index{32} << 30;
+  Index signals_bytes = Index{16} << 30;
+  Index snapshots = 1'000;
   Index datasets = 10'000;
   // Streams, uploads and statistics in progress.
   Index streams = 10'000;

@@ -3,6 +3,8 @@
 #include <openssl/crypto.h>
 
 #include <algorithm>
+#include <array>
+#include <optional>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
@@ -14,6 +16,7 @@ namespace varibatch::server {
 namespace {
 
 constexpr size_t kShortestToken = 16;
+constexpr std::array<std::string_view, 3> kRoleNames = {"reader", "trainer", "admin"};
 constexpr std::string_view kScheme = "Bearer ";
 
 // Takes the same time wherever the two differ.
@@ -33,40 +36,41 @@ Tokens Tokens::Parse(std::string_view text) {
         absl::StrSplit(line, absl::ByAsciiWhitespace(), absl::SkipEmpty());
     words.erase(std::ranges::find_if(words, [](auto word) { return word[0] == '#'; }), words.end());
     if (words.empty()) continue;
-    if (words.size() != 2 || (words[0] != "reader" && words[0] != "admin")) {
-      Fail(Reason::kInvalidData, "line ", number, " must be 'reader TOKEN' or 'admin TOKEN'");
+    const auto* role = std::ranges::find(kRoleNames, words[0]);
+    if (words.size() != 2 || role == kRoleNames.end()) {
+      Fail(Reason::kInvalidData, "line ", number,
+           " must be reader, trainer or admin, then a token");
     }
     if (words[1].size() < kShortestToken || !std::ranges::all_of(words[1], absl::ascii_isgraph)) {
       Fail(Reason::kInvalidData, "the token on line ", number, " must be at least ", kShortestToken,
            " printable ASCII characters; make one with: openssl rand -hex 24");
     }
-    tokens.grants_.push_back({std::string(words[1]), words[0] == "admin"});
+    tokens.grants_.push_back({std::string(words[1]), static_cast<Role>(role - kRoleNames.begin())});
   }
   if (!tokens.required()) {
-    Fail(Reason::kInvalidData, "holds no token; add a line 'reader TOKEN' or 'admin TOKEN'");
+    Fail(Reason::kInvalidData, "holds no token; add a line such as 'admin TOKEN'");
   }
   return tokens;
 }
 
-void Tokens::Authorize(std::string_view authorization, CallKind kind) const {
+void Tokens::Authorize(std::string_view authorization, Role needed) const {
   if (!required()) return;
   if (!absl::StartsWithIgnoreCase(authorization, kScheme)) {
     Fail(Reason::kUnauthenticated,
          "this server needs a token; set VARIBATCH_TOKEN, or send 'authorization: Bearer TOKEN'");
   }
   const std::string_view token = absl::StripAsciiWhitespace(authorization.substr(kScheme.size()));
-  bool known = false;
-  bool admin = false;
+  std::optional<Role> role;
   for (const Grant& grant : grants_) {
-    const bool same = SameSecret(grant.token, token);
-    known |= same;
-    admin |= same && grant.admin;
+    if (SameSecret(grant.token, token)) role = std::max(role.value_or(grant.role), grant.role);
   }
-  if (!known) {
+  if (!role) {
     Fail(Reason::kUnauthenticated, "the token is not one of this server's; ask its operator");
   }
-  if (kind == CallKind::kWrite && !admin) {
-    Fail(Reason::kPermissionDenied, "this token is read-only; changing datasets needs an admin's");
+  if (*role < needed) {
+    Fail(Reason::kPermissionDenied, "this token has the role ", kRoleNames[static_cast<int>(*role)],
+         " and the call needs ", kRoleNames[static_cast<int>(needed)],
+         "; ask the server's operator for such a token");
   }
 }
 

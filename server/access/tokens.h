@@ -1,30 +1,32 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "server/call_gate.h"
-
 namespace varibatch::server {
+
+// Each may do all that those before it may.
+enum class Role : uint8_t { kReader, kTrainer, kAdmin };
 
 // Bearer tokens and their roles. Immutable. Messages never quote a token.
 class Tokens {
  public:
   // Lets everyone do everything.
   Tokens() = default;
-  // Each line is "reader TOKEN", "admin TOKEN", blank, or a # comment.
+  // Each line is a role and a token, blank, or a # comment.
   static Tokens Parse(std::string_view text);
 
   bool required() const { return !grants_.empty(); }
 
-  // Throws unless the value of the call's authorization header allows a call of this kind.
-  void Authorize(std::string_view authorization, CallKind kind) const;
+  // Throws unless the value of the call's authorization header has this role or a higher one.
+  void Authorize(std::string_view authorization, Role needed) const;
 
  private:
   struct Grant {
     std::string token;
-    bool admin;
+    Role role;
   };
 
   std::vector<Grant> grants_;

@@ -1,26 +1,13 @@
 #include "server/datasets/registry.h"
 
-#include <utf8_validity.h>
-
 #include <algorithm>
 #include <ranges>
 
+#include "server/datasets/name.h"
 #include "server/monitoring/log.h"
 
 namespace varibatch::server {
 namespace {
-
-constexpr size_t kLongestName = 200;
-
-bool HasControlCharacter(std::string_view text) {
-  unsigned char before = 0;
-  for (const unsigned char byte : text) {
-    // In UTF-8 the second range of controls, U+0080 to U+009F, is C2 80 to C2 9F.
-    if (byte < 0x20 || byte == 0x7F || (before == 0xC2 && byte < 0xA0)) return true;
-    before = byte;
-  }
-  return false;
-}
 
 void LogReady(const std::string& name, const Dataset& dataset) {
   Log(LogLevel::kInfo, "dataset_ready",
@@ -33,20 +20,10 @@ void LogReady(const std::string& name, const Dataset& dataset) {
 
 }  // namespace
 
-void ValidateDatasetName(std::string_view name) {
-  if (name.empty() || name.size() > kLongestName) {
-    Fail(Reason::kInvalidRequest, "the dataset's name is ", name.size(),
-         " bytes long; it must be between 1 and ", kLongestName);
-  }
-  if (!utf8_range::IsStructurallyValid(name) || HasControlCharacter(name)) {
-    Fail(Reason::kInvalidRequest, "the dataset's name must be UTF-8 with no control characters");
-  }
-}
-
 void Registry::Restore() {
-  if (state_ == nullptr) return;
+  if (files_ == nullptr) return;
   const std::scoped_lock lock(change_mutex_, mutex_);
-  for (const Entry& entry : state_->datasets().Restore()) {
+  for (const Entry& entry : files_->Restore()) {
     entries_[entry.name] = entry;
     if (entry.dataset) {
       LogReady(entry.name, *entry.dataset);
@@ -55,7 +32,7 @@ void Registry::Restore() {
           {{"dataset", entry.name}, {"message", entry.damage}});
     }
   }
-  lost_names_ = state_->datasets().lost_names();
+  lost_names_ = files_->lost_names();
 }
 
 void Registry::AddAtStartUp(const std::string& name, std::shared_ptr<const Dataset> dataset) {
@@ -78,7 +55,7 @@ void Registry::AddAtStartUp(const std::string& name, std::shared_ptr<const Datas
 }
 
 void Registry::CheckRoomFor(const std::string& name) const {
-  ValidateDatasetName(name);
+  ValidateName("dataset", name);
   const std::scoped_lock lock(mutex_);
   if (std::ssize(entries_) >= most_datasets_ && !entries_.contains(name)) {
     Fail(Reason::kLimitExceeded, "the server is at its limit of ", most_datasets_,
@@ -90,9 +67,9 @@ void Registry::Put(const std::string& name, std::shared_ptr<const Dataset> datas
   const std::scoped_lock change(change_mutex_);
   CheckRoomFor(name);
   dataset = SharedCopyOf(std::move(dataset));
-  if (state_ != nullptr) {
-    state_->datasets().Save(name, *dataset);
-    lost_names_ = state_->datasets().lost_names();
+  if (files_ != nullptr) {
+    files_->Save(name, *dataset);
+    lost_names_ = files_->lost_names();
   }
   Publish(name, std::move(dataset));
 }
@@ -101,11 +78,11 @@ void Registry::Remove(const std::string& name) {
   {
     const std::scoped_lock change(change_mutex_);
     Lookup(name);
-    if (state_ != nullptr) state_->datasets().Remove(name);
+    if (files_ != nullptr) files_->Remove(name);
     Publish(name, nullptr);
   }
   Log(LogLevel::kInfo, "dataset_deleted", {{"dataset", name}});
-  DropRetiredStructures();
+  ForgetRetired();
 }
 
 std::shared_ptr<const Dataset> Registry::SharedCopyOf(
@@ -133,7 +110,7 @@ void Registry::Publish(const std::string& name, std::shared_ptr<const Dataset> d
   }
 }
 
-void Registry::DropRetiredStructures() {
+void Registry::ForgetRetired() {
   // Rather than wait behind an upload's writes, leave it to the next round.
   const std::unique_lock change(change_mutex_, std::try_to_lock);
   if (!change) return;
@@ -148,14 +125,13 @@ void Registry::DropRetiredStructures() {
     if (named(content_id)) return true;
     // Asked first: a stream that ends during the eviction must get another round.
     const bool unused = dataset.expired();
-    while (structures_.EvictOne(content_id)) continue;
-    if (state_ != nullptr) state_->structures().DropContaining(content_id);
+    forget_(content_id);
     return unused;
   });
 }
 
 Registry::Entry Registry::Lookup(const std::string& name) const {
-  ValidateDatasetName(name);
+  ValidateName("dataset", name);
   const std::scoped_lock lock(mutex_);
   const auto found = entries_.find(name);
   if (found == entries_.end()) {

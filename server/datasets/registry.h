@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -8,14 +9,10 @@
 #include <string>
 #include <vector>
 
-#include "core/base/structure_cache.h"
 #include "core/data/dataset.h"
-#include "server/state/state_directory.h"
+#include "server/state/dataset_files.h"
 
 namespace varibatch::server {
-
-// Refuses a name that is empty, too long or holds control characters.
-void ValidateDatasetName(std::string_view name);
 
 // The datasets by name. A caller keeps the version it found for as long as it likes. Thread-safe,
 // and a reader never waits for the disk.
@@ -23,9 +20,11 @@ class Registry {
  public:
   using Entry = DatasetFiles::Stored;
 
-  // With `state`, changes are durable when they return.
-  Registry(Index most_datasets, StructureCache& structures, StateDirectory* state)
-      : most_datasets_(most_datasets), structures_(structures), state_(state) {}
+  // With `files`, changes are durable when they return. `forget` drops whatever is idle of all
+  // that was derived from a content that has lost its last name.
+  Registry(Index most_datasets, DatasetFiles* files,
+           std::function<void(const std::string& content_id)> forget)
+      : most_datasets_(most_datasets), files_(files), forget_(std::move(forget)) {}
 
   // Takes in what the state directory holds.
   void Restore();
@@ -45,8 +44,8 @@ class Registry {
   Index size() const;
   Index damaged() const;
 
-  // Frees what was prepared from datasets that have lost their last name, as their streams end.
-  void DropRetiredStructures();
+  // Calls `forget` for each such content, and again on later calls until its last stream has ended.
+  void ForgetRetired();
 
  private:
   Entry Lookup(const std::string& name) const;
@@ -54,8 +53,8 @@ class Registry {
   void Publish(const std::string& name, std::shared_ptr<const Dataset> dataset);
 
   const Index most_datasets_;
-  StructureCache& structures_;
-  StateDirectory* const state_;
+  DatasetFiles* const files_;
+  const std::function<void(const std::string&)> forget_;
   std::atomic<Index> lost_names_ = 0;
 
   // Held for the whole of a change, and taken before mutex_.

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "server/current_error.h"
+#include "server/datasets/name.h"
 #include "server/monitoring/log.h"
 #include "server/rpc/translate.h"
 
@@ -17,15 +18,15 @@ LogLevel LevelOf(Reason reason) {
 
 }  // namespace
 
-void Call::Authorize(const Tokens& tokens, CallKind kind) const {
+void Call::Authorize(const Tokens& tokens, Role needed) const {
   const auto& metadata = context_.client_metadata();
   const auto found = metadata.find("authorization");
   const grpc::string_ref value = found == metadata.end() ? "" : found->second;
-  tokens.Authorize({value.data(), value.size()}, kind);
+  tokens.Authorize({value.data(), value.size()}, needed);
 }
 
 const std::string& Call::About(const std::string& dataset) {
-  ValidateDatasetName(dataset);
+  ValidateName("dataset", dataset);
   return dataset_ = dataset;
 }
 
@@ -44,9 +45,10 @@ grpc::Status Call::Conclude(const std::optional<Error>& failure) {
     error = ShuttingDown();
   }
   const std::string_view outcome = error ? ReasonName(error->reason()) : "OK";
-  const grpc::Status status = error ? ToStatus(*error) : grpc::Status::OK;
+  grpc::Status status = error ? ToStatus(*error) : grpc::Status::OK;
   if (error) context_.AddTrailingMetadata("varibatch-reason", std::string(outcome));
   engine_.metrics().CallEnded(rpc_, outcome);
+  if (!error && !log_success_) return status;
   Log(error ? LevelOf(error->reason()) : LogLevel::kInfo, "call",
       {{"rpc", rpc_},
        {"peer", context_.peer()},

@@ -18,8 +18,8 @@ class Call {
   Call(std::string_view rpc, grpc::ServerContextBase& context, Engine& engine)
       : rpc_(rpc), context_(context), engine_(engine) {}
 
-  // Throws unless the caller's token allows a call of this kind.
-  void Authorize(const Tokens& tokens, CallKind kind) const;
+  // Throws unless the caller's token has this role or a higher one.
+  void Authorize(const Tokens& tokens, Role needed) const;
 
   // Checks the name of the dataset that the call is about, and keeps it for the log.
   const std::string& About(const std::string& dataset);
@@ -27,6 +27,9 @@ class Call {
   // A computation that stops when the caller leaves.
   Job NewJob() const;
   void ThrowIfCancelled() const;
+
+  // For a call that comes at every training step.
+  void LogOnlyFailure() { log_success_ = false; }
 
   // Logs and counts the outcome, and gives the status to end with.
   grpc::Status Conclude(const std::optional<Error>& failure);
@@ -36,6 +39,7 @@ class Call {
   grpc::ServerContextBase& context_;
   Engine& engine_;
   std::string dataset_;
+  bool log_success_ = true;
   Stopwatch stopwatch_;
 };
 

@@ -137,6 +137,7 @@ SamplerSpec FromProto(const v1::SamplerSpec& spec) {
 StreamRequest FromProto(const v1::StreamBatchesRequest& request) {
   return {.dataset = request.dataset(),
           .spec = FromProto(request.spec()),
+          .signals = request.spec().signals(),
           .start_step = request.start_step(),
           .count = If(request.has_count(), request.count()),
           .shard = {request.rank(), request.has_world_size() ? request.world_size() : 1},
@@ -162,9 +163,10 @@ void AddChunk(const v1::UploadDatasetRequest& request, Upload& upload) {
   for (const std::string& name : request.chunk().label_names()) upload.AddLabelName(name);
 }
 
-std::vector<float> ToFloats(const std::string& bytes) {
+std::vector<float> ToFloats(std::string_view field, const std::string& bytes) {
   if (bytes.size() % sizeof(float) != 0) {
-    Fail(Reason::kInvalidRequest, "points has ", bytes.size(), " bytes; send whole float32 values");
+    Fail(Reason::kInvalidRequest, field, " has ", bytes.size(),
+         " bytes; send whole float32 values");
   }
   std::vector<float> values(bytes.size() / sizeof(float));
   std::ranges::copy(bytes, reinterpret_cast<char*>(values.data()));

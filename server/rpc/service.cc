@@ -25,11 +25,11 @@ TestOptions OptionsOf(const Request& request) {
 
 }  // namespace
 
-grpc::Status Service::Handle(std::string_view rpc, grpc::ServerContext& context, CallKind kind,
+grpc::Status Service::Handle(std::string_view rpc, grpc::ServerContext& context, Role needed,
                              const std::function<void(Call&)>& body) {
   Call call(rpc, context, engine_);
   try {
-    call.Authorize(tokens_, kind);
+    call.Authorize(tokens_, needed);
     body(call);
   } catch (...) {
     return call.Conclude(CurrentError());
@@ -40,7 +40,7 @@ grpc::Status Service::Handle(std::string_view rpc, grpc::ServerContext& context,
 grpc::Status Service::Compute(std::string_view rpc, grpc::ServerContext& context,
                               const google::protobuf::Message& request,
                               const std::function<void(Call&, Job&)>& body) {
-  return Handle(rpc, context, CallKind::kRead, [&](Call& call) {
+  return Handle(rpc, context, Role::kReader, [&](Call& call) {
     RefuseUnknownFields(request);
     const CallGate::Ticket ticket = engine_.gate().Enter(CallKind::kRead);
     Job job = call.NewJob();
@@ -56,7 +56,7 @@ grpc::ServerWriteReactor<grpc::ByteBuffer>* Service::StreamBatches(
 grpc::Status Service::UploadDataset(grpc::ServerContext* context,
                                     grpc::ServerReader<v1::UploadDatasetRequest>* reader,
                                     v1::UploadDatasetResponse* response) {
-  return Handle("UploadDataset", *context, CallKind::kWrite, [&](Call& call) {
+  return Handle("UploadDataset", *context, Role::kAdmin, [&](Call& call) {
     const CallGate::Ticket ticket = engine_.gate().Enter(CallKind::kWrite);
     v1::UploadDatasetRequest request;
     if (!reader->Read(&request) || !request.has_header()) {
@@ -78,7 +78,7 @@ grpc::Status Service::UploadDataset(grpc::ServerContext* context,
 grpc::Status Service::LoadDataset(grpc::ServerContext* context,
                                   const v1::LoadDatasetRequest* request,
                                   v1::LoadDatasetResponse* response) {
-  return Handle("LoadDataset", *context, CallKind::kWrite, [&](Call& call) {
+  return Handle("LoadDataset", *context, Role::kAdmin, [&](Call& call) {
     RefuseUnknownFields(*request);
     const CallGate::Ticket ticket = engine_.gate().Enter(CallKind::kWrite);
     auto [name, source] = FromProto(*request);
@@ -98,7 +98,7 @@ grpc::Status Service::LoadDataset(grpc::ServerContext* context,
 grpc::Status Service::ListDatasets(grpc::ServerContext* context,
                                    const v1::ListDatasetsRequest* request,
                                    v1::ListDatasetsResponse* response) {
-  return Handle("ListDatasets", *context, CallKind::kRead, [&](Call& /*call*/) {
+  return Handle("ListDatasets", *context, Role::kReader, [&](Call& /*call*/) {
     RefuseUnknownFields(*request);
     auto page = engine_.registry().List(request->page_token(), kDatasetsInPage + 1);
     if (std::ssize(page) > kDatasetsInPage) {
@@ -117,7 +117,7 @@ grpc::Status Service::ListDatasets(grpc::ServerContext* context,
 grpc::Status Service::DescribeDataset(grpc::ServerContext* context,
                                       const v1::DescribeDatasetRequest* request,
                                       v1::DescribeDatasetResponse* response) {
-  return Handle("DescribeDataset", *context, CallKind::kRead, [&](Call& call) {
+  return Handle("DescribeDataset", *context, Role::kReader, [&](Call& call) {
     RefuseUnknownFields(*request);
     const auto dataset = engine_.registry().Find(call.About(request->name()));
     *response->mutable_dataset() = ToProto(request->name(), *dataset, /*with_classes=*/true);
@@ -127,7 +127,7 @@ grpc::Status Service::DescribeDataset(grpc::ServerContext* context,
 grpc::Status Service::DeleteDataset(grpc::ServerContext* context,
                                     const v1::DeleteDatasetRequest* request,
                                     v1::DeleteDatasetResponse* /*response*/) {
-  return Handle("DeleteDataset", *context, CallKind::kWrite, [&](Call& call) {
+  return Handle("DeleteDataset", *context, Role::kAdmin, [&](Call& call) {
     RefuseUnknownFields(*request);
     engine_.registry().Remove(call.About(request->name()));
   });
@@ -138,8 +138,11 @@ grpc::Status Service::InspectSampler(grpc::ServerContext* context,
                                      grpc::ServerWriter<v1::InspectSamplerResponse>* writer) {
   return Compute("InspectSampler", *context, *request, [&](Call& call, Job& job) {
     ValidateBatchSize(request->spec().batch_size(), engine_.options().limits.batch_size);
+    const auto dataset = engine_.registry().Find(call.About(request->dataset()));
+    SamplerSpec spec = FromProto(request->spec());
+    spec.signals = engine_.snapshots().Find(*dataset, request->spec().signals());
     const Inspection inspection =
-        Inspect(engine_.registry().Find(call.About(request->dataset())), FromProto(request->spec()),
+        Inspect(dataset, spec,
                 request->has_batches() ? std::optional(request->batches()) : std::nullopt, job);
     v1::InspectSamplerResponse response;
     *response.mutable_summary() = ToProto(inspection);
@@ -160,7 +163,7 @@ grpc::Status Service::EvaluateMeanEmbedding(grpc::ServerContext* context,
                                             v1::EvaluateMeanEmbeddingResponse* response) {
   return Compute("EvaluateMeanEmbedding", *context, *request, [&](Call& call, Job& job) {
     const auto dataset = engine_.registry().Find(call.About(request->dataset()));
-    const std::vector<float> points = ToFloats(request->points());
+    const std::vector<float> points = ToFloats("points", request->points());
     const EmbeddingQuery query{FromProto(request->kernel()), FromProto(request->target()),
                                request->rows(), points};
     *response = ToProto(varibatch::EvaluateMeanEmbedding(dataset, query, job));

@@ -31,6 +31,14 @@ class Service final : public v1::VaribatchService::WithRawCallbackMethod_StreamB
   grpc::Status DeleteDataset(grpc::ServerContext* context, const v1::DeleteDatasetRequest* request,
                              v1::DeleteDatasetResponse* response) override;
 
+  grpc::Status UploadSignals(grpc::ServerContext* context,
+                             grpc::ServerReader<v1::UploadSignalsRequest>* reader,
+                             v1::UploadSignalsResponse* response) override;
+  grpc::Status ReportSignals(grpc::ServerContext* context, const v1::ReportSignalsRequest* request,
+                             v1::ReportSignalsResponse* response) override;
+  grpc::Status SealSignals(grpc::ServerContext* context, const v1::SealSignalsRequest* request,
+                           v1::SealSignalsResponse* response) override;
+
   grpc::Status InspectSampler(grpc::ServerContext* context,
                               const v1::InspectSamplerRequest* request,
                               grpc::ServerWriter<v1::InspectSamplerResponse>* writer) override;
@@ -44,7 +52,7 @@ class Service final : public v1::VaribatchService::WithRawCallbackMethod_StreamB
 
  private:
   // Runs `body` for an authorised caller, and turns what it throws into a status.
-  grpc::Status Handle(std::string_view rpc, grpc::ServerContext& context, CallKind kind,
+  grpc::Status Handle(std::string_view rpc, grpc::ServerContext& context, Role needed,
                       const std::function<void(Call&)>& body);
   // The same for a statistic, which counts as a stream while it runs.
   grpc::Status Compute(std::string_view rpc, grpc::ServerContext& context,

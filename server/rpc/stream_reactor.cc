@@ -31,7 +31,7 @@ class StreamReactor final : public grpc::ServerWriteReactor<grpc::ByteBuffer>, p
                 const Tokens& tokens)
       : call_("StreamBatches", context, engine) {
     try {
-      call_.Authorize(tokens, CallKind::kRead);
+      call_.Authorize(tokens, Role::kReader);
       const v1::StreamBatchesRequest request = ParseRequest(bytes);
       call_.About(request.dataset());
       stream_ = engine.OpenStream(FromProto(request), *this);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/sampling/signals.h"
 #include "server/rpc/translate.h"
 
 namespace varibatch::server {
@@ -88,6 +89,7 @@ v1::SamplerSpec MessageOf(const SamplerSpec& spec) {
   *proto.mutable_kernel() = MessageOf(spec.kernel);
   *proto.mutable_target() = MessageOf(spec.target);
   proto.set_weights(EnumOf(spec.weights));
+  if (spec.signals) proto.set_signals(spec.signals->id);
   if (spec.marginal_draws) proto.set_marginal_draws(*spec.marginal_draws);
   return proto;
 }

@@ -22,12 +22,13 @@ void RefuseUnknownFields(const google::protobuf::Message& request);
 
 KernelSpec FromProto(const v1::Kernel& kernel);
 TargetSpec FromProto(const v1::Target& target);
+// Leaves the signals for the caller to look up.
 SamplerSpec FromProto(const v1::SamplerSpec& spec);
 StreamRequest FromProto(const v1::StreamBatchesRequest& request);
 NamedSource FromProto(const v1::LoadDatasetRequest& request);
 Upload BeginUpload(const v1::UploadHeader& header, Index most_bytes);
 void AddChunk(const v1::UploadDatasetRequest& request, Upload& upload);
-std::vector<float> ToFloats(const std::string& bytes);
+std::vector<float> ToFloats(std::string_view field, const std::string& bytes);
 
 v1::Plan ToProto(const Plan& plan);
 v1::Progress ToProto(const Progress& progress);

@@ -13,12 +13,9 @@
 namespace varibatch::server {
 namespace {
 
-// Whether the file holds these very sections, undamaged.
 bool Holds(const DurableFolder& folder, const std::string& id,
            std::span<const Section> sections) try {
-  const SectionFile file = folder.Read(id);
-  return std::ranges::all_of(
-      sections, [&](const Section& section) { return file.Bytes(section.name) == section.bytes; });
+  return folder.Read(id).Holds(sections);
 } catch (const Error&) {
   return false;
 }

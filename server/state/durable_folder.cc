@@ -75,6 +75,13 @@ void DurableFolder::Write(const std::string& id, std::span<const Section> sectio
   SyncFolder(folder_);
 }
 
+void DurableFolder::WriteAt(const std::string& id, Index offset,
+                            std::span<const Section> record) const {
+  Check(truncate(PathOf(id).c_str(), offset) == 0);
+  std::string header;
+  WriteAndSync(PathOf(id), O_WRONLY | O_APPEND, LayOutSections(record, header));
+}
+
 void DurableFolder::Remove(const std::string& id) const {
   Check(unlink(PathOf(id).c_str()) == 0 || errno == ENOENT);
   SyncFolder(folder_);

@@ -23,8 +23,10 @@ class DurableFolder {
   std::vector<std::string> Ids() const;
   SectionFile Read(const std::string& id) const { return SectionFile(MapFile(PathOf(id))); }
 
-  // Both are on the disk when they return, or throw kStorageFailed.
+  // Each is on the disk when it returns, or throws kStorageFailed.
   void Write(const std::string& id, std::span<const Section> sections) const;
+  // Makes the file its first `offset` bytes and then this record, which a crash may cut short.
+  void WriteAt(const std::string& id, Index offset, std::span<const Section> record) const;
   void Remove(const std::string& id) const;
 
   // For a file that would do no harm if it stayed.

@@ -2,6 +2,7 @@
 
 #include <xxhash.h>
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstring>
@@ -75,6 +76,12 @@ std::vector<std::string_view> LayOutSections(std::span<const Section> sections,
   return pieces;
 }
 
+Index RecordSize(std::span<const Section> sections) {
+  Index size = RoundUp(sizeof(Header) + sections.size() * sizeof(TableEntry), kAlignment);
+  for (const Section& section : sections) size += RoundUp(std::ssize(section.bytes), kAlignment);
+  return size;
+}
+
 SectionFile::SectionFile(SharedBytes file) : file_(std::move(file)) {
   const std::string_view bytes = file_.bytes;
   Require(bytes.size() >= sizeof(Header), "it is cut short");
@@ -86,14 +93,23 @@ SectionFile::SectionFile(SharedBytes file) : file_(std::move(file)) {
   const std::string_view table = bytes.substr(sizeof(Header), table_size);
   Require(table.size() == table_size, "it is cut short");
   Require(Checksum(table) == header.table_checksum, "its table fails the checksum");
+  record_size_ = RoundUp(sizeof(Header) + table_size, kAlignment);
   for (size_t at = 0; at < table_size; at += sizeof(TableEntry)) {
     const auto entry = ReadAt<TableEntry>(table, at);
     Require(entry.offset <= bytes.size() && entry.size <= bytes.size() - entry.offset,
             "it is cut short");
     Require(entry.offset % kAlignment == 0 && entry.name.back() == '\0', "its table is malformed");
+    record_size_ = std::max(record_size_, RoundUp(entry.offset + entry.size, kAlignment));
     const Stored stored{bytes.substr(entry.offset, entry.size), entry.checksum};
     Require(sections_.try_emplace(entry.name.data(), stored).second, "it repeats a section");
   }
+}
+
+bool SectionFile::Holds(std::span<const Section> sections) const try {
+  return std::ranges::all_of(
+      sections, [this](const Section& section) { return Bytes(section.name) == section.bytes; });
+} catch (const Error&) {
+  return false;
 }
 
 std::string_view SectionFile::Bytes(const std::string& name) const {

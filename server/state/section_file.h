@@ -30,14 +30,21 @@ struct Section {
 std::vector<std::string_view> LayOutSections(std::span<const Section> sections,
                                              std::string& header);
 
+// Files may follow one another as the records of a longer one. This is the distance to the next.
+Index RecordSize(std::span<const Section> sections);
+
 // A parsed file. Every failure is kDatasetDamaged.
 class SectionFile {
  public:
   // Checks the header and the table. The bytes must be aligned as their values need.
   explicit SectionFile(SharedBytes file);
 
+  Index record_size() const { return record_size_; }
   size_t section_count() const { return sections_.size(); }
   bool Has(const std::string& name) const { return sections_.contains(name); }
+
+  // Whether it has these very sections, undamaged.
+  bool Holds(std::span<const Section> sections) const;
 
   // A section, once its checksum has been checked.
   std::string_view Bytes(const std::string& name) const;
@@ -53,6 +60,13 @@ class SectionFile {
             static_cast<Index>(bytes.size() / sizeof(T))};
   }
 
+  template <typename T>
+  T Value(const std::string& name) const {
+    const Buffer<T> values = Values<T>(name);
+    if (values.size() != 1) Fail(Reason::kDatasetDamaged, "section ", name, " is not one value");
+    return values[0];
+  }
+
  private:
   struct Stored {
     std::string_view bytes;
@@ -60,6 +74,7 @@ class SectionFile {
   };
 
   SharedBytes file_;
+  Index record_size_ = 0;
   std::map<std::string, Stored> sections_;
 };
 

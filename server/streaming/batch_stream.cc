@@ -15,13 +15,14 @@ constexpr double kStallSeconds = 1;
 
 BatchStream::BatchStream(CallGate::Ticket ticket, StreamRequest request,
                          std::shared_ptr<const Dataset> dataset, StreamSink& sink,
-                         Sampling sampling, const JobFactory& new_job)
+                         Sampling sampling, Snapshots& snapshots, const JobFactory& new_job)
     : ticket_(std::move(ticket)),
       request_(std::move(request)),
       dataset_(std::move(dataset)),
       sink_(sink),
       encode_(sink.encoder()),
       sampling_(sampling),
+      snapshots_(snapshots),
       job_(new_job([this] { return ending_.load(); })) {}
 
 void BatchStream::Start() {
@@ -38,6 +39,7 @@ void BatchStream::Start() {
 
 void BatchStream::Prepare() try {
   const Stopwatch stopwatch;
+  request_.spec.signals = snapshots_.Find(*dataset_, request_.signals);
   const auto plan = Plan::Prepare(dataset_, std::move(request_.spec), request_.report_mmd, job_);
   sampling_.metrics.PlanPrepared(plan->spec().method, stopwatch.seconds());
   if (!request_.required_plan_id.empty() && request_.required_plan_id != plan->id()) {

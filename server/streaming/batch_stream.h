@@ -12,6 +12,7 @@
 #include "core/base/job.h"
 #include "server/call_gate.h"
 #include "server/monitoring/stopwatch.h"
+#include "server/signals/snapshots.h"
 #include "server/streaming/batch_feed.h"
 
 namespace varibatch::server {
@@ -38,7 +39,7 @@ class BatchStream : public std::enable_shared_from_this<BatchStream> {
 
   BatchStream(CallGate::Ticket ticket, StreamRequest request,
               std::shared_ptr<const Dataset> dataset, StreamSink& sink, Sampling sampling,
-              const JobFactory& new_job);
+              Snapshots& snapshots, const JobFactory& new_job);
 
   // Prepares the plan on a thread of its own. A pool would not do: a few long preparations, or
   // ranks waiting for one, would fill it and hold up streams that have nothing to prepare.
@@ -61,6 +62,7 @@ class BatchStream : public std::enable_shared_from_this<BatchStream> {
   StreamSink& sink_;
   const BatchEncoder encode_;
   const Sampling sampling_;
+  Snapshots& snapshots_;
   std::atomic<bool> ending_ = false;
   Job job_;
 

@@ -17,12 +17,16 @@ void ValidateBatchSize(Index batch_size, Index most) {
   }
 }
 
-void StreamRequest::Validate(Index most_batch_size) const {
-  const Index size = spec.batch_size;
-  const auto [rank, world_size] = shard;
-  ValidateBatchSize(size, most_batch_size);
+void Shard::Validate() const {
   RequireRange("world_size", world_size, 1, std::numeric_limits<int32_t>::max());
   RequireRange("rank", rank, 0, world_size - 1);
+}
+
+void StreamRequest::Validate(Index most_batch_size) const {
+  const Index size = spec.batch_size;
+  const Index world_size = shard.world_size;
+  ValidateBatchSize(size, most_batch_size);
+  shard.Validate();
   if (size % world_size != 0) {
     const Index below = size - size % world_size;
     Fail(Reason::kInvalidRequest, "batch_size ", size, " is not divisible by world_size ",

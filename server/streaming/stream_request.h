@@ -10,6 +10,8 @@ namespace varibatch::server {
 
 // A rank gets positions rank, rank + world_size, ... of each global batch.
 struct Shard {
+  void Validate() const;
+
   Index rank = 0;
   Index world_size = 1;
 };
@@ -25,6 +27,8 @@ struct StreamRequest {
 
   std::string dataset;
   SamplerSpec spec;
+  // The id of spec.signals, which is looked up when the plan is prepared.
+  std::string signals;
   Index start_step = 0;
   std::optional<Index> count;
   Shard shard;

@@ -146,7 +146,7 @@ TEST_F(EngineTest, StreamsAreExactAmidCancellationsAndReplacements) {
   const std::jthread administrator([this](const std::stop_token& stop) {
     for (uint64_t version = 0; !stop.stop_requested(); ++version) {
       engine->registry().Put("changing", MakeDataset(version % 3));
-      engine->registry().DropRetiredStructures();
+      engine->registry().ForgetRetired();
       std::this_thread::sleep_for(std::chrono::milliseconds(5));
     }
   });

@@ -11,13 +11,15 @@ from varibatch.v1 import service_pb2
 
 READER = "reader-0123456789abcdef"
 ADMIN = "admin-0123456789abcdef"
+TRAINER = "trainer-0123456789abcdef"
 WRITES = {"UploadDataset", "LoadDataset", "DeleteDataset"}
+FEEDBACK = {"UploadSignals", "ReportSignals", "SealSignals"}
 
 
 @pytest.fixture
 def tokens(tmp_path):
     path = tmp_path / "tokens"
-    text = f"# Roles\n\nreader {READER}  # trainers\n  admin\t{ADMIN} \n"
+    text = f"# Roles\n\nreader {READER}  # dashboards\ntrainer {TRAINER}\n  admin\t{ADMIN} \n"
     path.write_text(text, "utf-8-sig", newline="\r\n")
     return path
 
@@ -33,10 +35,10 @@ def tls_flags(authority):
     return "--server-cert", cert, "--server-key", key
 
 
-def test_every_rpc_needs_a_token_and_every_change_an_admin(start_server, tokens):
+def test_every_rpc_needs_a_token_of_its_role(start_server, tokens):
     server = start_server("--access-tokens", tokens)
     rpcs = service_pb2.DESCRIPTOR.services_by_name["VaribatchService"].methods_by_name
-    assert set(rpcs) > WRITES
+    assert set(rpcs) > WRITES | FEEDBACK
     with connect(server) as channel:
 
         def call(rpc, authorization):
@@ -47,12 +49,14 @@ def test_every_rpc_needs_a_token_and_every_change_an_admin(start_server, tokens)
             for wrong in None, "Bearer", f"Bearer {ADMIN[:-1]}", f"Bearer {ADMIN}0", ADMIN:
                 with refused("UNAUTHENTICATED", "UNAUTHENTICATED", "token"):
                     call(rpc, wrong)
-            if rpc in WRITES:
-                with refused("PERMISSION_DENIED", "PERMISSION_DENIED", "read-only"):
-                    call(rpc, f"Bearer {READER}")
-            elif rpc != "ListDatasets":  # An empty request gets past the door, and no further.
-                with refused("INVALID_ARGUMENT", "INVALID_REQUEST"):
-                    call(rpc, f"bearer {READER}")
+            least = 2 if rpc in WRITES else 1 if rpc in FEEDBACK else 0
+            for role, token in enumerate([READER, TRAINER, ADMIN]):
+                if role < least:
+                    with refused("PERMISSION_DENIED", "PERMISSION_DENIED", "role"):
+                        call(rpc, f"Bearer {token}")
+                elif rpc != "ListDatasets":  # An empty request gets past the door, and no further.
+                    with refused("INVALID_ARGUMENT", "INVALID_REQUEST"):
+                        call(rpc, f"bearer {token}")
     server.client(token=ADMIN).upload("data", gaussian(20, 2))
     for token in READER, ADMIN:
         assert len(draw(server.client(token=token), "data", 5, 3)) == 3

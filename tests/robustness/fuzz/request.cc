@@ -5,7 +5,7 @@
 
 #include "core/stats/independence.h"
 #include "core/stats/two_sample.h"
-#include "server/datasets/registry.h"
+#include "server/datasets/name.h"
 #include "server/datasets/upload.h"
 #include "server/monitoring/stopwatch.h"
 #include "server/rpc/translate.h"
@@ -38,7 +38,7 @@ Message Parse(std::string_view bytes) {
 
 void Stream(std::string_view bytes, const Data& dataset, Job& job) {
   const StreamRequest request = FromProto(Parse<v1::StreamBatchesRequest>(bytes));
-  ValidateDatasetName(request.dataset);
+  ValidateName("dataset", request.dataset);
   request.Validate(Limits().batch_size);
   const auto plan = Plan::Prepare(dataset, request.spec, request.report_mmd, job);
   fuzz::Expect(!ToProto(*plan).plan_id().empty(), "a plan has an id");
@@ -62,7 +62,7 @@ void Summarize(std::string_view bytes, const Data& dataset, Job& job) {
 
 void Embed(std::string_view bytes, const Data& dataset, Job& job) {
   const auto request = Parse<v1::EvaluateMeanEmbeddingRequest>(bytes);
-  const std::vector<float> points = ToFloats(request.points());
+  const std::vector<float> points = ToFloats("points", request.points());
   ToProto(EvaluateMeanEmbedding(
       dataset, {FromProto(request.kernel()), FromProto(request.target()), request.rows(), points},
       job));

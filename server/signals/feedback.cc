@@ -1,0 +1,153 @@
+#include "server/signals/feedback.h"
+
+#include <array>
+#include <limits>
+
+#include "absl/cleanup/cleanup.h"
+#include "core/base/hash.h"
+#include "server/datasets/name.h"
+#include "server/monitoring/log.h"
+#include "server/monitoring/stopwatch.h"
+
+namespace varibatch::server {
+namespace {
+
+constexpr double kLongestTimeout = 86'400;
+constexpr std::chrono::milliseconds kCheckEvery{50};
+
+std::string KeyOf(const Round& round) {
+  ValidateName("job", round.job);
+  RequireRange("epoch", round.epoch, 0, std::numeric_limits<Index>::max());
+  // A job's name holds no line break, so the parts cannot run together.
+  return absl::StrCat(
+      round.dataset->content_id, "-",
+      HashText(absl::StrCat(round.job, "\n", round.epoch, "\n", round.base_signals)));
+}
+
+// Beyond this a round's reports are merged. It takes repeats, or very small reports, to get there.
+Index MostBytes(Index rows, Index columns) {
+  return (Index{16} << 10) + 2 * rows * (16 + 4 * Signals::KeptWidth(columns));
+}
+
+void LogDamage(const Round& round, const Error& error) {
+  Log(LogLevel::kWarning, "signals_damaged",
+      {{"job", round.job}, {"epoch", round.epoch}, {"message", error.what()}});
+}
+
+}  // namespace
+
+Feedback::Status Feedback::StatusOf(const Round& round, const std::string& key) {
+  const std::vector<SectionFile> first = shelf_.Read(key, 1);
+  if (first.empty()) return {};
+  const SectionFile& record = first.front();
+  try {
+    if (!record.Has("signals")) return {std::nullopt, record.Value<Index>("columns")};
+    const Seal seal{std::string(record.Bytes("signals")), record.Value<Index>("reported_rows"),
+                    record.Value<uint8_t>("timed_out") != 0};
+    // An outcome whose snapshot is gone is of use to nobody, so the round may be held again.
+    if (seal.signals.empty() || snapshots_.ColumnsOf(*round.dataset, seal.signals) > 0) {
+      return {seal};
+    }
+  } catch (const Error& error) {
+    LogDamage(round, error);
+  }
+  shelf_.Remove(key);
+  return {};
+}
+
+Index Feedback::BaseColumns(const Round& round) {
+  if (round.base_signals.empty()) return 0;
+  const Index columns = snapshots_.ColumnsOf(*round.dataset, round.base_signals);
+  if (columns == 0) FailSignalsNotFound(round.base_signals);
+  return columns;
+}
+
+bool Feedback::Add(const Round& round, const Report& report) {
+  const std::string key = KeyOf(round);
+  const auto open = open_.Get(key);
+  const std::scoped_lock lock(open->mutex);
+  const Status status = StatusOf(round, key);
+  if (status.seal) return false;
+  for (const Index columns : {BaseColumns(round), status.columns}) {
+    if (columns == 0 || columns == report.columns) continue;
+    Fail(Reason::kInvalidData, "the report has ", report.columns,
+         " columns and this job's signals ", "have ", columns,
+         "; keep the width, or start a new job with no base_signals");
+  }
+  if (report.rows.empty()) return true;
+  if (status.columns == 0) {
+    shelf_.Replace(key, report.Encode());
+    return true;
+  }
+  if (shelf_.BytesOf(key) > MostBytes(round.dataset->rows(), report.columns)) {
+    const std::optional<Report> merged = MergeReports(round, key, report.columns);
+    shelf_.Replace(key, (merged ? *merged : report).Encode());
+  }
+  shelf_.Append(key, report.Encode());
+  return true;
+}
+
+std::optional<Report> Feedback::MergeReports(const Round& round, const std::string& key,
+                                             Index columns) {
+  std::vector<Report> reports;
+  for (const SectionFile& record : shelf_.Read(key)) {
+    try {
+      Report report = Report::Decode(record, round.dataset->rows());
+      if (report.columns == columns) reports.push_back(std::move(report));
+    } catch (const Error& error) {
+      LogDamage(round, error);
+    }
+  }
+  if (reports.empty()) return std::nullopt;
+  return Report::Merge(reports, round.dataset->rows());
+}
+
+Seal Feedback::AwaitSeal(const Round& round, Shard shard, double timeout_seconds,
+                         const std::function<void()>& check) {
+  const std::string key = KeyOf(round);
+  shard.Validate();
+  RequireRange("timeout_seconds", timeout_seconds, 0, kLongestTimeout);
+  const auto open = open_.Get(key);
+  std::unique_lock lock(open->mutex);
+  std::map<Index, int>& ranks = open->waiting[shard.world_size];
+  ++ranks[shard.rank];
+  const absl::Cleanup leave = [&] {
+    if (--ranks[shard.rank] == 0) ranks.erase(shard.rank);
+  };
+  for (const Stopwatch waited;; open->sealed.wait_for(lock, kCheckEvery)) {
+    const Status status = StatusOf(round, key);
+    if (status.seal) return *status.seal;
+    BaseColumns(round);
+    check();
+    const bool complete = std::ssize(ranks) == shard.world_size;
+    if (complete || waited.seconds() >= timeout_seconds) {
+      open->sealed.notify_all();
+      return MakeSeal(round, key, status.columns, /*timed_out=*/!complete);
+    }
+  }
+}
+
+Seal Feedback::MakeSeal(const Round& round, const std::string& key, Index columns, bool timed_out) {
+  const Dataset& dataset = *round.dataset;
+  Seal seal{round.base_signals, 0, timed_out};
+  if (const std::optional<Report> merged = MergeReports(round, key, columns)) {
+    const auto base = snapshots_.Find(dataset, round.base_signals);
+    const auto snapshot = merged->LayOver(base.get(), dataset.rows());
+    snapshots_.Put(dataset, *snapshot);
+    seal = {snapshot->id, merged->rows.size(), timed_out};
+  }
+  const std::array<Section, 3> record = {
+      {{"signals", seal.signals},
+       Section::Of<Index>("reported_rows", {&seal.reported_rows, 1}),
+       Section::Of<bool>("timed_out", {&timed_out, 1})}};
+  shelf_.Replace(key, record);
+  Log(timed_out ? LogLevel::kWarning : LogLevel::kInfo,
+      timed_out ? "round_timed_out" : "round_sealed",
+      {{"job", round.job},
+       {"epoch", round.epoch},
+       {"signals", seal.signals},
+       {"reported_rows", seal.reported_rows}});
+  return seal;
+}
+
+}  // namespace varibatch::server

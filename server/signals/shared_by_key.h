@@ -1,0 +1,34 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+
+namespace varibatch::server {
+
+// One T for each key, for as long as somebody holds it. Thread-safe.
+template <typename T>
+class SharedByKey {
+ public:
+  std::shared_ptr<T> Get(const std::string& key) {
+    const std::scoped_lock lock(mutex_);
+    std::shared_ptr<T> value = values_[key].lock();
+    if (value) return value;
+    values_[key] = value = std::make_shared<T>();
+    std::erase_if(values_, [](const auto& entry) { return entry.second.expired(); });
+    return value;
+  }
+
+  bool Held(const std::string& key) const {
+    const std::scoped_lock lock(mutex_);
+    const auto found = values_.find(key);
+    return found != values_.end() && !found->second.expired();
+  }
+
+ private:
+  mutable std::mutex mutex_;
+  std::map<std::string, std::weak_ptr<T>> values_;
+};
+
+}  // namespace varibatch::server

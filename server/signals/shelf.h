@@ -1,0 +1,61 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "server/state/durable_folder.h"
+
+namespace varibatch::server {
+
+// A bounded set of items, each a list of records in the section format. They lie in a folder, or
+// else in memory that counts against the budget. Threads may work on different items at once.
+class Shelf {
+ public:
+  struct Capacity {
+    Index items;
+    Index bytes;
+  };
+
+  // To make room, the least recently used items go, but none that is `in_use`. A caller must keep
+  // the item that it works on in use. With an empty `folder`, nothing is durable.
+  Shelf(const std::filesystem::path& folder, Capacity capacity,
+        std::function<bool(const std::string& id)> in_use);
+
+  // An item's first records; none if it is absent or unreadable. Counts as a use.
+  std::vector<SectionFile> Read(const std::string& id, size_t most_records = SIZE_MAX);
+  // 0 if it is absent.
+  Index BytesOf(const std::string& id) const;
+
+  // If either throws, the item is as it was. Append needs an item that exists.
+  void Replace(const std::string& id, std::span<const Section> record);
+  void Append(const std::string& id, std::span<const Section> record);
+
+  void Remove(const std::string& id);
+  void RemoveIdleContaining(std::string_view text);
+
+ private:
+  struct Item {
+    Index bytes = 0;
+    std::filesystem::file_time_type last_use;
+    // Without a folder.
+    std::vector<SharedBytes> records;
+  };
+
+  void Store(const std::string& id, std::span<const Section> record, bool append);
+  void Resize(const std::string& id, Index bytes);
+  void Erase(const std::string& id);
+
+  const Capacity capacity_;
+  const std::function<bool(const std::string&)> in_use_;
+  std::optional<DurableFolder> folder_;
+  mutable std::mutex mutex_;
+  std::map<std::string, Item> items_;
+};
+
+}  // namespace varibatch::server

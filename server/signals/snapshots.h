@@ -1,0 +1,44 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <string>
+
+#include "core/data/dataset.h"
+#include "core/sampling/signals.h"
+#include "server/signals/shared_by_key.h"
+#include "server/signals/shelf.h"
+
+namespace varibatch::server {
+
+// Snapshots of signals, by their dataset's content and their id. Thread-safe.
+class Snapshots {
+ public:
+  Snapshots(const std::filesystem::path& folder, Shelf::Capacity capacity)
+      : shelf_(folder, capacity, [this](const std::string& key) { return open_.Held(key); }) {}
+
+  void Put(const Dataset& dataset, const Signals& signals);
+
+  // Null for an empty id. Throws kSignalsNotFound. It is not evicted while the result is held.
+  std::shared_ptr<const Signals> Find(const Dataset& dataset, const std::string& id);
+  // Its width, or 0 if it is absent. Counts as a use, without reading the values.
+  Index ColumnsOf(const Dataset& dataset, const std::string& id);
+
+  void Forget(const std::string& content_id) { shelf_.RemoveIdleContaining(content_id); }
+
+  // Throws kDatasetDamaged. The values stay in the record's memory.
+  static std::shared_ptr<const Signals> Decode(const SectionFile& record, Index dataset_rows);
+
+ private:
+  struct Open {
+    std::mutex mutex;
+    std::shared_ptr<const Signals> signals;
+  };
+
+  SharedByKey<Open> open_;
+  Shelf shelf_;
+};
+
+[[noreturn]] void FailSignalsNotFound(std::string_view id);
+
+}  // namespace varibatch::server
