@@ -109,6 +109,7 @@ bool IsHeader(const SampleRecord& first, Rows below, Index width, const ReadOpti
   if (NamesChosenColumn(first, options)) return true;
   const Evidence evidence(first, below, width);
   if (!evidence.has_numbers) return !evidence.word.empty();
+  if (below.empty() && !evidence.all_integers) return false;
 
   const bool unnamed_first = first.cells[0].empty();
   if (unnamed_first && evidence.all_integers && CountsRows(below, 0)) return true;

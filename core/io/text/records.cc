@@ -33,8 +33,9 @@ size_t RecordReader::Parse(std::string_view text) {
   parser_ = std::make_unique<arrow::csv::BlockParser>(ChargedPool(), options, /*num_cols=*/-1,
                                                       /*first_row=*/-1, /*max_num_rows=*/1);
   uint32_t size = 0;
-  Check(parser_->Parse(text, &size));
-  if (parser_->num_rows() == 0) return 0;
+  const arrow::Status parsed = parser_->Parse(text, &size);
+  if (parsed.IsInvalid()) return 0;
+  Check(parsed);
   Check(parser_->VisitLastRow([&](const uint8_t* cell, uint32_t length, bool /*quoted*/) {
     record_.cells.push_back(Trimmed({reinterpret_cast<const char*>(cell), length}));
     return arrow::Status::OK();

@@ -48,6 +48,16 @@ bool IsUsualName(std::string_view name) {
       kNames, [&](const char* usual) { return absl::EqualsIgnoreCase(name, usual); });
 }
 
+// A header above too few labels would shift them all.
+void RefuseIfOnlyFirstIsUnique(const Labels& labels) {
+  constexpr Index kFewestRows = 10;
+  if (labels.classes.size() < kFewestRows || std::ranges::count(labels.sizes, 1) > 1) return;
+  Fail(Reason::kInvalidData, "begins with ", Quoted(labels.names[labels.classes[0]]),
+       ", the only label that never recurs. If it is a header, there are ",
+       labels.classes.size() - 1, " labels for ", labels.classes.size(),
+       " rows; if not, put the header 'label' above it");
+}
+
 }  // namespace
 
 Table ReadTextLabels(std::string_view text, const Request& request) {
@@ -90,6 +100,7 @@ Table ReadTextLabels(std::string_view text, const Request& request) {
                     [&](std::string_view label) { labels.Add(label); });
   table.label_name.clear();
   table.labels = labels.FinishAsNumbersIfAllAre();
+  if (!header && word && below + 1 == request.labels_for) RefuseIfOnlyFirstIsUnique(table.labels);
   return table;
 }
 

@@ -115,23 +115,21 @@ class TextTableReader {
   // Two stray quotes make one cell of all that lies between them, whole rows included.
   bool SwallowsRows(const Record& record) const {
     std::string_view text = record.source.text;
-    if (layout_.delimiter == kWhitespace || text.find('"') == std::string_view::npos) return false;
-    for (TakeLine(text); !text.empty();) {
-      const std::vector<std::string_view> cells = absl::StrSplit(TakeLine(text), layout_.delimiter);
-      if (!HasWidth(cells, width())) continue;
-      const auto is_number = [&](Index column) {
-        return ParseNumber(Trimmed(cells[column])).has_value();
-      };
-      // The last line of a real cell is followed by the row's other cells, so the first line
-      // decides.
-      if (std::ranges::all_of(choice_.features, is_number) && IsWholeRow(record.source.text))
-        return true;
+    if (text.find('\n') == std::string_view::npos && text.find('\r') == std::string_view::npos) {
+      return false;
+    }
+    if (!IsRowByItself(TakeLine(text))) return false;
+    while (!text.empty()) {
+      if (IsRowByItself(TakeLine(text))) return true;
     }
     return false;
   }
 
-  bool IsWholeRow(std::string_view text) const {
-    return std::ranges::count(TakeLine(text), layout_.delimiter) + 1 >= width();
+  bool IsRowByItself(std::string_view line) const {
+    const std::vector<std::string_view> cells = absl::StrSplit(line, layout_.delimiter);
+    return HasWidth(cells, width()) && std::ranges::all_of(choice_.features, [&](Index column) {
+             return ParseNumber(Trimmed(cells[column])).has_value();
+           });
   }
 
   [[noreturn]] void FailAtCell(const Record& record, Index row, Index column) const {

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from tests.robustness.fuzz.file_seeds import FILE_TARGETS
 from tests.support.data import METHODS, gaussian
 from tests.support.protocol import chunk, header, stream_request
 from tests.support.server import Server
@@ -61,10 +62,12 @@ def request():
         ]
     yield from (bytes([rpc]) + message.SerializeToString() for rpc, message in messages)
     upload = [header("a", 2, 2, has_labels=True), chunk(np.eye(2), labels=[1, 0], label_names="xy")]
-    yield b"\5" + b"".join(bytes([each.ByteSize()]) + each.SerializeToString() for each in upload)
+    entries = chunk(np.ones(2), entry_columns=np.int32([2, 0]).tobytes(), row_entries=[2, 0])
+    for parts in upload, [header("a", 2, 3, sparse_entries=2), entries]:
+        yield b"\5" + b"".join(bytes([one.ByteSize()]) + one.SerializeToString() for one in parts)
 
 
-TARGETS = {"npy": npy, "state": state, "request": request}
+TARGETS = {"npy": npy, "state": state, "request": request} | FILE_TARGETS
 
 
 def write_corpus(target, folder):

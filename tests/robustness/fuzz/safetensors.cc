@@ -1,0 +1,8 @@
+// A safetensors file.
+#include "core/io/arrays/safetensors.h"
+
+#include "tests/robustness/fuzz/reader.h"
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  return varibatch::fuzz::TryReader(data, size, varibatch::io::ReadSafetensors);
+}
