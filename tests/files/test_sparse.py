@@ -7,22 +7,13 @@ import sys
 import numpy as np
 import pytest
 import scipy.sparse
-import scipy.sparse.linalg
 
 import varibatch
 from tests.support import protocol
 from tests.support.cli import cli_at, lines
 from tests.support.data import METHODS, assert_full, draw
 from tests.support.server import run
-from tests.support.words import documents
-
-
-def svmlight(matrix, labels, first=1):
-    def line(row):
-        entries = zip(matrix[[row]].indices + first, matrix[[row]].data, strict=True)
-        return " ".join([str(labels[row]), *(f"{column}:{value}" for column, value in entries)])
-
-    return "".join(line(row) + "\n" for row in range(matrix.shape[0]))
+from tests.support.words import cosines, documents, svmlight
 
 
 @pytest.fixture(scope="module")
@@ -140,18 +131,7 @@ def test_the_projection_never_changes(client):
 
 
 def test_the_projection_keeps_cosines_within_its_bound(client, large):
-    counts = large[0].astype(float)
-    client.upload("words", counts)
-    unit = counts / scipy.sparse.linalg.norm(counts, axis=1)[:, None]
-    exact = (unit @ unit.T).toarray()[:30]
-    # A target of one row makes the mean embedding that row's kernel.
-    targets = np.eye(700)[:30]
-    seen = np.stack(
-        [
-            client.mean_embedding("words", rows=range(700), kernel="cosine", target=t).values
-            for t in targets
-        ]
-    )
+    exact, seen = cosines(client, large[0].astype(float), 30)
     errors = seen - exact
     assert 0.02 < errors.std() < np.sqrt(2 / 512)
     assert abs(errors.mean()) < 0.01

@@ -1,0 +1,100 @@
+"""Loading each format at 30,000 and 300,000 rows, and the error of the sparse projection.
+
+Dense rows have 64 float32 columns; sparse rows have 20 words out of 100,000. The time is the best
+of three LoadDataset calls, and the memory is the rise of a new server's peak resident size, which
+includes the mapped file. The last column is the usual Python reader's time, on one thread.
+"""
+
+import gzip
+import tempfile
+import timeit
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+import pyarrow.parquet as pq
+import safetensors.numpy
+import scipy.sparse
+
+from tests.benchmarks.harness import Target, milliseconds, print_table, serving
+from tests.support.server import Server
+from tests.support.words import cosines, documents, svmlight
+
+SIZES = 30_000, 300_000
+ONE_THREAD = pa.csv.ReadOptions(use_threads=False)
+PEERS = {
+    "parquet": lambda path: pq.read_table(path, use_threads=False),
+    "csv": lambda path: pa.csv.read_csv(path, ONE_THREAD),
+    "csv.gz": lambda path: pa.csv.read_csv(path, ONE_THREAD),
+    "txt": np.loadtxt,
+}
+
+
+def write_files(folder, rows):
+    x = np.random.default_rng(0).standard_normal((rows, 64), np.float32)
+    vectors = pa.table({"x": pa.FixedSizeListArray.from_arrays(x.ravel(), 64)})
+    columns = pa.table({f"x{i}": x[:, i] for i in range(64)})
+    np.save(folder / "a.npy", x)
+    np.savez(folder / "a.npz", x)
+    safetensors.numpy.save_file({"x": x.astype(np.float16)}, folder / "a.safetensors")
+    pq.write_table(vectors, folder / "a.parquet")
+    with pa.ipc.new_stream(folder / "a.arrow", vectors.schema) as writer:
+        writer.write_table(vectors, max_chunksize=1000)
+    pa.csv.write_csv(columns, folder / "a.csv")
+    text = (folder / "a.csv").read_bytes()
+    (folder / "a.csv.gz").write_bytes(gzip.compress(text, 1))
+    (folder / "a.txt").write_bytes(text[text.index(b"\n") + 1 :].replace(b",", b" "))
+    counts, topics = documents(rows, 100_000, length=20)
+    scipy.sparse.save_npz(folder / "a.csr.npz", counts, compressed=False)
+    (folder / "a.svm").write_text(svmlight(counts, topics))
+
+
+def cost(path):
+    with Server("--data-root", path.parent, "--threads", 1) as server, server.client() as client:
+        client.health()
+        before = server.memory("VmHWM")
+        seconds = []
+        for _ in range(3):
+            seconds.append(timeit.timeit(lambda: client.load("a", path), number=1))
+            if len(seconds) == 1:
+                memory = server.memory("VmHWM") - before
+            client.delete("a")
+        return min(seconds), memory
+
+
+def projection_error():
+    counts = documents(2000, 100_000)[0].astype(float)
+    rarity = np.log(2000 / np.maximum((counts > 0).sum(axis=0), 1))
+    table = []
+    with serving() as client:
+        for name, matrix in ("counts", counts), ("TF-IDF", (counts * rarity).tocsr()):
+            exact, seen = cosines(client, matrix, 200)
+            error = np.abs(seen - exact)
+            figures = np.sqrt(np.mean(error**2)), np.quantile(error, 0.99), error.max()
+            table.append([name, *(f"{figure:.3f}" for figure in figures)])
+    print_table(["error in the cosine", "root mean square", "99th percentile", "largest"], table)
+
+
+def run():
+    pa.set_cpu_count(1)
+    table, growth = [], []
+    with tempfile.TemporaryDirectory() as small, tempfile.TemporaryDirectory() as large:
+        for folder, rows in zip((small, large), SIZES, strict=True):
+            write_files(Path(folder), rows)
+        for path in sorted(Path(large).iterdir()):
+            kind = path.name.removeprefix("a.")
+            seconds, memory = cost(path)
+            growth.append(np.divide((seconds, memory), cost(Path(small, path.name))))
+            peer = kind in PEERS and timeit.repeat(lambda: PEERS[kind](path), number=1, repeat=2)  # noqa: B023
+            sizes = f"{path.stat().st_size / 1e6:.0f}", milliseconds(seconds), f"{memory / 1e6:.0f}"
+            ratios = (f"{ratio:.1f}" for ratio in growth[-1])
+            table.append([kind, *sizes, *ratios, milliseconds(min(peer)) if peer else ""])
+    print_table(["file", "MB", "ms", "peak MB", "time ×", "memory ×", "Python, ms"], table)
+    print()
+    projection_error()
+    time, memory = np.max(growth, axis=0)
+    return [
+        Target("the most that time grows at ten times the rows", time, at_most=13),
+        Target("the most that memory grows", memory, at_most=13),
+    ]
