@@ -4,6 +4,7 @@
 #include <gtest/gtest.h>
 #include <unistd.h>
 
+#include <array>
 #include <future>
 #include <random>
 
@@ -153,6 +154,37 @@ TEST_F(EngineTest, StreamsAreExactAmidCancellationsAndReplacements) {
   std::vector<std::jthread> trainers;
   trainers.reserve(8);
   for (uint64_t seed = 0; seed < 8; ++seed) trainers.emplace_back(train, seed);
+}
+
+TEST_F(EngineTest, RanksAgreeOnEverySnapshot) {
+  constexpr Index kRanks = 4;
+  const auto train = [this](Index rank) {
+    std::vector<std::string> snapshots;
+    Round round{engine->registry().Find("steady"), "job", 0, ""};
+    for (; round.epoch < 8; ++round.epoch) {
+      for (Index row = rank; row < 40; row += kRanks) {
+        const std::array values = {static_cast<float>(row), static_cast<float>(round.epoch)};
+        EXPECT_TRUE(
+            engine->feedback().Add(round, Report::From(300, 2, {&row, 1}, {&row, 1}, values)));
+      }
+      const Seal seal = engine->feedback().AwaitSeal(round, {rank, kRanks}, 600, [] {});
+      EXPECT_EQ(seal.reported_rows, 40);
+      StreamRequest request;
+      request.dataset = "steady";
+      request.spec.batch_size = kBatchSize;
+      request.signals = round.base_signals = snapshots.emplace_back(seal.signals);
+      request.count = 5;
+      request.shard = {rank, kRanks};
+      EXPECT_FALSE(Reader(*engine, request).ReadToEnd());
+    }
+    return snapshots;
+  };
+  std::array<std::future<std::vector<std::string>>, kRanks - 1> others;
+  for (Index rank = 1; rank < kRanks; ++rank) {
+    others[rank - 1] = std::async(std::launch::async, train, rank);
+  }
+  const std::vector<std::string> snapshots = train(0);
+  for (auto& other : others) EXPECT_EQ(other.get(), snapshots);
 }
 
 TEST_F(EngineTest, ADrainEndsEveryStreamWheneverItOpened) {

@@ -9,6 +9,7 @@
 #include "server/datasets/upload.h"
 #include "server/monitoring/stopwatch.h"
 #include "server/rpc/translate.h"
+#include "server/signals/feedback.h"
 #include "tests/robustness/fuzz/target.h"
 
 namespace varibatch::server {
@@ -103,10 +104,29 @@ void Store(std::string_view bytes, const Data& /*dataset*/, Job& /*job*/) {
   if (upload) ToProto("name", *std::move(*upload).Finish(), /*with_classes=*/true);
 }
 
+// Reports twice and seals, then draws a batch on the result.
+void FeedBack(std::string_view bytes, const Data& dataset, Job& job) {
+  const auto request = Parse<v1::ReportSignalsRequest>(bytes);
+  const Report report = Report::From(dataset->rows(), request.columns(), request.rows(),
+                                     request.steps(), ToFloats("values", request.values()));
+  const Round round{dataset, request.round().job(), request.round().epoch(),
+                    request.round().base_signals()};
+  Snapshots snapshots("", {2, 1 << 20});
+  Feedback feedback("", {2, 1 << 20}, snapshots);
+  fuzz::Expect(feedback.Add(round, report) && feedback.Add(round, report), "a new round is open");
+  SamplerSpec spec;
+  spec.batch_size = CeilDiv(dataset->rows(), 6);
+  spec.signals = snapshots.Find(*dataset, feedback.AwaitSeal(round, {}, 0, [] {}).signals);
+  const Batches batches = Plan::Prepare(dataset, spec, false, job)->Draw({0, 1});
+  fuzz::Expect(
+      std::set(batches.indices.begin(), batches.indices.end()).size() == batches.indices.size(),
+      "a batch has distinct rows");
+}
+
 void Serve(std::string_view bytes) {
   static const std::array kDatasets = {MakeDataset(24, 3, true), MakeDataset(7, 20, false),
                                        MakeDataset(1, 1, true)};
-  constexpr std::array kRpcs = {Stream, Summarize, Embed, Compare, Relate, Store};
+  constexpr std::array kRpcs = {Stream, Summarize, Embed, Compare, Relate, Store, FeedBack};
   if (bytes.empty()) return;
   const auto choice = static_cast<uint8_t>(bytes[0]);
   StructureCache cache;

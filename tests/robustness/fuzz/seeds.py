@@ -9,8 +9,9 @@ import numpy as np
 
 from tests.robustness.fuzz.file_seeds import FILE_TARGETS
 from tests.support.data import METHODS, gaussian
-from tests.support.protocol import chunk, header, stream_request
+from tests.support.protocol import SERVICE, chunk, connect, header, stream_request
 from tests.support.server import Server
+from varibatch.v1 import signals_pb2
 from varibatch.v1 import statistics_pb2 as statistics
 
 FINDINGS = Path(__file__).parent / "findings"
@@ -25,10 +26,23 @@ def npy():
         yield file.getvalue()
 
 
+def report(job, columns=2):
+    values = gaussian(2, columns).tobytes()
+    fields = {"columns": columns, "rows": [2, 0], "steps": [4, 5], "values": values}
+    return signals_pb2.ReportSignalsRequest(round={"dataset": "None", "job": job}, **fields)
+
+
 def state():
     with tempfile.TemporaryDirectory() as folder, Server("--state-dir", folder) as server:
         for labels in None, [5, -1, 5], ["cat", "", "dog"]:
             server.client().upload(str(labels), gaussian(3, 2), labels)
+        with connect(server) as channel:
+            for rpc, message in [
+                ("ReportSignals", report("open")),
+                ("ReportSignals", report("sealed")),
+                ("SealSignals", signals_pb2.SealSignalsRequest(round=report("sealed").round)),
+            ]:
+                channel.unary_unary(SERVICE + rpc)(message.SerializeToString())
         yield from (path.read_bytes() for path in Path(folder).rglob("*.vb*"))
 
 
@@ -40,7 +54,7 @@ def request():
     extras += [{"kernel": each} for each in kernels] + [{"target": each} for each in targets]
     own = {"poisson_disk": {"radius": 0.1}, "kdpp_coreset": {"cells": 8}}
     own |= dict.fromkeys(["dpp_map", "herding", "sbq", "herded_epochs"], {"pool": 2})  # noqa: RUF024
-    messages = []
+    messages = [(6, report("job")), (6, report("job", columns=50))]
     for method, extra in itertools.product(METHODS, extras):
         spec = {"batch_size": 4, "seed": 1, method: own.get(method, {}), **extra}
         fields = {"start_step": 9, "count": 3, "rank": 1, "world_size": 2, "report_mmd": not extra}

@@ -1,8 +1,10 @@
-// A dataset's file in the state directory.
+// A file of the state directory: a dataset, a snapshot of signals or a report.
 #include <xxhash.h>
 
 #include <cstring>
 
+#include "server/signals/report.h"
+#include "server/signals/snapshots.h"
 #include "server/state/dataset_sections.h"
 #include "tests/robustness/fuzz/target.h"
 
@@ -34,7 +36,14 @@ std::string WithValidChecksums(std::string file) {
 }
 
 void Read(std::string_view bytes) {
-  const auto dataset = DatasetSections::Decode(SectionFile({nullptr, bytes}));
+  constexpr Index kRows = 3;
+  const SectionFile file({nullptr, bytes});
+  if (file.Has("reported")) Snapshots::Decode(file, kRows);
+  if (file.Has("steps")) {
+    const Report report = Report::Decode(file, kRows);
+    Report::Merge({&report, 1}, kRows).LayOver(nullptr, kRows);
+  }
+  const auto dataset = DatasetSections::Decode(file);
   const DatasetSections sections(*dataset);
   std::string header;
   std::string written;
