@@ -76,6 +76,12 @@ def test_set_epoch_after_a_resume_repeats_and_skips_nothing(make_sampler, expect
     assert seen == expected[: 3 * STEPS_PER_EPOCH]
 
 
+def test_a_resumed_epoch_is_finished_even_if_its_pass_is_cut_short(make_sampler, expected):
+    sampler = make_sampler()
+    sampler.load_state_dict(sampler.state_dict() | {"step": 9})
+    assert [next(iter(sampler)), *sampler, *sampler] == expected[9:27]
+
+
 # NVIDIA-NeMo/Automodel 533
 def test_another_world_size_resumes_the_same_global_batches(make_sampler, expected):
     saver = make_sampler(rank=1, world_size=2)

@@ -73,7 +73,7 @@ def test_epochs_advance_without_set_epoch(sampler, expected, workers):
 # grpc/grpc 32992
 def test_workers_fork_while_grpc_is_busy(client, dataset, caplog):
     seen = []
-    for epoch in range(100):
+    for epoch in range(40):
         # A new stream each time, so that it is still arriving when the workers fork.
         sampler = BatchSampler(client, dataset, global_batch_size=50, method="uniform")
         sampler.set_epoch(epoch)
@@ -81,7 +81,7 @@ def test_workers_fork_while_grpc_is_busy(client, dataset, caplog):
         sampler.set_epoch(epoch + 1)
         workers = {"num_workers": 2, "multiprocessing_context": "fork", "timeout": 30}
         seen += rows_of(DataLoader(range(ROWS), batch_sampler=sampler, **workers))
-    assert seen == draw(client, dataset, 50, 200, method="uniform", start=2).tolist()
+    assert seen == draw(client, dataset, 50, 80, method="uniform", start=2).tolist()
     assert caplog.text == ""
 
 

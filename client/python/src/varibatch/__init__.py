@@ -11,6 +11,7 @@ from varibatch._errors import (
     PreconditionError,
     UnavailableError,
 )
+from varibatch._feedback import Feedback
 from varibatch._results import (
     ClassShare,
     DatasetInfo,
@@ -34,6 +35,7 @@ __all__ = [
     "Client",
     "DatasetInfo",
     "Error",
+    "Feedback",
     "Inspection",
     "InvalidArgumentError",
     "KernelOptions",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
@@ -23,8 +24,8 @@ from varibatch._spec import (
     make_target,
 )
 from varibatch._stream import BatchStream
-from varibatch._upload import DatasetMessages, upload
-from varibatch.v1 import dataset_pb2, service_pb2, statistics_pb2
+from varibatch._upload import DatasetMessages, SignalsMessages, upload
+from varibatch.v1 import dataset_pb2, service_pb2, signals_pb2, statistics_pb2
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -179,6 +180,12 @@ class Client:
         ]
         return results.to_dataset_info(replies[-1].dataset)
 
+    def upload_signals(self, dataset: str, signals: Any, *, progress: bool | None = None) -> str:
+        """Stores each row's loss gradient at a model's outputs. Returns the id for `signals=`."""
+        messages = SignalsMessages(dataset, signals)
+        response = signals_pb2.UploadSignalsResponse
+        return upload(self._connection, "UploadSignals", messages, response, progress).signals
+
     def datasets(self) -> list[results.DatasetInfo]:
         """Lists the datasets, in order of name."""
         found: list[results.DatasetInfo] = []
@@ -321,6 +328,11 @@ class Client:
         """Closes the connections. Using the client again reopens them."""
         for replica in self._connection.replicas:
             replica.close()
+
+    def _first_replica(self) -> Client:
+        first = copy.copy(self)
+        first._connection = self._connection.each()[0]
+        return first
 
     def __enter__(self) -> Client:
         return self

@@ -49,6 +49,8 @@ class SamplerOptions(KernelOptions, total=False):
     """One of "none", "unbiased" or "quadrature"."""
     marginal_draws: int | None
     """How many batches are simulated for marginals that have no closed form."""
+    signals: str | None
+    """For herded_epochs, a snapshot's id from `Client.upload_signals` or a Feedback."""
 
 
 _METHOD_OPTIONS = {
@@ -125,6 +127,7 @@ def make_spec(batch_size: int, options: Mapping[str, Any]) -> pb.SamplerSpec:
         target=make_target(given.pop("target", None), given.pop("flat_bandwidth", None)),
         weights=_WEIGHTINGS[_one_of("weights", given.pop("weights", "none"), _WEIGHTINGS)],
         marginal_draws=given.pop("marginal_draws", None),
+        signals=given.pop("signals", None),
     )
     for name in given.keys() - _METHOD_OPTIONS[method]:
         owners = ", ".join(other for other, names in _METHOD_OPTIONS.items() if name in names)
@@ -159,4 +162,6 @@ def spec_keywords(spec: pb.SamplerSpec) -> dict[str, Any]:
         keywords["weights"] = pb.Weighting.Name(spec.weights).removeprefix("WEIGHTING_").lower()
     if spec.HasField("marginal_draws"):
         keywords["marginal_draws"] = spec.marginal_draws
+    if spec.signals:
+        keywords["signals"] = spec.signals
     return keywords

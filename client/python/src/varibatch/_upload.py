@@ -1,9 +1,9 @@
-"""Sends a dataset in chunks."""
+"""Sends a dataset or signals in chunks."""
 
 from __future__ import annotations
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, TypeVar
 
 import grpc
@@ -15,6 +15,7 @@ from varibatch._progress import ProgressBar
 from varibatch._sparse import SparseMatrix, is_sparse
 from varibatch._spec import build
 from varibatch.v1 import dataset_pb2 as pb
+from varibatch.v1 import signals_pb2
 
 _Response = TypeVar("_Response", bound=Message)
 
@@ -61,10 +62,27 @@ def _chunk(**fields: Any) -> pb.UploadDatasetRequest:
     return pb.UploadDatasetRequest(chunk=build(pb.UploadChunk, **fields))
 
 
+class SignalsMessages:
+    """The same for a snapshot of signals."""
+
+    def __init__(self, dataset: str, signals: Any) -> None:
+        self._dataset = dataset
+        self._matrix = Matrix(signals, "signals")
+
+    def __iter__(self) -> Iterator[tuple[Message, float]]:
+        rows, columns = self._matrix.rows, self._matrix.columns
+        header = build(signals_pb2.SignalsHeader, dataset=self._dataset, rows=rows, columns=columns)
+        yield signals_pb2.UploadSignalsRequest(header=header), 0.0
+        sent = 0
+        for values in self._matrix.chunks():
+            sent += len(values)
+            yield signals_pb2.UploadSignalsRequest(values=values), sent / (4 * rows * columns)
+
+
 class _Feed:
     """Hands messages to gRPC's sending thread, which would swallow an exception."""
 
-    def __init__(self, messages: DatasetMessages) -> None:
+    def __init__(self, messages: Iterable[tuple[Message, float]]) -> None:
         self._messages = messages
         self.share = 0.0
         self.last_sent = time.monotonic()
@@ -83,7 +101,7 @@ class _Feed:
 def upload(
     connection: Connection,
     rpc: str,
-    messages: DatasetMessages,
+    messages: Iterable[tuple[Message, float]],
     response: type[_Response],
     progress: bool | None,
 ) -> _Response:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import uuid
 
 import torch.distributed
 
@@ -19,7 +20,7 @@ _LAUNCHERS = (
 
 def find_rank() -> tuple[int, int]:
     """The rank and the world size, from torch.distributed or else the launcher's variables."""
-    if torch.distributed.is_available() and torch.distributed.is_initialized():
+    if _has_process_group():
         return torch.distributed.get_rank(), torch.distributed.get_world_size()
     for rank, world_size in _LAUNCHERS:
         if os.environ.get(world_size, "") in ("", "1"):
@@ -33,3 +34,20 @@ def find_rank() -> tuple[int, int]:
                 "or pass rank and world_size"
             ) from None
     return 0, 1
+
+
+def shared_job_name(world_size: int) -> str:
+    """A random name, the same on all ranks. They must all call this."""
+    name = [uuid.uuid4().hex]
+    if world_size > 1:
+        if not _has_process_group():
+            raise InvalidArgumentError(
+                "without torch.distributed the ranks cannot agree on a name for their feedback; "
+                "give them all the same job=, a new one for each run"
+            )
+        torch.distributed.broadcast_object_list(name, src=0)
+    return name[0]
+
+
+def _has_process_group() -> bool:
+    return bool(torch.distributed.is_available() and torch.distributed.is_initialized())

@@ -1,18 +1,24 @@
-"""The batch sampler and its cursor."""
+"""The batch sampler."""
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+import torch
+
+from varibatch._arrays import to_numbers
 from varibatch._client import Client
-from varibatch._errors import InvalidArgumentError, PlanChangedError
+from varibatch._errors import InvalidArgumentError, NotFoundError, PlanChangedError
+from varibatch._feedback import Feedback
 from varibatch._results import Plan
 from varibatch._spec import SamplerOptions
 from varibatch._stream import Batch, BatchStream
+from varibatch.torch._cursor import Cursor, Pass
 from varibatch.torch._loader import calling_loader, check_dataset, read_ahead
-from varibatch.torch._ranks import find_rank
-from varibatch.torch._weighted import Indices
+from varibatch.torch._ranks import find_rank, shared_job_name
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -36,6 +42,8 @@ class BatchSampler:
             a pass begins.
         allow_plan_change: Go on, and do not raise, if the data or the options differ from those
             of a loaded state or of the steps so far.
+        job: For feedback, a name that this run's ranks share and no earlier run has used. Default:
+            a random one, which rank 0 broadcasts when feedback begins.
         options: `method`, `seed`, `target`, `weights`...: see varibatch.SamplerOptions.
     """
 
@@ -49,6 +57,7 @@ class BatchSampler:
         rank: int | None = None,
         world_size: int | None = None,
         allow_plan_change: bool = False,
+        job: str | None = None,
         **options: Unpack[SamplerOptions],
     ) -> None:
         if (global_batch_size is None) == (rank_batch_size is None) or "batch_size" in options:
@@ -63,14 +72,14 @@ class BatchSampler:
         self._place = None if rank is None or world_size is None else (rank, world_size)
         self._allow_plan_change = allow_plan_change
         self._options = options
+        self._job = job
         self._plan: Plan | None = None
-        self._step = 0
-        # The steps of the next pass: from here to the end of this epoch.
-        self._next_start, self._next_epoch = 0, 0
-        self._resuming = False
+        self._cursor = Cursor()
         # One stream runs on through the epochs, so that their turn causes no wait.
         self._stream: BatchStream | None = None
-        self._stream_at: tuple[int, tuple[int, int]] | None = None
+        self._stream_at: object = None
+        self._feedback: Feedback | None = None
+        self._feedback_epoch = 0  # The one whose signals are being gathered.
 
     @property
     def plan(self) -> Plan:
@@ -85,36 +94,64 @@ class BatchSampler:
     @property
     def step(self) -> int:
         """The first step that the training loop has not received, counted over all epochs."""
-        return self._step
+        return self._cursor.step
 
     @property
     def epoch(self) -> int:
         """The epoch of `step`: where a resumed loop over epochs starts."""
-        return self._step // len(self)
+        return self.step // len(self)
 
     def __len__(self) -> int:
         """The steps of an epoch, equal on all ranks."""
         return self.plan.steps_per_epoch
 
-    def __iter__(self) -> _Pass:
+    def __iter__(self) -> Pass:
         place = self._find_place()
         loader = calling_loader(place[1])
         if loader is not None:
             check_dataset(loader, self.plan)
-        return _Pass(self, place, 0 if loader is None else read_ahead(loader))
+        ahead = 0 if loader is None else read_ahead(loader)
+        return Pass(self._cursor, len(self), lambda step: self._fetch(step, place), ahead)
 
     def set_epoch(self, epoch: int) -> None:
         """Optional. Makes the next pass this epoch, or its rest if a loaded state is within it."""
         if epoch < 0:
             raise InvalidArgumentError(f"epoch is {epoch}; it must be 0 or more")
-        first = int(epoch) * len(self)
-        within = self._resuming and first <= self._step <= first + len(self)
-        self._step = self._next_start = self._step if within else first
-        self._next_epoch = int(epoch)
+        self._cursor.set_epoch(int(epoch), len(self))
+
+    def watch(self, outputs: torch.Tensor) -> None:
+        """Feeds back the gradient that backward() gives the model's outputs for the last batch.
+
+        From the next epoch on, batches then balance gradients and not only features. The loss must
+        be a mean over the rows. Call it on every rank.
+        """
+        if not outputs.requires_grad:
+            return
+        batch, feedback = self._received(), self._begin_feedback()
+        # Undoes mean(weights * loss), so that a signal is the same in any batch and world size.
+        factors = len(batch.indices) / np.where(batch.weights == 0, np.inf, batch.weights)
+
+        def report(gradient: torch.Tensor) -> None:
+            signals = to_numbers(gradient, "signals", "float64")
+            if signals.shape[:1] == factors.shape:
+                signals = (signals.T * factors).T
+            self._report(feedback, batch, signals)
+
+        outputs.register_hook(report)
+
+    def report(self, signals: Any) -> None:
+        """Like `watch`, but given each row's signal, such as `softmax(outputs) - onehot(y)`."""
+        self._report(self._begin_feedback(), self._received(), signals)
 
     def state_dict(self) -> dict[str, Any]:
-        """The cursor after the last batch that the loop received. It is equal on all ranks."""
-        return {"version": _STATE_VERSION, "plan_id": self.plan.plan_id, "step": self._step}
+        """The cursor after the last batch that the loop received. It is equal on all ranks.
+
+        With feedback, call it on every rank: it waits until this rank's signals are on the server.
+        """
+        state = {"version": _STATE_VERSION, "plan_id": self.plan.plan_id, "step": self.step}
+        if self._feedback is not None:
+            state["feedback"] = self._feedback.state_dict() | {"epoch": self._feedback_epoch}
+        return state
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         """Makes the next pass the rest of the saved epoch. Any world size can load a state."""
@@ -129,7 +166,12 @@ class BatchSampler:
                 "restore those, or pass allow_plan_change=True to go on with different batches",
                 "PLAN_CHANGED",
             )
-        self._resume_at(int(state["step"]))
+        self._cursor.resume(int(state["step"]), len(self))
+        self._feedback = None
+        if saved := state.get("feedback"):
+            self._feedback = Feedback(self._client, self._dataset)
+            self._feedback.load_state_dict(saved)
+            self._feedback_epoch = saved["epoch"]
 
     def close(self) -> None:
         """Ends the stream, as dropping the sampler does. A later pass opens another."""
@@ -143,63 +185,71 @@ class BatchSampler:
     def _find_place(self) -> tuple[int, int]:
         return self._place or find_rank()
 
-    def _resume_at(self, step: int) -> None:
-        self._step = self._next_start = step
-        self._next_epoch = step // len(self)
-        self._resuming = True
-
     def _fetch(self, step: int, place: tuple[int, int]) -> Batch:
-        if self._stream is None or self._stream_at != (step, place):
+        try:
+            return self._fetch_with_signals(step, place)
+        except NotFoundError as error:
+            lost_signals = self._feedback is not None and error.reason == "SIGNALS_NOT_FOUND"
+            if not (lost_signals and self._allow_plan_change):
+                raise
+            warnings.warn(f"feedback begins again from step {step}: {error}", stacklevel=2)
+            self._feedback = None
+            return self._fetch_with_signals(step, place)
+
+    def _fetch_with_signals(self, step: int, place: tuple[int, int]) -> Batch:
+        epoch, feedback = step // len(self), self._feedback
+        if feedback is not None and epoch != self._feedback_epoch:
+            feedback.seal(*place)
+            self._feedback_epoch = epoch
+        signals = None if feedback is None else feedback.signals
+        if self._stream is None or self._stream_at != (step, place, signals):
             self.close()
-            self._stream = self._client.batches(
-                self._dataset,
-                self.plan.options["batch_size"],
-                start=step,
-                rank=place[0],
-                world_size=place[1],
-                plan_id=self.plan.plan_id,
-                allow_plan_change=self._allow_plan_change,
-                **self._options,
-            )
+            self._stream = self._open(step, place, signals)
         batch = next(self._stream)
-        self._plan, self._stream_at = self._stream.plan, (step + 1, place)
+        self._stream_at = step + 1, place, signals
         return batch
 
+    def _open(self, step: int, place: tuple[int, int], signals: str | None) -> BatchStream:
+        client = self._client if signals is None else self._client._first_replica()
+        options: SamplerOptions = (
+            {**self._options, "signals": signals} if signals else self._options
+        )
+        stream = client.batches(
+            self._dataset,
+            self.plan.options["batch_size"],
+            start=step,
+            count=len(self) - step % len(self) if signals else None,
+            rank=place[0],
+            world_size=place[1],
+            plan_id=None if signals else self.plan.plan_id,
+            allow_plan_change=self._allow_plan_change,
+            **options,
+        )
+        if stream.plan.content_id != self.plan.content_id and not self._allow_plan_change:
+            raise PlanChangedError(
+                "the dataset was replaced; restore it, or pass allow_plan_change=True",
+                "PLAN_CHANGED",
+            )
+        if signals is None:
+            self._plan = stream.plan
+        return stream
 
-class _Pass:
-    """One pass over a sampler. Merely making one changes nothing, for loaders make spare ones."""
+    def _received(self) -> Batch:
+        if self._cursor.received is None:
+            raise InvalidArgumentError("feed signals back inside the loop, after a batch has come")
+        return self._cursor.received
 
-    def __init__(self, sampler: BatchSampler, place: tuple[int, int], read_ahead: int) -> None:
-        self._sampler = sampler
-        self._place = place
-        self._read_ahead = read_ahead
-        self._epoch = sampler._next_epoch
-        self._end = (self._epoch + 1) * len(sampler)
-        # It counts on past the end, where a loader that reads ahead still asks once a batch.
-        self._start = self._asked = sampler._next_start
+    def _begin_feedback(self) -> Feedback:
+        if self._feedback is None:
+            if (method := self.plan.options["method"]) != "herded_epochs":
+                raise InvalidArgumentError(f"{method} does not use signals; use herded_epochs")
+            self._feedback_epoch = self._received().step // len(self)
+            job = self._job or shared_job_name(self._find_place()[1])
+            signals = self._options.get("signals")
+            self._feedback = Feedback(self._client, self._dataset, job=job, signals=signals)
+        return self._feedback
 
-    def __iter__(self) -> _Pass:
-        return self
-
-    def __next__(self) -> Indices:
-        sampler, step = self._sampler, self._asked
-        batch = sampler._fetch(step, self._place) if step < self._end else None
-        self._asked += 1
-        if self._asked - self._read_ahead == self._start + 1 or self._start == self._end == step:
-            sampler._next_start, sampler._next_epoch = self._end, self._epoch + 1
-            sampler._resuming = False
-        if self._asked - self._read_ahead > self._start:
-            sampler._step = min(self._asked - self._read_ahead, self._end)
-        if batch is None:
-            raise StopIteration
-        return Indices(batch)
-
-    # StatefulDataLoader saves these with each batch that it asks for, and restores the right one.
-    def state_dict(self) -> dict[str, int]:
-        return {"step": min(self._asked, self._end), "epoch": self._epoch}
-
-    def load_state_dict(self, state: Mapping[str, int]) -> None:
-        self._start = self._asked = state["step"]
-        self._epoch = state["epoch"]
-        self._end = (self._epoch + 1) * len(self._sampler)
-        self._sampler._resume_at(self._start)
+    def _report(self, feedback: Feedback, batch: Batch, signals: Any) -> None:
+        feedback.report(batch.step, batch.indices, signals)
+        if (batch.step + 1) % len(self) == 0:
+            feedback.flush()  # The other ranks need not wait for whatever follows this epoch.

@@ -1,0 +1,188 @@
+"""Reports a training run's signals in the background, and turns them into snapshots."""
+
+from __future__ import annotations
+
+import itertools
+import logging
+import threading
+import uuid
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from varibatch._arrays import CHUNK_BYTES, invalid_data, to_numbers, to_rows
+from varibatch._client import Client
+from varibatch._errors import Error, InvalidArgumentError
+from varibatch._spec import build
+from varibatch.v1 import signals_pb2 as pb
+
+_log = logging.getLogger("varibatch")
+
+# The server syncs each call to disk, so a call carries many steps.
+_SECONDS_TO_GATHER = 0.25
+_MOST_UNSENT_BYTES = 256 << 20
+_BYTES_PER_ROW_AND_STEP = 16
+
+
+class _Report(NamedTuple):
+    step: int
+    rows: list[int]
+    signals: NDArray[np.float32]
+
+
+class Feedback:
+    """One rank's side of a run whose batches follow the gradients of the epoch before.
+
+    Stream an epoch with `signals=feedback.signals`, `report` each step, then `seal`. The snapshots
+    live on the client's first replica.
+
+    Args:
+        job: Names the run: the same on all ranks, and new for each run. One rank needs none.
+        signals: The snapshot to begin with. Default: none, so features and labels decide.
+    """
+
+    signals: str | None
+    """The snapshot for the current epoch's batches."""
+    refused: int
+    """How many steps' reports could not be used."""
+
+    def __init__(
+        self,
+        client: Client,
+        dataset: str,
+        *,
+        job: str | None = None,
+        signals: str | None = None,
+    ) -> None:
+        self.signals = signals
+        self.refused = 0
+        self._client = client._first_replica()
+        self._dataset = dataset
+        self._job = job or uuid.uuid4().hex
+        self._is_named = bool(job)
+        self._round = 0
+        self._has_warned = False
+        self._lock = threading.Lock()
+        self._hurry = threading.Event()
+        self._unsent: list[_Report] = []
+        self._unsent_bytes = 0
+        self._sender: threading.Thread | None = None
+
+    def report(self, step: int, rows: ArrayLike, signals: Any) -> None:
+        """Queues each row's gradient of its own loss at the model's outputs, and returns at once.
+
+        A report that the server refuses is logged and left out; its rows keep their old signals.
+        """
+        numbers = to_rows(rows, "rows")
+        values = to_numbers(signals, "signals", "<f4")
+        if values.shape[:1] != (len(numbers),) or values.size == 0:
+            raise invalid_data(
+                f"signals have shape {values.shape} but the batch has {len(numbers)} rows; "
+                "give one signal for each row"
+            )
+        if self._unsent_bytes > _MOST_UNSENT_BYTES:
+            self.flush()
+        with self._lock:
+            self._unsent.append(
+                _Report(int(step), numbers, values.reshape(len(numbers), -1).copy())
+            )
+            self._unsent_bytes += values.nbytes
+            if self._sender is None:
+                self._sender = threading.Thread(target=self._send_all, daemon=True)
+                self._sender.start()
+
+    def flush(self) -> None:
+        """Waits until the server has every report so far."""
+        if (sender := self._sender) is not None:
+            self._hurry.set()
+            sender.join()
+            self._hurry.clear()
+
+    def seal(self, rank: int = 0, world_size: int = 1, *, timeout: float = 60) -> str | None:
+        """Ends the epoch, waits `timeout` at most for the other ranks, and returns `signals`."""
+        if world_size > 1 and not self._is_named:
+            raise InvalidArgumentError("several ranks need a job name that they share")
+        self.flush()
+        request = build(
+            pb.SealSignalsRequest,
+            round=self._current_round(),
+            rank=rank,
+            world_size=world_size,
+            timeout_seconds=timeout,
+        )
+        reply = self._client._connection.call(
+            "SealSignals", request, pb.SealSignalsResponse, computes=True
+        )
+        if reply.timed_out:
+            _log.warning("some ranks did not finish the epoch; going on with the others' signals")
+        self.signals = reply.signals or None
+        self._round += 1
+        self._has_warned = False
+        return self.signals
+
+    def state_dict(self) -> dict[str, Any]:
+        """Flushes, and returns what a checkpoint needs. It is equal on all ranks."""
+        self.flush()
+        return {"version": 1, "job": self._job, "round": self._round, "signals": self.signals}
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        if state.get("version") != 1 or not {"job", "round", "signals"} <= state.keys():
+            raise InvalidArgumentError("this is not a Feedback's state of version 1")
+        self.flush()
+        self._job, self._round, self.signals = state["job"], state["round"], state["signals"]
+        self._is_named = True
+
+    def __getstate__(self) -> tuple[Client, str, dict[str, Any]]:
+        return self._client, self._dataset, self.state_dict()
+
+    def __setstate__(self, state: tuple[Client, str, dict[str, Any]]) -> None:
+        Feedback.__init__(self, *state[:2])
+        self.load_state_dict(state[2])
+
+    def _current_round(self) -> pb.FeedbackRound:
+        return pb.FeedbackRound(
+            dataset=self._dataset, job=self._job, epoch=self._round, base_signals=self.signals
+        )
+
+    def _send_all(self) -> None:
+        while True:
+            self._hurry.wait(_SECONDS_TO_GATHER)
+            with self._lock:
+                reports, self._unsent, self._unsent_bytes = self._unsent, [], 0
+                if not reports:
+                    self._sender = None
+                    return
+            for _, alike in itertools.groupby(reports, lambda report: report.signals.shape[1]):
+                self._send(list(alike))
+
+    def _send(self, reports: list[_Report]) -> None:
+        try:
+            self._call(reports)
+        except (Error, ValueError) as error:
+            if isinstance(error, ValueError) and len(reports) > 1:
+                # A call is refused whole, so find the steps at fault.
+                self._send(reports[: len(reports) // 2])
+                self._send(reports[len(reports) // 2 :])
+                return
+            self.refused += len(reports)
+            if not self._has_warned:
+                self._has_warned = True
+                _log.warning("the signals of step %d are left out: %s", reports[0].step, error)
+
+    def _call(self, reports: list[_Report]) -> None:
+        rows = [row for report in reports for row in report.rows]
+        steps = [report.step for report in reports for _ in report.rows]
+        signals = np.concatenate([report.signals for report in reports])
+        at_once = max(1, CHUNK_BYTES // (signals[0].nbytes + _BYTES_PER_ROW_AND_STEP))
+        for first in range(0, len(rows), at_once):
+            part = slice(first, first + at_once)
+            request = pb.ReportSignalsRequest(
+                round=self._current_round(),
+                columns=signals.shape[1],
+                rows=rows[part],
+                steps=steps[part],
+                values=signals[part].tobytes(),
+            )
+            self._client._connection.call("ReportSignals", request, pb.ReportSignalsResponse)
