@@ -8,3 +8,4 @@ add_test(NAME core COMMAND varibatch-core-tests --gtest_brief=1)
 
 add_subdirectory(server)
 add_subdirectory(robustness/fuzz)
+add_subdirectory(benchmarks)

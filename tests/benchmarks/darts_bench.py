@@ -1,4 +1,7 @@
-"""poisson_disk against NumPy: the first 6,149 Fashion-MNIST images, k = 102, the default radius."""
+"""poisson_disk against NumPy: Fashion-MNIST, k = 102, the default radius.
+
+At 6,149 rows the server looks conflicts up in a table, and at 60,000 it computes them.
+"""
 
 import numpy as np
 
@@ -45,24 +48,31 @@ def in_blocks(unit, radius, rng, block=128):
     raise AssertionError("the radius leaves no room")
 
 
-def run():
-    pixels = fashion_mnist()[0][:ROWS]
+def compare(client, pixels, table):
+    """Adds a line for each sampler, and returns the faster peer's time over ours."""
     unit = pixels / np.linalg.norm(pixels, axis=1, keepdims=True)
     rng = np.random.default_rng(0)
-    with serving() as client:
-        client.upload("images", pixels)
-        radius = client.plan("images", K, method="poisson_disk").options["radius"]
-        ours = seconds_per_batch(client, "images", K, method="poisson_disk")
-        our_batches = draw(client, "images", K, 100, method="poisson_disk")
+    client.upload("images", pixels)
+    radius = client.plan("images", K, method="poisson_disk").options["radius"]
+    ours = seconds_per_batch(client, "images", K, method="poisson_disk")
 
-    def row(name, seconds, batches):
+    def add(name, seconds, batches):
         pairs = [1 - (unit[rows] @ unit[rows].T)[np.triu_indices(K, 1)] for rows in batches]
         quality = f"{np.min(pairs) / radius:.4f}", f"{np.mean(pairs):.3f}"
-        return name, milliseconds(seconds), f"{seconds / ours:.1f}", *quality
+        table.append([name, f"{len(unit):,}", milliseconds(seconds), *quality])
 
-    table, seconds = [row("Varibatch, over gRPC", ours, our_batches)], {}
+    add("Varibatch, over gRPC", ours, draw(client, "images", K, 100, method="poisson_disk"))
+    seconds = {}
     for name, peer in [("NumPy, dart by dart", dart_by_dart), ("NumPy, in blocks", in_blocks)]:
         seconds[peer] = seconds_per_call(lambda peer=peer: peer(unit, radius, rng))
-        table.append(row(name, seconds[peer], [peer(unit, radius, rng) for _ in range(100)]))
-    print_table(["sampler", "ms a batch", "ratio", "closest pair / radius", "mean distance"], table)
-    return [Target("times as fast as NumPy dart by dart", seconds[dart_by_dart] / ours, at_least=8)]
+        add(name, seconds[peer], [peer(unit, radius, rng) for _ in range(100)])
+    return min(seconds.values()) / ours
+
+
+def run():
+    table = []
+    with serving() as client:
+        ratio = compare(client, fashion_mnist()[0][:ROWS], table)
+        compare(client, fashion_mnist()[0], table)
+    print_table(["sampler", "rows", "ms a batch", "closest pair / radius", "mean distance"], table)
+    return [Target("times as fast as NumPy's best at 6,149 rows", ratio, at_least=30)]

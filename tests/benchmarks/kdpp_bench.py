@@ -1,7 +1,15 @@
-"""kdpp against DPPy: Fashion-MNIST, the cosine kernel, k = 102, set-up excluded on both sides."""
+"""kdpp against DPPy: Fashion-MNIST, the cosine kernel, k = 102, set-up excluded on both sides.
+
+DPPy's vfx and alpha get two minutes for their set-up and three batches.
+"""
+
+import functools
+import multiprocessing
+import time
 
 import numpy as np
 from dppy.finite_dpps import FiniteDPP
+from threadpoolctl import threadpool_limits
 
 from tests.benchmarks.harness import (
     Target,
@@ -9,41 +17,80 @@ from tests.benchmarks.harness import (
     milliseconds,
     print_table,
     seconds_per_batch,
-    seconds_per_call,
     serving,
 )
 from tests.support.data import draw
 
-ROWS, K = 6149, 102
+K, BOUNDS, PATIENCE = 102, {6149: 1500, 60_000: 8000}, 120
+
+
+@functools.cache
+def unit_rows(rows):
+    pixels = fashion_mnist()[0][:rows].astype(float)
+    return pixels / np.linalg.norm(pixels, axis=1, keepdims=True)
+
+
+def dot_products(a, b=None):
+    return np.atleast_2d(a) @ np.atleast_2d(a if b is None else b).T
+
+
+def sample(peer, mode, count, **options):
+    """The median seconds of a batch after the first, which sets up, and the batches."""
+    rng, seconds, batches = np.random.RandomState(0), [], []
+    for _ in range(1 + count):
+        began = time.perf_counter()
+        batches.append(peer.sample_exact_k_dpp(K, mode, random_state=rng, **options))
+        seconds.append(time.perf_counter() - began)
+    return np.median(seconds[1:]), batches
+
+
+def sample_without_spectrum(rows, mode):
+    peer = FiniteDPP("likelihood", L_eval_X_data=(dot_products, unit_rows(rows)))
+    with threadpool_limits(1):
+        return sample(peer, mode, 3, verbose=False)
+
+
+def peer_results(rows):
+    """By mode: seconds and batches, or why there are none."""
+    peer = FiniteDPP("likelihood", L_gram_factor=unit_rows(rows).T)
+    results = {mode: sample(peer, mode, 7) for mode in ("GS", "GS_bis")}
+    for mode in ("vfx", "alpha"):
+        with multiprocessing.get_context("spawn").Pool(1) as pool:
+            try:
+                results[mode] = pool.apply_async(sample_without_spectrum, (rows, mode)).get(
+                    PATIENCE
+                )
+            except multiprocessing.TimeoutError:
+                results[mode] = "out of time"
+            except (ValueError, MemoryError, np.linalg.LinAlgError) as error:
+                results[mode] = type(error).__name__
+    return results
+
+
+def line(name, rows, result):
+    if isinstance(result, str):
+        return name, f"{rows:,}", result, ""
+    seconds, batches = result
+    logs = [np.linalg.slogdet(dot_products(unit_rows(rows)[batch]))[1] for batch in batches]
+    quality = f"{np.mean(logs):.1f} ± {np.std(logs, ddof=1) / np.sqrt(len(logs)):.1f}"
+    return name, f"{rows:,}", milliseconds(seconds), quality
 
 
 def run():
-    pixels = fashion_mnist()[0]
-    unit = pixels / np.linalg.norm(pixels, axis=1, keepdims=True)
-
-    def row(name, rows, seconds, batches):
-        logs = [np.linalg.slogdet(unit[b].astype(float) @ unit[b].T)[1] for b in batches]
-        quality = f"{np.mean(logs):.1f} ± {np.std(logs, ddof=1) / np.sqrt(len(logs)):.1f}"
-        return name, f"{rows:,}", milliseconds(seconds), quality
-
-    table, ours, theirs = [], {}, {}
-    with serving() as client:
-        for rows in (ROWS, len(pixels)):
-            client.upload("images", pixels[:rows])
+    table, ours, targets = [], {}, []
+    for rows, bound in BOUNDS.items():
+        with serving() as client:
+            client.upload("images", fashion_mnist()[0][:rows])
             ours[rows] = seconds_per_batch(client, "images", K, method="kdpp")
             batches = draw(client, "images", K, 100, method="kdpp")
-            table.append(row("Varibatch, over gRPC", rows, ours[rows], batches))
-    peer = FiniteDPP("likelihood", L_gram_factor=unit[:ROWS].T.astype(float))
-    rng = np.random.RandomState(0)
-    peer.sample_exact_k_dpp(K, random_state=rng)  # Its eigendecomposition.
-    for mode in ("GS", "GS_bis"):
-        peer.flush_samples()
-        theirs[mode] = seconds_per_call(
-            lambda mode=mode: peer.sample_exact_k_dpp(K, mode, random_state=rng)
-        )
-        table.append(row(f"DPPy, {mode}", ROWS, theirs[mode], peer.list_of_samples))
+        table.append(line("Varibatch, over gRPC", rows, (ours[rows], batches)))
+        theirs = peer_results(rows)
+        table += [line(f"DPPy, {mode}", rows, result) for mode, result in theirs.items()]
+        best = min(result[0] for result in theirs.values() if not isinstance(result, str))
+        what = f"times as fast as DPPy's best at {rows:,} rows"
+        targets.append(Target(what, best / ours[rows], at_least=bound))
     print_table(["sampler", "rows", "ms a batch", "mean log det"], table)
     return [
-        Target("times as fast as DPPy's best", min(theirs.values()) / ours[ROWS], at_least=500),
-        Target("cost at 60,000 rows over 6,149", ours[len(pixels)] / ours[ROWS], at_most=2),
+        *targets,
+        Target("cost at 60,000 rows over 6,149", ours[60_000] / ours[6149], at_most=2),
     ]

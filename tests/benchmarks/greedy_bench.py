@@ -1,0 +1,134 @@
+"""herding and dpp_map against their peers: 100 of all 16,384 rows in 64 components.
+
+"In all" runs from the features in memory to the selection: for us, upload, preparation and the
+first batch. "Again" is a further selection with everything kept that the library can keep.
+JAX's compilation is left out of both. submodlib needs about 12 GB.
+"""
+
+import contextlib
+import os
+import time
+
+import numpy as np
+
+from tests.benchmarks import components
+from tests.benchmarks.harness import (
+    Target,
+    milliseconds,
+    print_table,
+    seconds_per_batch,
+    seconds_per_call,
+    serving,
+)
+
+K = 100
+
+
+def timed(function):
+    began = time.perf_counter()
+    result = function()
+    return time.perf_counter() - began, result
+
+
+@contextlib.contextmanager
+def one_core():
+    """Threads started inside stay on one core. JAX has no other reliable limit."""
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(cores)})
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, cores)
+
+
+def ours(method):
+    options = {"method": method, "pool": components.ROWS, "bandwidth": components.bandwidth()}
+
+    def select(client):
+        client.upload("points", components.points())
+        return next(client.batches("points", K, count=1, **options)).indices
+
+    with serving() as client:
+        in_all, rows = timed(lambda: select(client))
+        return in_all, seconds_per_batch(client, "points", K, **options), rows
+
+
+def goodpoints():
+    from goodpoints.herding import herding
+
+    x = components.points()
+    halves = np.einsum("ij,ij->i", x, x) / 2
+    gain = np.float32(components.bandwidth() ** -2)
+
+    def kernel(y, _):
+        return np.exp((x @ y[0] - halves - y[0] @ y[0] / 2) * gain)
+
+    halvings = np.log2(components.ROWS / (K + 0.5))
+    in_all, rows = timed(lambda: herding(x, halvings, kernel, unique=True))
+    return in_all, None, rows
+
+
+def coreax():
+    """At the best of several block sizes."""
+    os.environ["JAX_PLATFORMS"] = "cpu"
+    import equinox
+    import jax
+    from coreax.data import Data
+    from coreax.kernels import SquaredExponentialKernel
+    from coreax.solvers import KernelHerding
+
+    data = Data(jax.numpy.asarray(components.points()))
+    kernel = SquaredExponentialKernel(length_scale=components.bandwidth())
+
+    def measure(block_size):
+        reduce = equinox.filter_jit(KernelHerding(K, kernel, block_size=block_size).reduce)
+        coreset, state = jax.block_until_ready(reduce(data))
+        jax.block_until_ready(reduce(data, state))
+        in_all = timed(lambda: jax.block_until_ready(reduce(data)))[0]
+        again = seconds_per_call(lambda: jax.block_until_ready(reduce(data, state)))
+        return in_all, again, np.asarray(coreset.unweighted_indices)
+
+    return min(map(measure, (64, 256, 1024)), key=lambda result: result[0])
+
+
+def submodlib():
+    from submodlib import LogDeterminantFunction
+
+    def build():
+        gram = components.kernel(components.points(), components.points())
+        return LogDeterminantFunction(components.ROWS, "dense", 0, sijs=gram)
+
+    def select():
+        function.clearMemoization()
+        return [row for row, _ in function.maximize(K, "LazyGreedy", show_progress=False)]
+
+    building, function = timed(build)
+    first, rows = timed(select)
+    return building + first, seconds_per_call(select), rows
+
+
+def run():
+    results = {"herding": ours("herding"), "dpp_map": ours("dpp_map")}
+    with one_core():
+        results |= {peer.__name__: peer() for peer in (goodpoints, coreax, submodlib)}
+    in_all = {name: result[0] for name, result in results.items()}
+    mmd = {name: components.mmd(result[2]) for name, result in results.items()}
+    log_det = {name: components.log_determinant(result[2]) for name, result in results.items()}
+    table = []
+    for name in ("herding", "goodpoints", "coreax", "dpp_map", "submodlib"):
+        again = milliseconds(results[name][1]) if results[name][1] else ""
+        quality = f"{mmd[name]:.4f}", f"{log_det[name]:.2f}"
+        table.append([name, milliseconds(in_all[name]), again, *quality])
+    print_table(["sampler", "in all, ms", "again, ms", "MMD", "log det"], table)
+    peer = min("goodpoints", "coreax", key=in_all.get)
+    volume = np.exp((log_det["dpp_map"] - log_det["submodlib"]) / K)
+    return [
+        Target(f"herding, times as fast as {peer}", in_all[peer] / in_all["herding"], at_least=20),
+        Target("herding's MMD over its", mmd["herding"] / mmd[peer], at_most=1.02),
+        Target(
+            "dpp_map, times as fast as submodlib",
+            in_all["submodlib"] / in_all["dpp_map"],
+            at_least=20,
+        ),
+        Target("dpp_map's determinant over its, for each row", volume, at_least=0.98),
+    ]
