@@ -4,7 +4,7 @@
 
 namespace varibatch {
 
-// Dart throwing (Zhang, Oztireli, Mandt and Salvi, AAAI 2019): rows are drawn from the target, and
+// Dart throwing (Zhang, Oztireli and Mandt): rows are drawn from the target, and
 // each is accepted unless it lies within the radius of an accepted one.
 SamplerPointer MakePoissonDisk(const Kernel& kernel, const SamplerSetup& setup);
 
