@@ -16,6 +16,7 @@ void DescribeDataset(const client::Options& options, const DatasetFlags& flags);
 void DeleteDataset(const client::Options& options, const DatasetFlags& flags);
 void UploadDataset(const client::Options& options, const DatasetFlags& flags);
 void LoadDataset(const client::Options& options, const DatasetFlags& flags);
+void UploadSignals(const client::Options& options, const DatasetFlags& flags);
 
 void Inspect(const client::Options& options, const InspectFlags& flags);
 void EvaluateEmbedding(const client::Options& options, const EmbeddingFlags& flags);

@@ -46,26 +46,41 @@ std::string DefaultMetric(const std::string& model, const train::Task& task) {
   return rows + (balanced ? "_balanced_accuracy" : "_loss");
 }
 
-std::vector<std::string> DefaultMethods(const Labels& labels) {
-  if (labels.empty())
+std::vector<std::string> DefaultMethods(const Labels& labels, bool feedback_applies) {
+  if (labels.empty()) {
     return {"herded_epochs", "herded_epochs --target flat", "poisson_disk", "kdpp"};
-  return {"herded_epochs", IsImbalanced(labels) ? "herded_epochs --target balanced" : "stratified",
-          "poisson_disk --center --label-weight 0.5", "kdpp --center --label-weight 0.5"};
+  }
+  std::vector<std::string> methods = {"herded_epochs"};
+  if (IsImbalanced(labels)) {
+    methods.emplace_back("herded_epochs --target balanced");
+  } else {
+    methods.emplace_back(feedback_applies ? "herded_epochs --feedback" : "stratified");
+  }
+  methods.insert(methods.end(),
+                 {"poisson_disk --center --label-weight 0.5", "kdpp --center --label-weight 0.5"});
+  return methods;
 }
 
-void EnterMethods(compare::Contest& contest, const CompareFlags& flags, const Labels& labels,
-                  Index batch_size) {
+void EnterMethods(compare::Contest& contest, const CompareFlags& flags,
+                  const train::ModelOptions& model, const Labels& labels, Index batch_size,
+                  Index steps) {
   std::vector<std::string> names = {"uniform"};
-  if (!labels.empty()) names.emplace_back("uniform --target balanced");
+  // With classes of one size, the reshuffle is balanced already.
+  if (!labels.empty() && std::ranges::min(labels.sizes) < std::ranges::max(labels.sizes)) {
+    names.emplace_back("uniform --target balanced");
+  }
+  const bool feedback_applies = model.classifies() && steps * batch_size > labels.classes.size();
   const size_t baselines = names.size();
-  for (const std::string& name : flags.methods.empty() ? DefaultMethods(labels) : flags.methods) {
+  for (const std::string& name :
+       flags.methods.empty() ? DefaultMethods(labels, feedback_applies) : flags.methods) {
     if (std::ranges::find(names, name) == names.end()) names.push_back(name);
   }
   for (size_t i = 0; i < names.size(); ++i) {
     SamplerFlags method = ParseMethod(names[i]);
     method.batch_size = method.batch_size.value_or(batch_size);
+    CheckFeedback(method, model);
     try {
-      contest.Enter(names[i], ToSpec(method), i < baselines);
+      contest.Enter(names[i], ToSpec(method), method.feedback, i < baselines);
     } catch (const client::Error& error) {
       const std::string message = names[i] + ": " + error.what();
       const bool optional = i >= baselines && flags.methods.empty();
@@ -96,7 +111,7 @@ compare::Comparison RunContest(std::optional<client::Options> options, const Com
          ThrowIfInterrupted();
          ShowProgress(stage, fraction);
        }});
-  EnterMethods(contest, flags, task.train->labels, batch_size);
+  EnterMethods(contest, flags, training.model, task.train->labels, batch_size, optimizer.steps);
   return std::move(contest).Finish();
 }
 

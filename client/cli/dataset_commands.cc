@@ -3,6 +3,7 @@
 #include "client/cli/messages.h"
 #include "client/cli/reading.h"
 #include "client/cli/terminal.h"
+#include "core/base/error.h"
 
 namespace varibatch::cli {
 namespace {
@@ -50,6 +51,16 @@ void DeleteDataset(const client::Options& options, const DatasetFlags& flags) {
 void UploadDataset(const client::Options& options, const DatasetFlags& flags) {
   PrintDatasets({Upload(client::Client(options), flags.name, *ReadAndReport(flags.source))},
                 flags.json);
+}
+
+void UploadSignals(const client::Options& options, const DatasetFlags& flags) {
+  const auto signals = ReadAndReport(flags.source);
+  if (signals->projected_from > 0) {
+    Fail(Reason::kLimitExceeded, flags.source.features.native(),
+         ": is too large to be made dense; project the signals to fewer columns");
+  }
+  Print(client::Client(options).UploadSignals(flags.name, signals->columns(),
+                                              signals->features.values));
 }
 
 void LoadDataset(const client::Options& options, const DatasetFlags& flags) {

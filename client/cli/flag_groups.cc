@@ -38,6 +38,7 @@ void AddMethodFlags(CLI::App& command, SamplerFlags& flags) {
   add("--pool", flags.pool, "herded_epochs, herding, sbq, dpp_map: batches' worth of candidates");
   add("--cells", flags.cells, "kdpp_coreset: the number of cells");
   add("--marginal-draws", flags.marginal_draws, "Batches simulated to estimate marginals");
+  add("--signals", flags.signals, "herded_epochs: the id of signals to herd on");
   AddKernelFlags(command, flags.kernel);
   AddLabelWeightFlag(command, flags.kernel);
   AddTargetFlags(command, flags.target);
@@ -114,11 +115,17 @@ void AddSamplerFlags(CLI::App& command, SamplerFlags& flags) {
   Group(command, "Sampler")("--seed", flags.seed, "Selects the random sequence");
 }
 
+void AddFeedbackFlag(CLI::App& command, SamplerFlags& flags) {
+  Group(command, "Sampler")("--feedback", flags.feedback,
+                            "herded_epochs: herd on the gradients of the epoch before");
+}
+
 SamplerFlags ParseMethod(const std::string& text) {
   SamplerFlags flags;
   CLI::App parser;
   parser.set_help_flag();
   AddMethodFlags(parser, flags);
+  AddFeedbackFlag(parser, flags);
   try {
     parser.parse("--method " + text);
   } catch (const CLI::ParseError& error) {
@@ -144,10 +151,11 @@ void AddTrainingFlags(CLI::App& command, TrainingFlags& flags) {
       ->check(CLI::IsMember({"constant", "linear", "cosine", "power"}));
 }
 
-void AddSgdModelFlags(CLI::App& command, train::ModelOptions& model) {
+void AddSgdModelFlags(CLI::App& command, TrainingFlags& flags) {
   const Group add(command, "Model");
-  add("--hidden", model.hidden, "mlp: units in the hidden layer")->capture_default_str();
-  add("--clusters", model.clusters, "kmeans: the number of centres")->capture_default_str();
+  add("--uncentered", flags.uncentered, "Train on the features without subtracting their mean");
+  add("--hidden", flags.model.hidden, "mlp: units in the hidden layer")->capture_default_str();
+  add("--clusters", flags.model.clusters, "kmeans: the number of centres")->capture_default_str();
 }
 
 void AddTopicFlags(CLI::App& command, TrainingFlags& flags) {

@@ -16,7 +16,8 @@ void AddLabelWeightFlag(CLI::App& command, KernelFlags& flags);
 void AddTargetFlags(CLI::App& command, TargetFlags& flags);
 void AddSamplerFlags(CLI::App& command, SamplerFlags& flags);
 void AddTrainingFlags(CLI::App& command, TrainingFlags& flags);
-void AddSgdModelFlags(CLI::App& command, train::ModelOptions& model);
+void AddSgdModelFlags(CLI::App& command, TrainingFlags& flags);
+void AddFeedbackFlag(CLI::App& command, SamplerFlags& flags);
 void AddTopicFlags(CLI::App& command, TrainingFlags& flags);
 
 }  // namespace varibatch::cli

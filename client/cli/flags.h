@@ -35,6 +35,9 @@ struct SamplerFlags {
   std::optional<Index> pool;
   std::optional<Index> cells;
   std::optional<Index> marginal_draws;
+  std::string signals;
+  // For the trainers.
+  bool feedback = false;
 };
 
 struct SampleFlags {
@@ -95,6 +98,7 @@ struct TrainingFlags {
   std::optional<Index> steps;
   std::optional<double> epochs;
   std::optional<double> learning_rate;
+  bool uncentered = false;
   double momentum = 0;
   std::string schedule;
 };

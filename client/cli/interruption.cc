@@ -16,6 +16,8 @@ void DeferInterruptions() {
   action.sa_flags = SA_RESETHAND | SA_RESTART;
   sigaction(SIGINT, &action, nullptr);
   sigaction(SIGTERM, &action, nullptr);
+  // A closed pipe then makes Print throw.
+  std::signal(SIGPIPE, SIG_IGN);
 }
 
 void ThrowIfInterrupted() {

@@ -26,6 +26,7 @@ class CommandLine {
     options_.on_retry = NoteRetry;
     AddSample();
     AddDatasetCommands();
+    AddUploadSignals();
     app_.add_subcommand("health", "Succeed if every replica is serving")->callback([this] {
       CheckHealth(options_);
     });
@@ -47,7 +48,7 @@ class CommandLine {
 
  private:
   static void NoteRetry(const client::Error& cause) {
-    static std::chrono::steady_clock::time_point next_note;
+    thread_local std::chrono::steady_clock::time_point next_note;
     ThrowIfInterrupted();
     if (std::chrono::steady_clock::now() < next_note) return;
     next_note = std::chrono::steady_clock::now() + std::chrono::seconds(15);
@@ -97,6 +98,15 @@ class CommandLine {
     AddSourceFlags(load, dataset_.source);
   }
 
+  void AddUploadSignals() {
+    CLI::App& command =
+        Add(app_, "upload-signals", "Store signals and print their id", UploadSignals, dataset_);
+    command.add_option("dataset", dataset_.name, "The dataset's name")->required();
+    command
+        .add_option("signals", dataset_.source.features, "A matrix with a row for each of its rows")
+        ->required();
+  }
+
   void AddTrain() {
     CLI::App& train = *app_.add_subcommand("train", "Train a model")->require_subcommand(1);
     svi_.training.model.kind = "lda";
@@ -105,7 +115,8 @@ class CommandLine {
     sgd.add_option("--model", sgd_.training.model.kind, "What to train")
         ->check(CLI::IsMember({"softmax", "mlp", "kmeans"}))
         ->capture_default_str();
-    AddSgdModelFlags(sgd, sgd_.training.model);
+    AddSgdModelFlags(sgd, sgd_.training);
+    AddFeedbackFlag(sgd, sgd_.sampler);
     CLI::App& svi = Add(train, "svi", "LDA, by stochastic variational inference", Train, svi_);
     AddTopicFlags(svi, svi_.training);
     for (const auto& [command, flags] : {std::pair{&sgd, &sgd_}, std::pair{&svi, &svi_}}) {
@@ -134,7 +145,7 @@ class CommandLine {
     command.add_option("--metric", compare_.metric, "What to tune for and judge by");
     command.add_option("--report", compare_.report_file, "The HTML page")->capture_default_str();
     command.add_option("--results", compare_.results_file, "A file for the figures, as JSON");
-    AddSgdModelFlags(command, compare_.training.model);
+    AddSgdModelFlags(command, compare_.training);
     AddTopicFlags(command, compare_.training);
   }
 

@@ -77,6 +77,7 @@ v1::SamplerSpec ToSpec(const SamplerFlags& flags) {
   v1::SamplerSpec spec;
   spec.set_batch_size(flags.batch_size.value_or(0));
   spec.set_seed(flags.seed);
+  spec.set_signals(flags.signals);
   *spec.mutable_kernel() = ToKernel(flags.kernel);
   *spec.mutable_target() = ToTarget(flags.target);
   v1::Weighting weights{};
@@ -123,15 +124,12 @@ std::string ToJson(const google::protobuf::Message& message) {
   return json;
 }
 
-client::BatchStream OpenStream(const client::Client& client,
-                               const v1::StreamBatchesRequest& request) {
-  client::BatchStream stream = client.Batches(request, [](const v1::Progress& progress) {
-    ThrowIfInterrupted();
-    ShowProgress(progress.stage(), progress.fraction());
-  });
-  Note("plan: " + ToJson(stream.plan()));
-  return stream;
+void ShowPreparation(const v1::Progress& progress) {
+  ThrowIfInterrupted();
+  ShowProgress(progress.stage(), progress.fraction());
 }
+
+void NotePlan(const v1::Plan& plan) { Note("plan: " + ToJson(plan)); }
 
 v1::DatasetInfo Upload(const client::Client& client, const std::string& name, const Dataset& data) {
   const std::vector<int64_t> labels(data.labels.classes.begin(), data.labels.classes.end());

@@ -20,9 +20,8 @@ std::vector<Index> ToRows(const std::string& text);
 // One line, with the field names of the .proto files.
 std::string ToJson(const google::protobuf::Message& message);
 
-// Shows the server's progress while it prepares, then notes the plan.
-client::BatchStream OpenStream(const client::Client& client,
-                               const v1::StreamBatchesRequest& request);
+void ShowPreparation(const v1::Progress& progress);
+void NotePlan(const v1::Plan& plan);
 
 v1::DatasetInfo Upload(const client::Client& client, const std::string& name, const Dataset& data);
 

@@ -15,12 +15,13 @@ void Sample(const client::Options& options, const SampleFlags& flags) {
   request.set_plan_id(flags.plan_id);
   request.set_allow_plan_change(flags.allow_plan_change);
   request.set_report_mmd(flags.mmd);
-  client::BatchStream stream = OpenStream(client::Client(options), request);
+  client::BatchStream stream = client::Client(options).Batches(request, ShowPreparation);
+  NotePlan(stream.plan());
   std::string plan_id = stream.plan().plan_id();
   while (const v1::Batch* batch = stream.Next()) {
     if (stream.plan().plan_id() != plan_id) {
       plan_id = stream.plan().plan_id();
-      Note("plan: " + ToJson(stream.plan()));
+      NotePlan(stream.plan());
     }
     Print(ToJson(*batch));
   }

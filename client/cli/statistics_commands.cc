@@ -74,7 +74,7 @@ void Inspect(const client::Options& options, const InspectFlags& flags) {
   if (flags.json) {
     Print(ToJson(inspection.summary));
   } else {
-    Note("plan: " + ToJson(inspection.summary.plan()));
+    NotePlan(inspection.summary.plan());
     PrintInspection(inspection);
   }
   if (flags.marginals_file.empty()) return;

@@ -4,10 +4,10 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <chrono>
 #include <iostream>
 #include <stdexcept>
-#include <utility>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_format.h"
@@ -16,7 +16,7 @@ namespace varibatch::cli {
 namespace {
 
 constexpr std::string_view kEraseLine = "\r\033[K";
-bool progress_is_shown = false;
+std::atomic<bool> progress_is_shown = false;
 
 size_t Characters(std::string_view text) {
   return std::ranges::count_if(text, [](char byte) { return (byte & 0xc0) != 0x80; });
@@ -40,7 +40,7 @@ std::string Printable(std::string_view text) {
 }
 
 void EraseProgress() {
-  if (std::exchange(progress_is_shown, false)) std::cerr << kEraseLine;
+  if (progress_is_shown.exchange(false)) std::cerr << kEraseLine;
 }
 
 void Print(std::string_view line) {

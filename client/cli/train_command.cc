@@ -8,6 +8,7 @@
 #include "client/cli/served_dataset.h"
 #include "client/cli/terminal.h"
 #include "client/cli/training_setup.h"
+#include "client/train/descent.h"
 #include "core/base/error.h"
 
 namespace varibatch::cli {
@@ -42,23 +43,29 @@ void AddTopWords(const train::Model& model, const std::vector<std::string>& voca
   }
 }
 
-void Fit(train::Model& model, const train::OptimizerOptions& settings, client::BatchStream& stream,
-         Index evaluations, const std::vector<std::string>& vocabulary) {
-  train::Optimizer optimizer(model, settings);
+// Returns the id of the first batch's plan.
+std::string Fit(const client::Client& client, const train::Sampling& sampling, train::Model& model,
+                const train::OptimizerOptions& settings, Index evaluations,
+                const std::vector<std::string>& vocabulary) {
+  std::string plan_id;
   Clock::duration training_time{};
   Clock::time_point resumed = Clock::now();
-  while (const v1::Batch* batch = stream.Next()) {
+  Descend(client, sampling, model, settings, [&](const v1::Batch& batch, const v1::Plan& plan) {
     ThrowIfInterrupted();
-    optimizer.Step({batch->indices(), batch->weights()});
-    const Index step = batch->step() + 1;
+    const Index step = batch.step() + 1;
+    if (step == 1) {
+      NotePlan(plan);
+      plan_id = plan.plan_id();
+    }
     ShowProgress("training", static_cast<double>(step) / static_cast<double>(settings.steps));
-    if (!train::EndsPart(step, settings.steps, evaluations)) continue;
+    if (!train::EndsPart(step, settings.steps, evaluations)) return;
     training_time += Clock::now() - resumed;
     Json line = MetricsLine(model, step, training_time);
     if (step == settings.steps) AddTopWords(model, vocabulary, line);
     Print(Text(line));
     resumed = Clock::now();
-  }
+  });
+  return plan_id;
 }
 
 }  // namespace
@@ -66,6 +73,7 @@ void Fit(train::Model& model, const train::OptimizerOptions& settings, client::B
 void Train(const client::Options& options, const TrainFlags& flags) {
   const TrainingFlags& training = flags.training;
   CheckModel(training.model);
+  CheckFeedback(flags.sampler, training.model);
   RequireRange("--evaluations", flags.evaluations, 1, 1'000'000);
   const train::Task task = ReadTask(training, training.model.kind == "lda" ? 0.1 : 0);
   const std::vector<std::string> vocabulary =
@@ -76,7 +84,6 @@ void Train(const client::Options& options, const TrainFlags& flags) {
   v1::StreamBatchesRequest request;
   *request.mutable_spec() = ToSpec(flags.sampler);
   request.mutable_spec()->set_batch_size(batch_size);
-  request.set_count(settings.steps);
   const std::filesystem::path folder = flags.output_folder;
   if (!folder.empty()) {
     create_directories(folder);
@@ -86,8 +93,8 @@ void Train(const client::Options& options, const TrainFlags& flags) {
   const client::Client client(options);
   const ServedDataset dataset(client, *task.train, training.dataset);
   request.set_dataset(dataset.name());
-  client::BatchStream stream = OpenStream(client, request);
-  Fit(*model, settings, stream, flags.evaluations, vocabulary);
+  const std::string plan_id = Fit(client, {request, flags.sampler.feedback, ShowPreparation},
+                                  *model, settings, flags.evaluations, vocabulary);
 
   if (folder.empty()) return;
   model->Save(folder);
@@ -95,7 +102,7 @@ void Train(const client::Options& options, const TrainFlags& flags) {
                                          {"model", training.model.kind},
                                          {"classes", task.train->labels.names},
                                          {"steps", settings.steps},
-                                         {"plan_id", stream.plan().plan_id()}}));
+                                         {"plan_id", plan_id}}));
   Note("saved the model in " + flags.output_folder);
 }
 

@@ -42,6 +42,7 @@ train::Task Split(const TrainingFlags& flags, double usual_holdout) {
 
 train::Task ReadTask(const TrainingFlags& flags, double usual_holdout) {
   train::Task task = Split(flags, usual_holdout);
+  if (flags.uncentered) task.standardizer = train::Standardizer(*task.train, false);
   Note(absl::StrCat("training on ", task.train->rows(), " rows of ", task.train->source_columns(),
                     " columns; ", task.test == nullptr ? 0 : task.test->rows(), " rows held out"));
   return task;
@@ -56,6 +57,12 @@ void CheckModel(const train::ModelOptions& model) {
   RequireRange("--topics", model.topics, 1, 65'536);
   RequireRange("--alpha", model.alpha, 0.005, 1000);
   RequireRange("--eta", model.eta, 1e-6, 1000);
+}
+
+void CheckFeedback(const SamplerFlags& sampler, const train::ModelOptions& model) {
+  if (!sampler.feedback || (sampler.method == "herded_epochs" && model.classifies())) return;
+  Fail(Reason::kInvalidRequest,
+       "--feedback is for herded_epochs with the model softmax or mlp; use those or leave it out");
 }
 
 train::OptimizerOptions ToOptimizer(const TrainingFlags& flags, Index rows, Index batch_size) {

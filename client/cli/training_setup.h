@@ -16,6 +16,7 @@ train::Task ReadTask(const TrainingFlags& flags, double usual_holdout);
 Index DefaultBatchSize(const train::Task& task);
 
 void CheckModel(const train::ModelOptions& model);
+void CheckFeedback(const SamplerFlags& sampler, const train::ModelOptions& model);
 
 train::OptimizerOptions ToOptimizer(const TrainingFlags& flags, Index rows, Index batch_size);
 

@@ -43,24 +43,25 @@ Contest::Contest(const client::Client& client, const train::Task& task, ContestO
        absl::StrJoin(untrained_, ", ", [](std::string* out, const auto& m) { *out += m.first; }));
 }
 
-client::BatchStream Contest::Stream(size_t method, uint64_t seed, Index count) const {
-  v1::StreamBatchesRequest request;
-  request.set_dataset(options_.dataset);
-  *request.mutable_spec() = specs_[method];
-  request.mutable_spec()->set_seed(seed);
-  request.set_count(count);
-  return client_.Batches(request, [this](const v1::Progress& progress) {
-    options_.on_progress(progress.stage(), progress.fraction());
-  });
+train::Sampling Contest::SamplingOf(size_t method, uint64_t seed) const {
+  train::Sampling sampling = samplings_[method];
+  sampling.request.mutable_spec()->set_seed(seed);
+  return sampling;
 }
 
-void Contest::Enter(const std::string& name, v1::SamplerSpec spec, bool baseline) {
-  const Index batch_size = spec.batch_size();
-  specs_.resize(comparison_.methods.size());
-  specs_.push_back(std::move(spec));
+void Contest::Enter(const std::string& name, const v1::SamplerSpec& spec, bool feedback,
+                    bool baseline) {
+  train::Sampling sampling{
+      {}, feedback, [show = options_.on_progress](const v1::Progress& progress) {
+        show(progress.stage(), progress.fraction());
+      }};
+  sampling.request.set_dataset(options_.dataset);
+  *sampling.request.mutable_spec() = spec;
+  sampling.request.set_count(0);
   const Clock::time_point start = Clock::now();
-  Stream(specs_.size() - 1, options_.first_seed, 0);
-  comparison_.methods.push_back({name, baseline, batch_size, SecondsSince(start)});
+  client_.Batches(sampling.request, sampling.on_progress);
+  comparison_.methods.push_back({name, baseline, spec.batch_size(), SecondsSince(start)});
+  samplings_.push_back(std::move(sampling));
 }
 
 std::vector<Contest::Parameters> Contest::Train(size_t method, uint64_t seed, double rate,
@@ -69,7 +70,6 @@ std::vector<Contest::Parameters> Contest::Train(size_t method, uint64_t seed, do
   const auto model = MakeModel(task_, options_.model, seed);
   train::OptimizerOptions settings = options_.optimizer;
   settings.learning_rate = rate;
-  train::Optimizer optimizer(*model, settings);
   // Evaluation waits until the end: the server would sample ahead meanwhile, hiding its cost.
   std::vector<Parameters> path;
   const auto checkpoint = [&](Index step, double seconds) {
@@ -78,15 +78,14 @@ std::vector<Contest::Parameters> Contest::Train(size_t method, uint64_t seed, do
   };
   checkpoint(0, 0);
   const Clock::time_point start = Clock::now();
-  client::BatchStream stream = Stream(method, seed, settings.steps);
-  while (const v1::Batch* batch = stream.Next()) {
-    optimizer.Step({batch->indices(), batch->weights()});
-    for (const Index row : batch->indices()) ++result.draws[row];
-    result.filled += batch->filled();
-    const Index step = batch->step() + 1;
+  const auto after_step = [&](const v1::Batch& batch, const v1::Plan&) {
+    for (const Index row : batch.indices()) ++result.draws[row];
+    result.filled += batch.filled();
+    const Index step = batch.step() + 1;
     if (train::EndsPart(step, settings.steps, kCheckpoints)) checkpoint(step, SecondsSince(start));
     options_.on_progress(stage_, static_cast<double>(step) / static_cast<double>(settings.steps));
-  }
+  };
+  Descend(client_, SamplingOf(method, seed), *model, settings, after_step);
   run.topics = model->TopWords(kTopWords);
   return path;
 }
@@ -126,25 +125,42 @@ void Contest::RunSeeds(size_t method) {
   }
 }
 
-void Contest::MeasureGradients() {
+std::string Contest::SignalsBefore(size_t checkpoint, Index batch_size) {
+  const std::vector<Checkpoint>& curve = comparison_.methods[0].runs[0].curve;
+  const Index epoch_ago = curve[checkpoint].step - CeilDiv(task_.train->rows(), batch_size);
+  if (epoch_ago < 0) return "";
+  // Never the checkpoint itself: fresh signals would flatter feedback.
+  const auto nearest = std::ranges::min_element(
+      curve.begin(), curve.begin() + static_cast<Index>(checkpoint), {},
+      [&](const Checkpoint& earlier) { return std::abs(earlier.step - epoch_ago); });
+  std::ranges::copy(reshuffle_path_[nearest - curve.begin()], judge_->parameters().begin());
+  const Matrix signals =
+      AllSignals(*judge_, task_.train->rows(), task_.train->labels.class_count());
+  return client_.UploadSignals(options_.dataset, signals.columns, signals.values);
+}
+
+void Contest::MeasureGradients(size_t checkpoint) {
   const MethodResult& reshuffle = comparison_.methods[0];
-  for (const size_t at : {size_t{0}, size_t{1}, reshuffle_path_.size() - 1}) {
-    std::ranges::copy(reshuffle_path_[at], judge_->parameters().begin());
-    const Index step = reshuffle.runs[0].curve[at].step;
-    GradientProbe probe(*judge_, task_.train->rows());
-    for (size_t method = 0; method < comparison_.methods.size(); ++method) {
-      options_.on_progress(absl::StrCat("gradient error at step ", step),
-                           static_cast<double>(method) / static_cast<double>(specs_.size()));
-      client::BatchStream stream = Stream(method, options_.first_seed + 1, kProbedBatches);
-      while (const v1::Batch* batch = stream.Next()) {
-        probe.Add({batch->indices(), batch->weights()});
-      }
-      std::vector<GradientError>& errors = comparison_.methods[method].gradient_errors;
-      errors.push_back(probe.Take(step));
-      errors.back().equivalent_batch_size =
-          EquivalentBatchSize(errors.back().total / reshuffle.gradient_errors.back().total,
-                              reshuffle.batch_size, task_.train->rows());
-    }
+  const Index step = reshuffle.runs[0].curve[checkpoint].step;
+  std::vector<v1::StreamBatchesRequest> requests;
+  for (size_t method = 0; method < samplings_.size(); ++method) {
+    auto& request = requests.emplace_back(SamplingOf(method, options_.first_seed + 1).request);
+    request.set_count(kProbedBatches);
+    if (!samplings_[method].feedback) continue;
+    request.mutable_spec()->set_signals(SignalsBefore(checkpoint, request.spec().batch_size()));
+  }
+  std::ranges::copy(reshuffle_path_[checkpoint], judge_->parameters().begin());
+  GradientProbe probe(*judge_, task_.train->rows());
+  for (size_t method = 0; method < requests.size(); ++method) {
+    options_.on_progress(absl::StrCat("gradient error at step ", step),
+                         static_cast<double>(method) / static_cast<double>(requests.size()));
+    client::BatchStream stream = client_.Batches(requests[method]);
+    while (const v1::Batch* batch = stream.Next()) probe.Add({batch->indices(), batch->weights()});
+    std::vector<GradientError>& errors = comparison_.methods[method].gradient_errors;
+    errors.push_back(probe.Take(step));
+    errors.back().equivalent_batch_size =
+        EquivalentBatchSize(errors.back().total / reshuffle.gradient_errors.back().total,
+                            reshuffle.batch_size, task_.train->rows());
   }
 }
 
@@ -155,7 +171,7 @@ Comparison Contest::Finish() && {
              method == 0 ? options_.optimizer.learning_rate : comparison_.methods[0].learning_rate);
     RunSeeds(method);
   }
-  MeasureGradients();
+  for (const size_t at : {size_t{0}, size_t{1}, reshuffle_path_.size() - 1}) MeasureGradients(at);
   return std::move(comparison_);
 }
 

@@ -6,8 +6,7 @@
 #include <vector>
 
 #include "client/compare/comparison.h"
-#include "client/train/optimizer.h"
-#include "varibatch/client.h"
+#include "client/train/descent.h"
 
 namespace varibatch::compare {
 
@@ -29,19 +28,21 @@ class Contest {
   Contest(const client::Client& client, const train::Task& task, ContestOptions options);
 
   // Has the server prepare the method. Throws client::Error if it refuses.
-  void Enter(const std::string& name, v1::SamplerSpec spec, bool baseline);
+  void Enter(const std::string& name, const v1::SamplerSpec& spec, bool feedback, bool baseline);
   // The first method entered must be the reshuffle.
   Comparison Finish() &&;
 
  private:
   using Parameters = Buffer<float>;
 
-  client::BatchStream Stream(size_t method, uint64_t seed, Index count) const;
+  train::Sampling SamplingOf(size_t method, uint64_t seed) const;
   // Returns the parameters at each checkpoint. Leaves the run's metrics empty.
   std::vector<Parameters> Train(size_t method, uint64_t seed, double rate, Run& run);
   double Tune(size_t method, double first_guess);
   void RunSeeds(size_t method);
-  void MeasureGradients();
+  // The id of the signals that the reshuffle would have fed back by that checkpoint, if any.
+  std::string SignalsBefore(size_t checkpoint, Index batch_size);
+  void MeasureGradients(size_t checkpoint);
 
   const client::Client& client_;
   const train::Task& task_;
@@ -49,7 +50,7 @@ class Contest {
   // Evaluates parameters that other models reached.
   std::unique_ptr<train::Model> judge_;
   train::Metrics untrained_;
-  std::vector<v1::SamplerSpec> specs_;
+  std::vector<train::Sampling> samplings_;
   Comparison comparison_;
   std::vector<Parameters> reshuffle_path_;
   std::string stage_;

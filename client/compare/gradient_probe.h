@@ -23,6 +23,9 @@ class GradientProbe {
   double count_ = 0;
 };
 
+// Every row's signal under a classifier's present parameters.
+Matrix AllSignals(train::Model& model, Index rows, Index classes);
+
 // The size of a uniform batch whose error is `ratio` times that at `batch_size`. Drawn without
 // replacement, a batch of k has an error proportional to 1/k - 1/N.
 double EquivalentBatchSize(double ratio, Index batch_size, Index rows);

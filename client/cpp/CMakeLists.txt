@@ -1,4 +1,4 @@
-add_library(varibatch_client STATIC batch_stream.cc client.cc connection.cc)
+add_library(varibatch_client STATIC batch_stream.cc client.cc connection.cc feedback_stream.cc)
 add_library(varibatch::client ALIAS varibatch_client)
 # Each file would spend most of its time on the same headers.
 set_target_properties(varibatch_client PROPERTIES UNITY_BUILD ON EXPORT_NAME client)

@@ -135,6 +135,42 @@ v1::DatasetInfo Client::DescribeDataset(const std::string& name) const {
   return Call(Failover(*connection_), &Stub::DescribeDataset, request).dataset();
 }
 
+std::string Client::UploadSignals(const std::string& dataset, int64_t columns,
+                                  std::span<const float> signals) const {
+  v1::UploadSignalsResponse response;
+  for (size_t replica = 0; replica < connection_->replicas().size(); ++replica) {
+    Failover(*connection_, replica).Run([&](Stub& stub, grpc::ClientContext* context) {
+      v1::UploadSignalsRequest request;
+      request.mutable_header()->set_dataset(dataset);
+      request.mutable_header()->set_rows(std::ssize(signals) / std::max<int64_t>(columns, 1));
+      request.mutable_header()->set_columns(columns);
+      const auto writer = stub.UploadSignals(context, &response);
+      for (std::span<const float> rest = signals; writer->Write(request) && !rest.empty();) {
+        const auto values = TakeFront(rest, kValuesPerChunk);
+        request.set_values(reinterpret_cast<const char*>(values.data()), values.size_bytes());
+      }
+      writer->WritesDone();
+      return writer->Finish();
+    });
+  }
+  return response.signals();
+}
+
+v1::ReportSignalsResponse Client::ReportSignals(const v1::ReportSignalsRequest& request) const {
+  return Call(Failover(*connection_, 0), &Stub::ReportSignals, request);
+}
+
+v1::SealSignalsResponse Client::SealSignals(const v1::SealSignalsRequest& request) const {
+  return Call(Failover(*connection_, 0), &Stub::SealSignals, request);
+}
+
+Client Client::FirstReplica() const {
+  if (connection_->replicas().size() == 1) return *this;
+  Options options = connection_->options();
+  options.server = connection_->replicas()[0].address;
+  return Client(std::move(options));
+}
+
 Inspection Client::InspectSampler(const v1::InspectSamplerRequest& request) const {
   Inspection inspection;
   Failover(*connection_).Run([&](Stub& stub, grpc::ClientContext* context) {

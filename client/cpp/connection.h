@@ -29,6 +29,7 @@ class Connection {
   explicit Connection(Options options);
 
   const std::vector<Replica>& replicas() const { return replicas_; }
+  const Options& options() const { return options_; }
   // A context for one call, with the token.
   std::unique_ptr<grpc::ClientContext> NewContext() const;
 

@@ -35,7 +35,12 @@ def embed(pixels: Array) -> Array:
 
 
 def compare_label_weights(lab: Lab, name: str, files: list[object]) -> None:
-    flags = ("--batch-size=50", "--steps=600", "--metric=test_balanced_accuracy")
+    flags = (
+        "--batch-size=50",
+        "--steps=600",
+        "--learning-rate=4",
+        "--metric=test_balanced_accuracy",
+    )
     results = lab.compare(f"embeddings-{name}", METHODS, *files, *flags)
     print(f"\n{name}, {results['rows']:,} rows:")
     print_comparison(results, "test_balanced_accuracy")

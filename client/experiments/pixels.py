@@ -5,16 +5,18 @@ from __future__ import annotations
 from .files import save_task
 from .lab import Lab, long_tail, print_comparison
 
-MODELS = ("softmax", "mlp")
-
 
 def run_balanced(lab: Lab) -> None:
     files = save_task(lab.folder / "task", *lab.fashion_mnist())
-    methods = ("uniform --batch-size 200", "herded_epochs", "poisson_disk")
-    for model in MODELS:
-        flags = (f"--model={model}", "--batch-size=100", "--steps=1800", "--metric=train_loss")
-        print(f"\n{model}:")
-        results = lab.compare(f"balanced-{model}", methods, *files, *flags)
+    methods = ["uniform --batch-size 200", "herded_epochs", "herded_epochs --feedback"]
+    for name, more_methods, flags in (
+        ("softmax-uncentered", ["uniform --batch-size 400"], ["--uncentered", "--learning-rate=8"]),
+        ("softmax", ["uniform --batch-size 400", "poisson_disk"], ["--learning-rate=16"]),
+        ("mlp", [], ["--model=mlp", "--learning-rate=2"]),
+    ):
+        flags += ["--batch-size=100", "--steps=1800", "--metric=train_loss"]
+        print(f"\n{name}:")
+        results = lab.compare(f"balanced-{name}", methods + more_methods, *files, *flags)
         print_comparison(results, "train_loss", "test_loss", "test_accuracy")
 
 
@@ -29,8 +31,8 @@ def run_long_tail(lab: Lab) -> None:
         "poisson_disk --center --label-weight 0.5",
         "kdpp --center --label-weight 0.5",
     )
-    for model in MODELS:
-        flags = (f"--model={model}", "--batch-size=50", "--steps=600")
+    for model in ("softmax", "mlp"):
+        flags = (f"--model={model}", "--batch-size=50", "--steps=600", "--learning-rate=4")
         print(f"\n{model}:")
         results = lab.compare(f"long-tail-{model}", methods, *files, *flags)
         print_comparison(results, "test_balanced_accuracy")

@@ -36,6 +36,8 @@ class Model {
 
   // Overwrites `gradient` with the mean over the batch of weight times the row's gradient.
   virtual void Gradient(Batch batch, std::span<float> gradient) = 0;
+  // For each row of the last batch, the gradient of its loss at the outputs. Classifiers only.
+  virtual std::span<const float> signals() const { return {}; }
   // Moves parameters that a step took out of their domain back into it.
   virtual void Constrain() {}
 
@@ -53,6 +55,8 @@ class Model {
 struct ModelOptions {
   // softmax, mlp, kmeans or lda.
   std::string kind;
+  bool classifies() const { return kind == "softmax" || kind == "mlp"; }
+
   Index hidden = 64;
   Index clusters = 10;
   Index topics = 10;

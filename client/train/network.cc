@@ -95,11 +95,13 @@ void Network::Backward(size_t depth, Index count, std::span<float> gradient) {
 void Network::Gradient(Batch batch, std::span<float> gradient) {
   const Index count = std::ssize(batch.rows);
   float* logits = Forward(*task_.train, batch.rows);
+  signals_.clear();
   for (Index i = 0; i < count; ++i) {
     const std::span<float> errors(logits + i * classes_, classes_);
     const Index truth = task_.train->ClassOf(batch.rows[i]);
     Softmax(errors, truth);
     errors[truth] -= 1;
+    signals_.insert(signals_.end(), errors.begin(), errors.end());
     for (float& error : errors) error *= batch.weights[i] / static_cast<float>(count);
   }
   for (size_t depth = layers_.size(); depth-- > 0;) Backward(depth, count, gradient);

@@ -15,6 +15,7 @@ class Network : public Model {
   Network(const Task& task, Index hidden, Random random);
 
   void Gradient(Batch batch, std::span<float> gradient) override;
+  std::span<const float> signals() const override { return signals_; }
   Metrics Evaluate() override;
   void Save(const std::filesystem::path& folder) const override;
 
@@ -48,6 +49,7 @@ class Network : public Model {
   Index classes_;
   std::vector<Layer> layers_;
   Buffer<float> inputs_;
+  std::vector<float> signals_;
   Buffer<float> passed_back_;
   Multiplier passing_back_;
 };

@@ -61,7 +61,7 @@ std::vector<Index> SomeRows(const Dataset& data, Index most) {
   return rows;
 }
 
-Standardizer::Standardizer(const Dataset& data) {
+Standardizer::Standardizer(const Dataset& data, bool center) {
   std::vector<double> sums(data.source_columns());
   std::vector<double> squares(data.source_columns());
   std::vector<Entry> entries;
@@ -69,7 +69,7 @@ Standardizer::Standardizer(const Dataset& data) {
   for (const Index row : rows) {
     ReadNonzeros(data, row, entries);
     for (const auto [column, value] : entries) {
-      sums[column] += value;
+      if (center) sums[column] += value;
       squares[column] += static_cast<double>(value) * value;
     }
   }

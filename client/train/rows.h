@@ -29,7 +29,8 @@ class Standardizer {
  public:
   static constexpr double kMeanSquaredNorm = 16;
 
-  explicit Standardizer(const Dataset& data);
+  // Without `center`, the mean is taken to be zero.
+  explicit Standardizer(const Dataset& data, bool center = true);
 
   // Writes the given rows to `out`, one after another.
   void Gather(const Dataset& data, std::span<const Index> rows, float* out) const;

@@ -52,6 +52,15 @@ class Client {
   std::vector<v1::DatasetInfo> ListDatasets() const;
   v1::DatasetInfo DescribeDataset(const std::string& name) const;
 
+  // Stores a signal of `columns` values for every row, on every replica. Returns the snapshot's id.
+  std::string UploadSignals(const std::string& dataset, int64_t columns,
+                            std::span<const float> signals) const;
+  // These two go to the first replica. FeedbackStream makes them for a training loop.
+  v1::ReportSignalsResponse ReportSignals(const v1::ReportSignalsRequest& request) const;
+  v1::SealSignalsResponse SealSignals(const v1::SealSignalsRequest& request) const;
+  // A client that never fails over.
+  Client FirstReplica() const;
+
   Inspection InspectSampler(const v1::InspectSamplerRequest& request) const;
   v1::EvaluateMeanEmbeddingResponse EvaluateMeanEmbedding(
       const v1::EvaluateMeanEmbeddingRequest& request) const;

@@ -27,7 +27,7 @@ struct Options {
 
   // How long an outage may last before a call gives up.
   std::chrono::duration<double> retry_timeout{60};
-  // Called on the caller's thread before each new attempt. It may throw to give up.
+  // Called before each new attempt, on the thread that makes the call. It may throw to give up.
   std::function<void(const Error& cause)> on_retry{};
 };
 

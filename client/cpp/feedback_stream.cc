@@ -1,0 +1,120 @@
+#include "varibatch/feedback_stream.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+
+namespace varibatch::client {
+namespace {
+
+// Each report costs the server a sync, so several steps go together.
+constexpr size_t kBytesPerReport = size_t{1} << 19;
+
+}  // namespace
+
+FeedbackStream::FeedbackStream(const Client& client, v1::StreamBatchesRequest request,
+                               std::string job, ProgressCallback on_progress)
+    : client_(client.FirstReplica()),
+      request_(std::move(request)),
+      on_progress_(std::move(on_progress)) {
+  v1::StreamBatchesRequest plan_only = request_;
+  plan_only.set_count(0);
+  plan_ = client_.Batches(plan_only, on_progress_).plan();
+  if (!plan_.spec().has_herded_epochs()) {
+    throw Error(grpc::StatusCode::INVALID_ARGUMENT,
+                "only herded_epochs takes feedback; use that method or leave feedback out");
+  }
+  request_.set_plan_id(plan_.plan_id());
+  round_.set_dataset(request_.dataset());
+  round_.set_job(std::move(job));
+  round_.set_epoch(request_.start_step() / plan_.steps_per_epoch());
+  round_.set_base_signals(request_.spec().signals());
+}
+
+void FeedbackStream::OpenEpoch() {
+  v1::StreamBatchesRequest epoch = request_;
+  const int64_t left = (round_.epoch() + 1) * plan_.steps_per_epoch() - request_.start_step();
+  epoch.set_count(request_.has_count() ? std::min(left, request_.count()) : left);
+  BatchStream stream = client_.Batches(epoch, on_progress_);
+  // A new snapshot means a new plan id, so the id cannot vouch for the data across epochs.
+  if (stream.plan().content_id() != plan_.content_id()) {
+    throw Error(grpc::StatusCode::FAILED_PRECONDITION,
+                "the dataset was replaced during the run; restore it or begin a new run",
+                "PLAN_CHANGED");
+  }
+  plan_ = stream.plan();
+  request_.set_plan_id(plan_.plan_id());
+  stream_ = std::move(stream);
+}
+
+const v1::Batch* FeedbackStream::Next() {
+  batch_ = nullptr;
+  if (request_.has_count() && request_.count() == 0) return nullptr;
+  SealFinishedEpoch();
+  if (!stream_) OpenEpoch();
+  batch_ = stream_->Next();
+  request_.set_start_step(stream_->next_step());
+  if (request_.has_count()) request_.set_count(request_.count() - 1);
+  return batch_;
+}
+
+void FeedbackStream::Report(std::span<const float> signals) {
+  const int64_t rows = batch_ == nullptr ? 0 : batch_->indices_size();
+  const int64_t columns = rows == 0 ? 0 : std::ssize(signals) / rows;
+  if (columns == 0 || rows * columns != std::ssize(signals) ||
+      (unsent_.columns() != 0 && unsent_.columns() != columns)) {
+    throw Error(grpc::StatusCode::INVALID_ARGUMENT,
+                absl::StrCat(signals.size(), " values are not signals for the ", rows,
+                             " rows of the last batch; give every row the same number each time"));
+  }
+  unsent_.set_columns(columns);
+  for (int i = 0; i < rows; ++i) {
+    const auto signal = signals.subspan(i * columns, columns);
+    unsent_.add_rows(batch_->indices(i));
+    unsent_.add_steps(batch_->step());
+    unsent_.mutable_values()->append(reinterpret_cast<const char*>(signal.data()),
+                                     signal.size_bytes());
+    if (unsent_.values().size() >= kBytesPerReport) SendReports();
+  }
+}
+
+void FeedbackStream::AwaitReports() {
+  if (sending_.valid()) sending_.get();
+}
+
+void FeedbackStream::SendReports() {
+  AwaitReports();
+  if (unsent_.rows().empty()) return;
+  v1::ReportSignalsRequest report = std::exchange(unsent_, {});
+  unsent_.set_columns(report.columns());
+  *report.mutable_round() = round_;
+  sending_ = std::async(std::launch::async, [client = client_, report = std::move(report)] {
+    client.ReportSignals(report);
+  });
+}
+
+void FeedbackStream::SealFinishedEpoch() {
+  if (request_.start_step() / plan_.steps_per_epoch() == round_.epoch()) return;
+  SendReports();
+  AwaitReports();
+  v1::SealSignalsRequest seal;
+  *seal.mutable_round() = round_;
+  seal.set_rank(request_.rank());
+  if (request_.has_world_size()) seal.set_world_size(request_.world_size());
+  round_.set_base_signals(client_.SealSignals(seal).signals());
+  round_.set_epoch(round_.epoch() + 1);
+  request_.mutable_spec()->set_signals(round_.base_signals());
+  request_.clear_plan_id();
+  batch_ = nullptr;
+  stream_.reset();
+}
+
+v1::StreamBatchesRequest FeedbackStream::Checkpoint() {
+  SendReports();
+  AwaitReports();
+  SealFinishedEpoch();
+  return request_;
+}
+
+}  // namespace varibatch::client

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <future>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "varibatch/client.h"
+
+namespace varibatch::client {
+
+// Batches of herded_epochs that are herded on the gradients of the epoch before. After training on
+// a batch, give Report the gradient of each row's loss at the model's outputs. At an epoch's end
+// the ranks wait for each other and all switch to the same new snapshot of those signals.
+// Snapshots live on one server, so only the client's first replica is used.
+class FeedbackStream {
+ public:
+  // All ranks give the same `job`. A new run needs a new name, and a resumed run its old one.
+  FeedbackStream(const Client& client, v1::StreamBatchesRequest request, std::string job,
+                 ProgressCallback on_progress = {});
+
+  // As BatchStream::Next. It also throws for a report that the server refused.
+  const v1::Batch* Next();
+  // The signals of the batch that Next returned last, row after row. They are sent in the
+  // background.
+  void Report(std::span<const float> signals);
+
+  // Waits until the server has every report, and returns the request that resumes the run exactly.
+  v1::StreamBatchesRequest Checkpoint();
+
+  // Of the epoch in hand.
+  const v1::Plan& plan() const { return plan_; }
+
+ private:
+  void OpenEpoch();
+  void SendReports();
+  void AwaitReports();
+  void SealFinishedEpoch();
+
+  Client client_;
+  // Always asks for exactly the batches that have not been returned.
+  v1::StreamBatchesRequest request_;
+  ProgressCallback on_progress_;
+  v1::FeedbackRound round_;
+  v1::Plan plan_;
+  std::optional<BatchStream> stream_;
+  const v1::Batch* batch_ = nullptr;
+  v1::ReportSignalsRequest unsent_;
+  std::future<void> sending_;
+};
+
+}  // namespace varibatch::client
