@@ -62,6 +62,16 @@ def test_less_gradient_noise_is_measured_and_recommended(tmp_path):
     assert start["uniform"]["total"] == pytest.approx(variance * (1 / 20 - 1 / 2000), rel=0.2)
 
 
+def test_feedback_is_measured_with_signals_once_there_are_any(tmp_path):
+    features, labels = clusters((500, 500), columns=8, spread=1.5)
+    methods = ("--method=herded_epochs", "--method=herded_epochs --feedback")
+    flags = ("-k50", "--epochs=5", "--holdout=0", "--seeds=2")
+    _, methods = compare(tmp_path, features, *methods, *flags, labels=labels)
+    plain, fed = (methods[name]["gradient_errors"] for name in list(methods)[1:])
+    assert fed[0] == plain[0]
+    assert fed[-1]["total"] < 0.8 * plain[-1]["total"]
+
+
 def test_a_method_that_only_differs_by_chance_is_no_gain(tmp_path):
     labels = np.arange(1000) % 2
     flags = ("--method=poisson_disk --radius 1e-9", "--steps=50")

@@ -67,6 +67,35 @@ def test_softmax_follows_the_weighted_gradient(
     assert [line["step"] for line in lines(result)] == list(range(4, 41, 4))
 
 
+def test_feedback_herds_each_epoch_on_the_signals_of_the_one_before(cli, upload, files, tmp_path):
+    def train(epochs):
+        optimiser = (f"--epochs={epochs}", "--learning-rate=1e-12", "--schedule=constant")
+        cli("train", "sgd", *files, "-k50", "--feedback", *optimiser, "--output", tmp_path)
+        return standard_layer(tmp_path)[0] / 1e-12
+
+    # The model hardly moves, so its signals are known to the last bit, and with them the batches.
+    errors = np.float32(1) / np.float32(3) - np.eye(3, dtype=np.float32)[LABELS]
+    name = upload(FEATURES, LABELS)
+    [path] = save(tmp_path, signals=errors)
+    signals = cli("upload-signals", name, path).stdout.strip()
+    sample = ("sample", name, "-k50", "--start=10", "--count=3")
+    fed, plain = (
+        np.ravel([line["indices"] for line in lines(cli(*sample, *flags))])
+        for flags in (["--signals", signals], [])
+    )
+    moved = train(1.3) - train(1)
+    assert moved == pytest.approx(-errors[fed].T @ STANDARD[fed] / 50, abs=1e-3)
+    assert moved != pytest.approx(-errors[plain].T @ STANDARD[plain] / 50, abs=1e-3)
+
+
+def test_uncentered_features_keep_their_mean(cli, files, tmp_path):
+    one_step = ("-k500", "--steps=1", "--method=uniform", "--learning-rate=1")
+    cli("train", "sgd", *files, *one_step, "--uncentered", "--output", tmp_path)
+    squared_scale = 16 / (FEATURES**2).sum(axis=1).mean()
+    expected = squared_scale * (np.eye(3)[LABELS] - 1 / 3).T @ FEATURES / 500
+    assert load(tmp_path, "weights")[0] == pytest.approx(expected, abs=1e-5)
+
+
 def test_the_network_follows_the_weighted_gradient(cli, client, upload, files, tmp_path):
     def train(*flags):
         model = ("--model=mlp", "--hidden=37", "--schedule=constant", f"--output={tmp_path}")
@@ -170,6 +199,7 @@ def test_bad_input_is_named(cli, upload, files, tmp_path):
     assert_refused(train("sgd", *files, "--test-features", files[0]), "--test-labels")
     other_classes = ("--test-features", files[0], "--test-labels", unknown)
     assert_refused(train("sgd", *files, *other_classes), "label '3'")
+    assert_refused(train("sgd", *files, "--method=kdpp", "--feedback"), "herded_epochs")
     assert_refused(train("sgd", *files, "--momentum=nan"), "--momentum")
     assert_refused(train("sgd", *files, "--model=mlp", "--learning-rate=1e9"), "diverged")
     reordered = upload(FEATURES[::-1], LABELS[::-1])
