@@ -141,7 +141,8 @@ def test_metrics_are_those_of_the_saved_model(cli, tmp_path):
 
 def test_kmeans_reports_the_variance_that_its_centres_leave(cli, tmp_path):
     [path] = save(tmp_path, features=FEATURES)
-    result = cli("train", "sgd", path, "--model=kmeans", "--clusters=3", "--output", tmp_path)
+    flags = ("--model=kmeans", "--clusters=3", "--learning-rate=2", "--steps=1500")
+    result = cli("train", "sgd", path, *flags, "--output", tmp_path)
     [centers] = load(tmp_path, "centers")
     squared = ((FEATURES[:, None] - centers) ** 2).sum(axis=2)
     left = squared.min(axis=1).mean() / FEATURES.var(axis=0).sum()
