@@ -19,11 +19,9 @@ static_assert(std::endian::native == std::endian::little);
 // IEEE binary16, which C++20 has no type for.
 struct Half {
   explicit operator float() const {
-    const int exponent = (bits >> 10) & 31;
-    const int fraction = bits & 1023;
-    float size = std::ldexp(static_cast<float>(exponent == 0 ? fraction : fraction + 1024),
-                            std::max(exponent, 1) - 25);
-    if (exponent == 31) size = fraction == 0 ? INFINITY : NAN;
+    // The same bits in a float32's places stand for a number 2^112 times smaller.
+    float size = std::bit_cast<float>((bits & 0x7fffU) << 13) * 0x1p112F;
+    if (size > 65'504) size = (bits & 1023) == 0 ? INFINITY : NAN;
     return (bits & 0x8000) != 0 ? -size : size;
   }
   explicit operator long double() const { return static_cast<float>(*this); }

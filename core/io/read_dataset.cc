@@ -1,6 +1,11 @@
 #include "core/io/read_dataset.h"
 
+#include <map>
+#include <ranges>
+
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/strip.h"
 #include "core/data/sparse_projection.h"
 #include "core/io/columns.h"
 #include "core/io/formats.h"
@@ -95,6 +100,19 @@ std::shared_ptr<const Dataset> ToDataset(const DatasetSource& source, Table& tab
   return Dataset::Create(std::move(features), std::move(table.labels));
 }
 
+// A slip of the keyboard makes a class of its own.
+std::string SimilarLabels(const Labels& labels) {
+  std::map<std::string, std::string_view> by_plain_form;
+  for (const std::string& name : labels.names | std::views::take(10'000)) {
+    const std::string plain = absl::AsciiStrToLower(absl::StripSuffix(name, "."));
+    const auto [other, added] = by_plain_form.try_emplace(plain, name);
+    // Single letters, as in a set of handwriting, are meant to differ by case.
+    if (added || plain.size() == 1) continue;
+    return absl::StrCat(" (", io::Quoted(other->second), " and ", io::Quoted(name), " are two)");
+  }
+  return "";
+}
+
 std::string Summary(const DatasetSource& source, const Dataset& dataset, const Table& table,
                     const std::vector<std::string>& shard_names) {
   std::string text = absl::StrCat(Counted(dataset.rows(), "row"), ", ",
@@ -115,6 +133,7 @@ std::string Summary(const DatasetSource& source, const Dataset& dataset, const T
       &text, "; ",
       dataset.labels.empty() ? "no labels" : Counted(dataset.labels.class_count(), "class"));
   if (!table.label_name.empty()) absl::StrAppend(&text, " in ", io::Quoted(table.label_name));
+  text += SimilarLabels(dataset.labels);
   constexpr size_t kMostParts = 20;
   const auto parts = std::span(table.left_out).first(std::min(table.left_out.size(), kMostParts));
   return absl::StrCat(text, "; left out: ", parts.empty() ? "nothing" : absl::StrJoin(parts, ", "),

@@ -1,12 +1,15 @@
 """Loading each format at 30,000 and 300,000 rows, and the error of the sparse projection.
 
-Dense rows have 64 float32 columns; sparse rows have 20 words out of 100,000. The time is the best
-of three LoadDataset calls, and the memory is the rise of a new server's peak resident size, which
-includes the mapped file. The last column is the usual Python reader's time, on one thread.
+Dense rows have 64 float32 columns; sparse rows have 20 words out of 100,000. The time is the
+server's processor time for LoadDataset, the least of three. The memory is the rise of a new
+server's peak resident size, which includes the mapped file. The last column is the processor time
+of PyArrow, or of numpy.loadtxt, to read the same file on one thread.
 """
 
+import ctypes
 import gzip
 import tempfile
+import time
 import timeit
 from pathlib import Path
 
@@ -50,13 +53,27 @@ def write_files(folder, rows):
     (folder / "a.svm").write_text(svmlight(counts, topics))
 
 
+def processor_clock(pid):
+    clock = ctypes.c_int()
+    ctypes.CDLL(None).clock_getcpuclockid(pid, ctypes.byref(clock))
+    return lambda: time.clock_gettime(clock.value)
+
+
+def peer_time(kind, path):
+    if kind not in PEERS:
+        return ""
+    times = timeit.repeat(lambda: PEERS[kind](path), timer=time.process_time, number=1, repeat=3)
+    return milliseconds(min(times))
+
+
 def cost(path):
     with Server("--data-root", path.parent, "--threads", 1) as server, server.client() as client:
         client.health()
         before = server.memory("VmHWM")
+        clock = processor_clock(server.process.pid)
         seconds = []
         for _ in range(3):
-            seconds.append(timeit.timeit(lambda: client.load("a", path), number=1))
+            seconds.append(timeit.timeit(lambda: client.load("a", path), timer=clock, number=1))
             if len(seconds) == 1:
                 memory = server.memory("VmHWM") - before
             client.delete("a")
@@ -86,15 +103,14 @@ def run():
             kind = path.name.removeprefix("a.")
             seconds, memory = cost(path)
             growth.append(np.divide((seconds, memory), cost(Path(small, path.name))))
-            peer = kind in PEERS and timeit.repeat(lambda: PEERS[kind](path), number=1, repeat=2)  # noqa: B023
             sizes = f"{path.stat().st_size / 1e6:.0f}", milliseconds(seconds), f"{memory / 1e6:.0f}"
             ratios = (f"{ratio:.1f}" for ratio in growth[-1])
-            table.append([kind, *sizes, *ratios, milliseconds(min(peer)) if peer else ""])
+            table.append([kind, *sizes, *ratios, peer_time(kind, path)])
     print_table(["file", "MB", "ms", "peak MB", "time ×", "memory ×", "Python, ms"], table)
     print()
     projection_error()
-    time, memory = np.max(growth, axis=0)
+    seconds, memory = np.max(growth, axis=0)
     return [
-        Target("the most that time grows at ten times the rows", time, at_most=13),
+        Target("the most that time grows at ten times the rows", seconds, at_most=13),
         Target("the most that memory grows", memory, at_most=13),
     ]

@@ -30,11 +30,12 @@ def test_the_comparison_sees_one_changed_bit(reader, tmp_path, features):
         reader.expect(tmp_path / "a.npy", features)
 
 
-def test_float16(reader, tmp_path, features):
-    half = features.astype(np.float16)
+def test_every_float16(reader, tmp_path):
+    every = np.arange(2**16, dtype=np.uint16).view(np.float16)
+    half = every[np.isfinite(every)].reshape(-1, 8)
     safetensors.numpy.save_file({"x": half}, tmp_path / "a.safetensors")
     reader.expect(tmp_path / "a.safetensors", half)
-    column = pa.FixedSizeListArray.from_arrays(half.ravel(), 6)
+    column = pa.FixedSizeListArray.from_arrays(half.ravel(), 8)
     pq.write_table(pa.table({"x": column}), tmp_path / "a.parquet")
     reader.expect(tmp_path / "a.parquet", half)
 

@@ -62,6 +62,11 @@ def test_the_summary_says_what_was_left_out(reader, text):
     )
 
 
+def test_the_summary_points_out_labels_that_nearly_match(reader, text):
+    info = reader.load(text(CLEAN.replace("dog", "Cat.")), label_column="kind")
+    assert "2 classes in 'kind' ('Cat.' and 'cat' are two)" in info.read_summary
+
+
 ROW_1 = "row 1 (counting from 0; line 3)"
 REFUSED = {
     "empty cell": (CLEAN.replace("45", ""), ROW_1, "column 'age' is missing"),
@@ -71,6 +76,7 @@ REFUSED = {
     "too large": (CLEAN.replace("45", "1e39"), ROW_1, "too large for float32"),
     "first row's cell": (CLEAN.replace("1.5,", "?,"), "row 0", "column 'height'"),
     "first row's cell, no header": (BODY.replace("60.25", ""), "row 0", "column '1' is missing"),
+    "first row's word, no header": (BODY.replace("31", "x"), "row 0", "'2' is 'x'", "--header"),
     "first row all missing": ("NA,NA\n1.5,2\n3,4\n", "row 0", "column '0' is missing"),
     "first row short": ("1.5,2\n1,2,3\n4,5,6\n", "row 0", "has 2 cells"),
     "first row empty": (",\n1.5,2\n3,4\n", "row 0", "like the whole row"),

@@ -109,10 +109,10 @@ bool IsHeader(const SampleRecord& first, Rows below, Index width, const ReadOpti
   if (NamesChosenColumn(first, options)) return true;
   const Evidence evidence(first, below, width);
   if (!evidence.has_numbers) return !evidence.word.empty();
-  if (below.empty() && !evidence.all_integers) return false;
+  if (!evidence.all_integers) return false;
 
   const bool unnamed_first = first.cells[0].empty();
-  if (unnamed_first && evidence.all_integers && CountsRows(below, 0)) return true;
+  if (unnamed_first && CountsRows(below, 0)) return true;
   if (evidence.IsConsecutive() && evidence.integers[0] == 0) {
     if (IsSurelyPandas(evidence, unnamed_first, below)) return true;
     FailAmbiguous(first, "counts from 0, as pandas names columns");
@@ -120,7 +120,7 @@ bool IsHeader(const SampleRecord& first, Rows below, Index width, const ReadOpti
   if (!evidence.word.empty()) {
     FailAmbiguous(first, absl::StrCat("has the text ", Quoted(evidence.word), " among numbers"));
   }
-  if (unnamed_first && evidence.all_integers && KindOfCells(below, 0) == ColumnKind::kText) {
+  if (unnamed_first && KindOfCells(below, 0) == ColumnKind::kText) {
     FailAmbiguous(first, "begins with an empty cell, as pandas heads its index");
   }
   // Years, wavelengths, or what is left of pandas' numbers.

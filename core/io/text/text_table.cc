@@ -145,7 +145,7 @@ class TextTableReader {
                                ? "write one plain number, with no unit or separator of thousands"
                                : "correct it";
       problem = absl::StrCat("is ", Quoted(cell), ", not a number; ", remedy, kOrDrop);
-      if (row == 0) problem += ". If the table begins lower down, give --skip-lines";
+      if (row == 0) problem += ". If the line is no row, give --header yes or --skip-lines";
     } else if (!std::isfinite(static_cast<float>(number->value))) {
       problem = absl::StrCat("is ", Quoted(cell), ", infinite or too large for float32; rescale it",
                              kOrDrop);
