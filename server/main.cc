@@ -1,10 +1,14 @@
 #include <semaphore.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <csignal>
 #include <iostream>
+#include <tuple>
 
+#include "server/datasets/file_watch.h"
 #include "server/engine.h"
 #include "server/flags.h"
 #include "server/rpc/config_file.h"
@@ -26,11 +30,40 @@ void OnSignal(int /*number*/) {
   sem_post(&stop_requested);
 }
 
+// No batch can be trusted once mapped data has changed. After a restart, clients that resume are
+// told so by the plan id.
+[[noreturn]] void OnFileChanged(int /*number*/) {
+  constexpr std::string_view kMessage =
+      "varibatch-server: a data file was overwritten while it was being served, or cannot be read; "
+      "start the server again, and replace such files by renaming new ones over them\n";
+  std::ignore = write(STDERR_FILENO, kMessage.data(), kMessage.size());
+  _exit(1);
+}
+
 void HandleSignals() {
   sem_init(&stop_requested, 0, 0);
   for (const int number : {SIGTERM, SIGINT, SIGALRM}) std::signal(number, OnSignal);
+  std::signal(SIGBUS, OnFileChanged);
   // A closed pipe or a file size limit should fail one write, not the process.
   for (const int number : {SIGPIPE, SIGXFSZ}) std::signal(number, SIG_IGN);
+}
+
+// Each connection is an open file, and the usual soft limit is 1,024.
+void AllowManyFiles() {
+  rlimit files{};
+  if (getrlimit(RLIMIT_NOFILE, &files) != 0) return;
+  files.rlim_cur = files.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &files);
+}
+
+void AwaitStop(std::vector<FileWatch>& watches) {
+  for (;;) {
+    timespec deadline{};
+    clock_gettime(CLOCK_REALTIME, &deadline);
+    ++deadline.tv_sec;
+    if (sem_timedwait(&stop_requested, &deadline) == 0) return;
+    if (std::ranges::any_of(watches, &FileWatch::DatasetChanged)) OnFileChanged(0);
+  }
 }
 
 void Serve(const Options& options) {
@@ -41,10 +74,12 @@ void Serve(const Options& options) {
 
   const Credentials credentials = Credentials::Read(options.security);
   Engine engine(options);
+  std::vector<FileWatch> watches;
   for (const auto& [name, source] : sources) {
     ReadReport report;
     auto dataset = ReadDataset(source, &report);
     Log(LogLevel::kInfo, "dataset_read", {{"dataset", name}, {"message", report.summary}});
+    watches.emplace_back(source.features, dataset);
     engine.registry().AddAtStartUp(name, std::move(dataset));
   }
   Listener listener(options.listen, credentials, engine);
@@ -57,7 +92,7 @@ void Serve(const Options& options) {
       {{"address", listener.address()}, {"version", VARIBATCH_VERSION}});
   std::cout << announcement << std::flush;
 
-  while (sem_wait(&stop_requested) != 0) continue;
+  AwaitStop(watches);
   Log(LogLevel::kInfo, "draining");
   alarm(options.drain_seconds + kExitSeconds);
   listener.Drain(std::chrono::seconds(options.drain_seconds));
@@ -72,6 +107,7 @@ int main(int argc, char** argv) {
     server::Options options;
     if (const std::optional<int> status = server::ParseFlags(argc, argv, options)) return *status;
     server::HandleSignals();
+    server::AllowManyFiles();
     server::Serve(options);
     return 0;
   } catch (const std::exception& error) {

@@ -2,12 +2,14 @@
 
 import queue
 
+import grpc
 import numpy as np
 import pytest
 
 import varibatch
 from tests.support.data import draw, gaussian
 from tests.support.protocol import (
+    SERVICE,
     chunk,
     events,
     eventually,
@@ -68,6 +70,11 @@ def test_a_bad_name(channel, name):
 def test_bytes_that_are_no_request(channel):
     with refused("INVALID_ARGUMENT", "INVALID_REQUEST", "not a StreamBatchesRequest"):
         next(stream(channel, b"\xff" * 20))
+
+
+def test_a_call_without_a_message(channel):
+    with pytest.raises(grpc.RpcError):
+        next(channel.stream_stream(SERVICE + "StreamBatches")(iter([])))
 
 
 def test_a_method_from_a_newer_protocol_is_not_taken_for_the_default(channel, dataset):

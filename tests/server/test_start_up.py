@@ -2,11 +2,12 @@
 
 import json
 import re
+import time
 
 import numpy as np
 import pytest
 
-from tests.support.data import clusters, draw
+from tests.support.data import clusters, draw, gaussian
 from tests.support.server import BIN_DIR, ROOT, run
 
 PROGRAM = BIN_DIR / "varibatch-server"
@@ -52,6 +53,28 @@ def test_an_unreadable_dataset_ends_the_server(failed_start, tmp_path, features_
     np.save(tmp_path / "labels.npy", np.arange(7))
     message = failed_start("--dataset", features_file, "--labels", tmp_path / "labels.npy")
     assert "7 labels for 2000 rows" in message
+
+
+@pytest.mark.parametrize("rows", [5000, 10])
+def test_writing_into_a_mapped_file_does_not_go_unnoticed(start_server, tmp_path, rows):
+    path = tmp_path / "x.npy"
+    np.save(path, gaussian(5000, 8))
+    server = start_server("--dataset", path)
+    np.save(path, gaussian(rows, 8, seed=1))
+    assert server.process.wait(20) == 1
+    assert "overwritten while it was being served" in server.log
+
+
+def test_touching_or_replacing_a_mapped_file_is_harmless(start_server, tmp_path):
+    path = tmp_path / "x.npy"
+    np.save(path, gaussian(5000, 8))
+    client = start_server("--dataset", path).client()
+    expected = draw(client, "x", 10, 5)
+    path.touch()
+    np.save(tmp_path / "new.npy", gaussian(10, 8))
+    (tmp_path / "new.npy").replace(path)
+    time.sleep(1.2)
+    assert np.array_equal(draw(client, "x", 10, 5), expected)
 
 
 def test_two_servers_cannot_share_a_port(server, failed_start):

@@ -1,0 +1,46 @@
+#include "server/datasets/file_watch.h"
+
+#include <sys/stat.h>
+
+#include <utility>
+
+#include "core/base/error.h"
+
+namespace varibatch::server {
+namespace {
+
+template <typename T>
+Buffer<T> ViewOf(const Buffer<T>& values) {
+  return {nullptr, values.data(), values.size()};
+}
+
+bool MatchesItsId(const Dataset& dataset) try {
+  return Dataset::Create({dataset.rows(), dataset.columns(), ViewOf(dataset.features.values)},
+                         {ViewOf(dataset.labels.classes), {}, {}}, dataset.projected_from)
+             ->content_id == dataset.content_id;
+} catch (const Error&) {
+  return false;
+}
+
+}  // namespace
+
+FileWatch::FileWatch(const std::filesystem::path& path,
+                     const std::shared_ptr<const Dataset>& dataset)
+    : file_(std::fopen(path.c_str(), "re"), std::fclose),
+      dataset_(dataset),
+      modified_(ModificationTime()) {}
+
+timespec FileWatch::ModificationTime() const {
+  struct stat status{};
+  if (file_) fstat(fileno(file_.get()), &status);
+  return status.st_mtim;
+}
+
+bool FileWatch::DatasetChanged() {
+  const timespec before = std::exchange(modified_, ModificationTime());
+  if (before.tv_sec == modified_.tv_sec && before.tv_nsec == modified_.tv_nsec) return false;
+  const std::shared_ptr<const Dataset> dataset = dataset_.lock();
+  return dataset && !MatchesItsId(*dataset);
+}
+
+}  // namespace varibatch::server
