@@ -1,0 +1,42 @@
+"""The C++ FeedbackStream, across ranks and checkpoints."""
+
+import concurrent.futures
+import itertools
+
+import numpy as np
+import pytest
+
+from tests.support.data import draw, gaussian
+from tests.support.server import BIN_DIR, run
+
+STEPS_PER_EPOCH = 10
+_jobs = itertools.count()
+
+
+@pytest.fixture(scope="module")
+def dataset(upload):
+    return upload(gaussian(500, 6))
+
+
+def global_batches(server, dataset, world_size, checkpoint_every):
+    command = (BIN_DIR / "feedback-rank", server.address, dataset, f"cpp-{next(_jobs)}")
+
+    def rank(number):
+        output = run(*command, number, world_size, checkpoint_every).stdout
+        return np.loadtxt(output.splitlines(), dtype=np.int64)
+
+    with concurrent.futures.ThreadPoolExecutor(world_size) as pool:
+        return np.stack(list(pool.map(rank, range(world_size))), axis=2).reshape(35, 50)
+
+
+def test_feedback_changes_the_batches_after_the_first_epoch(server, client, dataset):
+    same = global_batches(server, dataset, 1, 100) == draw(client, dataset, 50, 35)
+    assert same.all(axis=1).tolist() == [step < STEPS_PER_EPOCH for step in range(35)]
+
+
+@pytest.mark.parametrize("checkpoint_every", [7, STEPS_PER_EPOCH])
+def test_two_ranks_that_resume_see_the_batches_of_one_that_does_not(
+    server, dataset, checkpoint_every
+):
+    resumed = global_batches(server, dataset, 2, checkpoint_every)
+    assert np.array_equal(resumed, global_batches(server, dataset, 1, 100))
