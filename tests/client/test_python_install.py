@@ -1,0 +1,61 @@
+"""The Python client outside the checkout, on the oldest and the newest libraries."""
+
+import shutil
+import sys
+import tomllib
+
+import numpy as np
+import pytest
+
+from tests.support.data import draw, gaussian
+from tests.support.server import ROOT, run
+
+pytestmark = pytest.mark.slow
+
+SCRIPT = """
+import importlib.resources, numpy, varibatch
+assert "site-packages" in varibatch.__file__
+assert importlib.resources.files("varibatch").joinpath("py.typed").is_file()
+assert importlib.resources.files("varibatch").joinpath("torch/__init__.py").is_file()
+with varibatch.serve() as client:
+    client.upload("x", numpy.load("x.npy"), ["a", "b"] * 25)
+    assert client.health() and client.inspect("x", 5).marginals.shape == (50,)
+    try:
+        client.batches("absent", 5)
+        raise AssertionError
+    except varibatch.NotFoundError:
+        print([batch.indices.tolist() for batch in client.batches("x", 5, count=20)])
+"""
+
+
+def assert_works(python, client, upload, folder):
+    features = gaussian(50, 3)
+    np.save(folder / "x.npy", features)
+    output = run(python, "-I", "-c", SCRIPT, cwd=folder).stdout
+    assert output.strip() == str(draw(client, upload(features, ["a", "b"] * 25), 5, 20).tolist())
+
+
+def pip(python, *arguments):
+    run(python, "-I", "-m", "pip", *arguments, timeout=280)
+
+
+def test_a_wheel_on_the_oldest_python_and_libraries_that_it_declares(client, upload, tmp_path):
+    if not shutil.which("micromamba"):
+        pytest.skip("needs micromamba to install an old Python")
+    project = tomllib.loads((ROOT / "client/python/pyproject.toml").read_text())["project"]
+    oldest_python = project["requires-python"].replace(">=", "python=")
+    oldest = [dependency.replace(">=", "==") for dependency in project["dependencies"]]
+    shutil.copytree(ROOT / "client/python", tmp_path / "source")
+    pip(sys.executable, "wheel", "--no-deps", "--wheel-dir", tmp_path, tmp_path / "source")
+    create = "micromamba", "create", "--yes", "--channel", "conda-forge"
+    run(*create, "--prefix", tmp_path / "env", oldest_python, "pip", timeout=280)
+    python = tmp_path / "env/bin/python"
+    pip(python, "install", "--only-binary=:all:", *tmp_path.glob("*.whl"), *oldest)
+    assert_works(python, client, upload, tmp_path)
+
+
+def test_a_git_url_on_the_newest_libraries(client, upload, tmp_path):
+    run(sys.executable, "-m", "venv", tmp_path / "env")
+    python = tmp_path / "env/bin/python"
+    pip(python, "install", f"git+{ROOT.as_uri()}#subdirectory=client/python")
+    assert_works(python, client, upload, tmp_path)
