@@ -67,7 +67,8 @@ Index Exchange::BestPartner(Index a) {
     sum += padded_ + kSkew;
   }
   move_[batch_[a]] = kNever;
-  return BestSwap({KernelOf(a), SumsOf(batch_[a]), stay_.data(), batch_.data(), move_.data(), batch_count_, padded_});
+  return BestSwap({KernelOf(a), SumsOf(batch_[a]), stay_.data(), batch_.data(), move_.data(),
+                   batch_count_, padded_});
 }
 
 void Exchange::Swap(Index a, Index b) {

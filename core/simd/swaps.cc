@@ -41,7 +41,8 @@ HWY_INLINE hn::Vec<Ints> Widened(const uint8_t* values) {
 HWY_INLINE hn::Vec<Ints> LookUp(const int32_t* table, Index size, hn::Vec<Ints> indices) {
   const Ints d;
   const auto within = hn::IndicesFromVec(d, hn::And(indices, hn::Set(d, 2 * kLanes - 1)));
-  auto found = hn::TwoTablesLookupLanes(d, hn::LoadU(d, table), hn::LoadU(d, table + kLanes), within);
+  auto found =
+      hn::TwoTablesLookupLanes(d, hn::LoadU(d, table), hn::LoadU(d, table + kLanes), within);
   for (int32_t first = 2 * kLanes; first < size; first += 2 * kLanes) {
     found = hn::IfThenElse(hn::Lt(indices, hn::Set(d, first)), found,
                            hn::TwoTablesLookupLanes(d, hn::LoadU(d, table + first),
@@ -60,7 +61,8 @@ HWY_INLINE Index Search(const SwapSearch s, Index batch_count) {
     hwy::Prefetch(s.kernel + s.size + b);
     const auto gains = hn::Add(hn::LoadU(d, s.stay + b), hn::ShiftLeft<1>(Widened(s.kernel + b)));
     const auto change = hn::Sub(
-        hn::Add(LookUp(s.move, batch_count, Widened(s.batch + b)), hn::LoadU(d, s.pull + b)), gains);
+        hn::Add(LookUp(s.move, batch_count, Widened(s.batch + b)), hn::LoadU(d, s.pull + b)),
+        gains);
     best = hn::IfThenElse(hn::Lt(change, least), rows, best);
     least = hn::Min(least, change);
   }
