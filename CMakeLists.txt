@@ -12,6 +12,8 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 option(VARIBATCH_TESTS "Build the tests" ON)
 option(VARIBATCH_CLIENT_ONLY "Build only the C++ client, which needs just gRPC and protobuf" OFF)
 
+# Dependencies set this too. Left to them, a second configure changes every compiler command.
+set(THREADS_PREFER_PTHREAD_FLAG ON)
 find_package(Threads REQUIRED)
 find_package(absl CONFIG REQUIRED)
 find_package(Protobuf CONFIG REQUIRED)
@@ -20,6 +22,9 @@ find_package(gRPC CONFIG REQUIRED)
 # Generated code comes first, so that the warnings below leave it alone.
 add_subdirectory(proto)
 include_directories(${PROJECT_SOURCE_DIR})
+# Most files would spend most of their time, in the compiler and in clang-tidy, on the same headers.
+set(CMAKE_UNITY_BUILD ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 17)
 if(VARIBATCH_CLIENT_ONLY)
   add_subdirectory(client/cpp)
   include(cmake/install.cmake)

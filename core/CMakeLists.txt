@@ -13,6 +13,9 @@ varibatch_core_library(kernel varibatch_data varibatch_simd)
 varibatch_core_library(sampling varibatch_kernel absl::flat_hash_set absl::flat_hash_map)
 varibatch_core_library(stats varibatch_sampling)
 
+# Highway includes each of these files once for each instruction set.
+set_target_properties(varibatch_simd PROPERTIES UNITY_BUILD OFF)
+
 find_package(Parquet CONFIG REQUIRED)
 find_library(ZIP_LIBRARY zip REQUIRED)
 target_link_libraries(varibatch_io PRIVATE

@@ -12,11 +12,11 @@ target_link_libraries(varibatch_engine
 
 file(GLOB sources CONFIGURE_DEPENDS rpc/*.cc)
 add_library(varibatch_rpc STATIC ${sources})
-# Each file would spend most of its time on the same headers.
-set_target_properties(varibatch_rpc PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 target_link_libraries(varibatch_rpc
   PUBLIC varibatch_engine varibatch_proto
   PRIVATE varibatch_health_proto gRPC::grpc++_reflection absl::log_initialize)
 
 add_executable(varibatch-server main.cc flags.cc)
 target_link_libraries(varibatch-server PRIVATE varibatch_rpc CLI11::CLI11)
+# Parsing flags takes no time to run, and twice as long to compile when optimised.
+set_source_files_properties(flags.cc PROPERTIES COMPILE_OPTIONS -O0)

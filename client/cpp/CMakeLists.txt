@@ -1,7 +1,6 @@
 add_library(varibatch_client STATIC batch_stream.cc client.cc connection.cc feedback_stream.cc)
 add_library(varibatch::client ALIAS varibatch_client)
-# Each file would spend most of its time on the same headers.
-set_target_properties(varibatch_client PROPERTIES UNITY_BUILD ON EXPORT_NAME client)
+set_target_properties(varibatch_client PROPERTIES EXPORT_NAME client)
 target_include_directories(varibatch_client PUBLIC
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 target_compile_features(varibatch_client PUBLIC cxx_std_20)

@@ -20,7 +20,7 @@ constexpr std::string_view kMagic = "\x93NUMPY";
 // NumPy's own limit.
 constexpr size_t kMostAxes = 64;
 
-[[noreturn]] void FailDamaged() {
+[[noreturn]] void FailDamagedNpy() {
   Fail(Reason::kInvalidData, "has a damaged or truncated .npy header; save or copy it again");
 }
 
@@ -29,7 +29,7 @@ std::string_view TakeHeader(std::string_view& file) {
   if (!absl::ConsumePrefix(&file, kMagic)) {
     Fail(Reason::kInvalidData, "is not a .npy file; save the array with numpy.save");
   }
-  if (file.size() < 6) FailDamaged();
+  if (file.size() < 6) FailDamagedNpy();
   const int version = static_cast<unsigned char>(file[0]);
   if (version < 1 || version > 3) {
     Fail(Reason::kInvalidData, "has .npy version ", version, "; save it as version 1, 2 or 3");
@@ -38,7 +38,7 @@ std::string_view TakeHeader(std::string_view& file) {
   uint32_t length = 0;
   std::memcpy(&length, &file[2], length_bytes);
   file.remove_prefix(2 + length_bytes);
-  if (length > file.size()) FailDamaged();
+  if (length > file.size()) FailDamagedNpy();
   const std::string_view header = file.substr(0, length);
   file.remove_prefix(length);
   return header;
@@ -47,14 +47,14 @@ std::string_view TakeHeader(std::string_view& file) {
 // The header from the value of `key` onwards.
 std::string_view ValueOf(std::string_view header, std::string_view key) {
   const size_t colon = header.find(':', header.find(key));
-  if (colon == std::string_view::npos) FailDamaged();
+  if (colon == std::string_view::npos) FailDamagedNpy();
   return absl::StripLeadingAsciiWhitespace(header.substr(colon + 1));
 }
 
 // What lies between the first character of `value`, one of `opening`, and one of `closing`.
 std::string_view Enclosed(std::string_view value, const char* opening, const char* closing) {
   const size_t end = value.find_first_of(closing, 1);
-  if (value.find_first_of(opening) != 0 || end == std::string_view::npos) FailDamaged();
+  if (value.find_first_of(opening) != 0 || end == std::string_view::npos) FailDamagedNpy();
   return value.substr(1, end - 1);
 }
 
@@ -100,7 +100,7 @@ std::vector<Index> ParseShape(std::string_view value) {
     // Python 2 wrote long integers with an L.
     if (!absl::SimpleAtoi(absl::StripSuffix(extent, "L"), &shape.emplace_back()) ||
         shape.back() < 0 || shape.size() > kMostAxes) {
-      FailDamaged();
+      FailDamagedNpy();
     }
   }
   return shape;
@@ -112,7 +112,7 @@ ArrayView ParseNpy(std::string_view file) {
   const std::string_view header = TakeHeader(file);
   const ElementType type = ParseType(ValueOf(header, "descr"));
   const std::string_view order = ValueOf(header, "fortran_order");
-  if (!order.starts_with("True") && !order.starts_with("False")) FailDamaged();
+  if (!order.starts_with("True") && !order.starts_with("False")) FailDamagedNpy();
   ArrayView array{type, ParseShape(ValueOf(header, "shape")), order.starts_with("True"), file};
   CheckSize(array);
   return array;

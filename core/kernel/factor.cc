@@ -11,14 +11,14 @@
 namespace varibatch {
 namespace {
 
-constexpr Index kRowsAtOnce = 256;
+constexpr Index kFactorBlockRows = 256;
 
 Factor ExactFactor(const Kernel& kernel, Index width, Job& job) {
   const Embedding& embedding = kernel.embedding();
   const auto feature_scale = static_cast<float>(std::sqrt(kernel.form().gain));
   const auto class_scale = static_cast<float>(std::sqrt(kernel.form().same_class));
   Factor factor{std::nullopt, Matrix::Zeros(embedding.rows(), width)};
-  job.ParallelFor("factoring the kernel", embedding.rows(), kRowsAtOnce,
+  job.ParallelFor("factoring the kernel", embedding.rows(), kFactorBlockRows,
                   [&](Index row, Index last) {
                     for (; row < last; ++row) {
                       const std::span<float> vector = factor.vectors.Row(row);
@@ -82,9 +82,9 @@ Factor NystromFactor(const Kernel& kernel, Index most, Job& job) {
   const Index width = anchors.count();
   Factor factor{1, Matrix::Zeros(rows, std::max<Index>(width, 1))};
   if (width == 0) return factor;
-  std::vector<double> traces(CeilDiv(rows, kRowsAtOnce));
+  std::vector<double> traces(CeilDiv(rows, kFactorBlockRows));
   std::vector<double> captured(traces.size());
-  job.ParallelFor("factoring the kernel", rows, kRowsAtOnce, [&](Index first, Index last) {
+  job.ParallelFor("factoring the kernel", rows, kFactorBlockRows, [&](Index first, Index last) {
     std::vector<Index> block(last - first);
     std::iota(block.begin(), block.end(), first);
     const Points<double> points(kernel.embedding(), block);
@@ -96,8 +96,8 @@ Factor NystromFactor(const Kernel& kernel, Index most, Job& job) {
     for (Index i = 0; i < points.count(); ++i) {
       const double* vector = &vectors[i * anchors.padded()];
       std::copy_n(vector, width, factor.vectors.Row(first + i).data());
-      traces[first / kRowsAtOnce] += points.Diagonal(kernel.form(), i);
-      captured[first / kRowsAtOnce] += std::inner_product(vector, vector + width, vector, 0.0);
+      traces[first / kFactorBlockRows] += points.Diagonal(kernel.form(), i);
+      captured[first / kFactorBlockRows] += std::inner_product(vector, vector + width, vector, 0.0);
     }
   });
   factor.trace_error = std::max(0.0, 1 - std::accumulate(captured.begin(), captured.end(), 0.0) /

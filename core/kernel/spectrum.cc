@@ -11,7 +11,7 @@ namespace {
 
 // The largest matrix that is decomposed for the sake of exactness alone: a few seconds' work.
 constexpr Index kMostExact = 2048;
-constexpr Index kRowsAtOnce = 192;
+constexpr Index kSpectrumBlockRows = 192;
 constexpr std::string_view kRemedy = "use kdpp_coreset, fewer rows or a smaller batch";
 
 double RootWeight(std::span<const double> weights, Index i) {
@@ -40,9 +40,9 @@ Eigenpairs DecomposeDual(const Matrix& factor, std::span<const double> weights, 
   job.ParallelFor("forming the dual kernel", factor.rows, part, [&](Index begin, Index end) {
     double* sum = &sums[begin / part * width * stride];
     Buffer<double> products(kStrip, stride);
-    for (Index first = begin; first < end; first += kRowsAtOnce) {
+    for (Index first = begin; first < end; first += kSpectrumBlockRows) {
       job.ThrowIfCancelled();
-      const Index count = std::min(kRowsAtOnce, end - first);
+      const Index count = std::min(kSpectrumBlockRows, end - first);
       const Buffer<double> block = WeightedRows(factor, weights, first, first + count);
       const Panels<double> columns(width, count, Strided<double>{block.data(), 1, width});
       // The upper triangle is all that Decompose reads.
@@ -73,7 +73,7 @@ Spectrum OfFactor(Factor factor, std::span<const double> weights, Job& job) {
   Spectrum spectrum{rows, std::move(dual.values), Buffer<float>(rows, rank),
                     factor.trace_error.value_or(-1)};
   if (rank == 0) return spectrum;
-  job.ParallelFor("computing eigenvectors", rows, kRowsAtOnce, [&](Index first, Index last) {
+  job.ParallelFor("computing eigenvectors", rows, kSpectrumBlockRows, [&](Index first, Index last) {
     const Buffer<double> block = WeightedRows(factor.vectors, weights, first, last);
     Buffer<double> lifted(last - first, lift.padded());
     Products<double>({block.data(), width}, last - first, lift, lifted.data());

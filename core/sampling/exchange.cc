@@ -7,7 +7,7 @@
 namespace varibatch {
 namespace {
 
-constexpr Index kRowsAtOnce = 32;
+constexpr Index kPoolBlockRows = 32;
 // Larger than any sum of kernel values, and small enough to add to a few.
 constexpr int32_t kNever = 1 << 29;
 
@@ -36,7 +36,7 @@ void Exchange::Start(const Problem& problem) {
   const Index rows = std::ssize(problem.batches);
   batch_count_ = problem.batch_count;
   padded_ = RoundUp(rows, 32);
-  values_.Reserve(kRowsAtOnce * padded_);
+  values_.Reserve(kPoolBlockRows * padded_);
   // The extra row is only prefetched.
   kernel_.Reserve((rows + 1) * padded_);
   move_.Reserve(RoundUp(batch_count_, 32));
@@ -47,8 +47,8 @@ void Exchange::Start(const Problem& problem) {
   std::ranges::copy(problem.batches, batch_.data());
 
   const float scale = 32000 / problem.largest_value;
-  for (Index first = 0; first < rows; first += kRowsAtOnce) {
-    const Index last = std::min(rows, first + kRowsAtOnce);
+  for (Index first = 0; first < rows; first += kPoolBlockRows) {
+    const Index last = std::min(rows, first + kPoolBlockRows);
     problem.kernel_rows(first, last, values_.data());
     for (Index row = first; row < last; ++row) {
       float* values = &values_[(row - first) * padded_];

@@ -36,6 +36,8 @@ prometheus::MetricFamily Reading(const char* name, prometheus::MetricType type, 
   return {absl::StrCat("varibatch_", name), help, type, {metric}};
 }
 
+}  // namespace
+
 class Scraped : public prometheus::Collectable {
  public:
   void set_reader(std::function<Metrics::Readings()> read) {
@@ -66,8 +68,6 @@ class Scraped : public prometheus::Collectable {
   mutable std::mutex mutex_;
   std::function<Metrics::Readings()> read_;
 };
-
-}  // namespace
 
 struct Metrics::Series {
   template <typename Metric>

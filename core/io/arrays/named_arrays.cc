@@ -8,7 +8,7 @@
 namespace varibatch::io {
 namespace {
 
-ColumnKind KindOf(const ArrayView& array) {
+ColumnKind KindOfArray(const ArrayView& array) {
   if (IsText(array.type)) return ColumnKind::kText;
   if (array.data.empty()) return ColumnKind::kEmpty;
   if (array.shape.empty()) return ColumnKind::kOther;
@@ -85,7 +85,7 @@ Table ReadNamedArrays(std::span<const std::string> names,
     });
   };
   const auto kind_of = [&](Index i) {
-    return with_array(i, [](const OwnedArray& array) { return KindOf(array.view); });
+    return with_array(i, [](const OwnedArray& array) { return KindOfArray(array.view); });
   };
   Table table;
   const Choice choice = ChooseColumns(names, kind_of, request, table);

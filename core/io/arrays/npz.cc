@@ -13,7 +13,7 @@ namespace {
 // No deflated stream can expand by more.
 constexpr uint64_t kMostExpansion = 1032;
 
-[[noreturn]] void FailDamaged(std::string_view cause) {
+[[noreturn]] void FailDamagedNpz(std::string_view cause) {
   Fail(Reason::kInvalidData, "is a damaged or truncated .npz file (", cause,
        "); save or copy it again");
 }
@@ -25,7 +25,7 @@ class Archive {
     zip_.reset(zip_open_from_source(source, ZIP_RDONLY, nullptr));
     if (zip_ != nullptr) return;
     zip_source_free(source);
-    FailDamaged("its list of arrays cannot be read");
+    FailDamagedNpz("its list of arrays cannot be read");
   }
 
   std::vector<std::string> ArrayNames() const {
@@ -41,17 +41,17 @@ class Archive {
   OwnedArray Open(Index i) const {
     const zip_stat_t stat = Stat(i);
     if (stat.comp_size > file_size_ || stat.size / kMostExpansion > stat.comp_size) {
-      FailDamaged(absl::StrCat("it claims ", stat.size, " bytes"));
+      FailDamagedNpz(absl::StrCat("it claims ", stat.size, " bytes"));
     }
     std::shared_ptr<void> owner = AllocateCharged(static_cast<double>(stat.size + 1));
     const std::unique_ptr<zip_file_t, decltype(&zip_fclose)> entry(
         zip_fopen_index(zip_.get(), i, 0), zip_fclose);
-    if (entry == nullptr) FailDamaged(zip_strerror(zip_.get()));
+    if (entry == nullptr) FailDamagedNpz(zip_strerror(zip_.get()));
     char* const bytes = static_cast<char*>(owner.get());
     // The checksum is compared on reading past the end.
     if (std::cmp_not_equal(zip_fread(entry.get(), bytes, stat.size), stat.size) ||
         zip_fread(entry.get(), bytes + stat.size, 1) != 0) {
-      FailDamaged("its data does not match its size and checksum");
+      FailDamagedNpz("its data does not match its size and checksum");
     }
     return {ParseNpy({bytes, stat.size}), std::move(owner)};
   }
@@ -68,7 +68,7 @@ class Archive {
 
   zip_stat_t Stat(Index i) const {
     zip_stat_t stat;
-    if (zip_stat_index(zip_.get(), i, 0, &stat) != 0) FailDamaged(zip_strerror(zip_.get()));
+    if (zip_stat_index(zip_.get(), i, 0, &stat) != 0) FailDamagedNpz(zip_strerror(zip_.get()));
     return stat;
   }
 

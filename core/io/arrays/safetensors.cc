@@ -15,7 +15,7 @@ using nlohmann::json;
 constexpr uint64_t kLongestHeader = uint64_t{16} << 20;
 constexpr size_t kMostAxes = 64;
 
-[[noreturn]] void FailDamaged() {
+[[noreturn]] void FailDamagedTensors() {
   Fail(Reason::kInvalidData,
        "has a damaged safetensors header or is truncated; save or copy it again");
 }
@@ -29,7 +29,7 @@ ElementType ParseType(const json& tensor) {
       {"U32", {kUnsigned, 4}},   {"U64", {kUnsigned, 8}}, {"BOOL", {kUnsigned, 1}},
       {"BF16", {kBrainFloat, 2}}};
   const auto name = tensor.find("dtype");
-  if (name == tensor.end() || !name->is_string()) FailDamaged();
+  if (name == tensor.end() || !name->is_string()) FailDamagedTensors();
   const auto type = types.find(name->get<std::string>());
   if (type == types.end()) {
     Fail(Reason::kInvalidData, "has the element type ", Quoted(name->get<std::string>()),
@@ -40,10 +40,10 @@ ElementType ParseType(const json& tensor) {
 
 std::vector<Index> ParseSizes(const json& tensor, const char* key) {
   const auto list = tensor.find(key);
-  if (list == tensor.end() || !list->is_array() || list->size() > kMostAxes) FailDamaged();
+  if (list == tensor.end() || !list->is_array() || list->size() > kMostAxes) FailDamagedTensors();
   std::vector<Index> sizes;
   for (const json& size : *list) {
-    if (!size.is_number_unsigned() || size.get<Index>() < 0) FailDamaged();
+    if (!size.is_number_unsigned() || size.get<Index>() < 0) FailDamagedTensors();
     sizes.push_back(size.get<Index>());
   }
   return sizes;
@@ -51,7 +51,7 @@ std::vector<Index> ParseSizes(const json& tensor, const char* key) {
 
 ArrayView ParseTensor(const json& tensor, std::string_view data) {
   const std::vector<Index> ends = ParseSizes(tensor, "data_offsets");
-  if (ends.size() != 2 || ends[0] > ends[1] || ends[1] > std::ssize(data)) FailDamaged();
+  if (ends.size() != 2 || ends[0] > ends[1] || ends[1] > std::ssize(data)) FailDamagedTensors();
   ArrayView array{ParseType(tensor), ParseSizes(tensor, "shape"), /*fortran_order=*/false,
                   data.substr(ends[0], ends[1] - ends[0])};
   CheckSize(array);
@@ -62,12 +62,12 @@ ArrayView ParseTensor(const json& tensor, std::string_view data) {
 
 Table ReadSafetensors(const SharedBytes& file, const Request& request) {
   uint64_t length = 0;
-  if (file.bytes.size() < sizeof(length)) FailDamaged();
+  if (file.bytes.size() < sizeof(length)) FailDamagedTensors();
   std::memcpy(&length, file.bytes.data(), sizeof(length));
   const std::string_view rest = file.bytes.substr(sizeof(length));
-  if (length > std::min(rest.size(), kLongestHeader)) FailDamaged();
+  if (length > std::min(rest.size(), kLongestHeader)) FailDamagedTensors();
   json header = json::parse(rest.substr(0, length), nullptr, /*allow_exceptions=*/false);
-  if (!header.is_object()) FailDamaged();
+  if (!header.is_object()) FailDamagedTensors();
   header.erase("__metadata__");
 
   std::vector<std::string> names;

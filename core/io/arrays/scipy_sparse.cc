@@ -7,7 +7,7 @@
 namespace varibatch::io {
 namespace {
 
-[[noreturn]] void FailDamaged(std::string_view array) {
+[[noreturn]] void FailDamagedSparse(std::string_view array) {
   Fail(Reason::kInvalidData, "is a damaged sparse matrix: its '", array,
        "' is missing or does not fit the rest; save it again with scipy.sparse.save_npz");
 }
@@ -17,7 +17,7 @@ class Integers {
  public:
   Integers(std::string_view name, OwnedArray array) : name_(name), array_(std::move(array)) {
     const ElementKind kind = array_.view.type.kind;
-    if (kind != ElementKind::kSigned && kind != ElementKind::kUnsigned) FailDamaged(name_);
+    if (kind != ElementKind::kSigned && kind != ElementKind::kUnsigned) FailDamagedSparse(name_);
   }
 
   Index size() const { return ElementCount(array_.view); }
@@ -25,9 +25,9 @@ class Integers {
 
   // Refuses a position outside the array, and a value outside [0, most].
   Index At(Index i, Index most) const {
-    if (i >= size()) FailDamaged(name_);
+    if (i >= size()) FailDamagedSparse(name_);
     const long double value = NumberAt(array_.view.type, array_.view.data.data(), i);
-    if (value < 0 || value > static_cast<long double>(most)) FailDamaged(name_);
+    if (value < 0 || value > static_cast<long double>(most)) FailDamagedSparse(name_);
     return static_cast<Index>(value);
   }
 
@@ -55,11 +55,11 @@ void ReadCompressed(const ArrayView& data, const Integers& starts, const Integer
   const Index lines = by_row ? matrix.rows : matrix.columns;
   const Index last_place = (by_row ? matrix.columns : matrix.rows) - 1;
   const Index entries = ElementCount(data);
-  if (starts.size() != lines + 1 || starts.At(0, entries) != 0) FailDamaged("indptr");
+  if (starts.size() != lines + 1 || starts.At(0, entries) != 0) FailDamagedSparse("indptr");
   const auto for_each_entry = [&](const auto& visit) {
     for (Index line = 0, entry = 0; line < lines; ++line) {
       const Index end = starts.At(line + 1, entries);
-      if (end < entry) FailDamaged("indptr");
+      if (end < entry) FailDamagedSparse("indptr");
       for (; entry < end; ++entry) {
         const Index place = places.At(entry, last_place);
         visit(entry, by_row ? line : place, by_row ? place : line);
@@ -73,7 +73,7 @@ void ReadCompressed(const ArrayView& data, const Integers& starts, const Integer
 void ReadCoordinates(const ArrayView& data, const Integers& rows, const Integers& columns,
                      Index offset, SparseMatrix& matrix) {
   const Index entries = ElementCount(data);
-  if (columns.size() != offset + entries || columns.fortran_order()) FailDamaged("data");
+  if (columns.size() != offset + entries || columns.fortran_order()) FailDamagedSparse("data");
   const auto for_each_entry = [&](const auto& visit) {
     for (Index i = 0; i < entries; ++i) {
       visit(i, rows.At(i, matrix.rows - 1), columns.At(offset + i, matrix.columns - 1));
@@ -96,13 +96,13 @@ bool IsScipySparse(std::span<const std::string> names) {
 SparseMatrix ReadScipySparse(std::span<const std::string> names,
                              const std::function<OwnedArray(Index)>& open) {
   const auto array = [&](std::string_view name) {
-    if (!Has(names, name)) FailDamaged(name);
+    if (!Has(names, name)) FailDamagedSparse(name);
     return open(std::ranges::find(names, name) - names.begin());
   };
   const auto integers = [&](std::string_view name) { return Integers(name, array(name)); };
 
   OwnedArray format_array = array("format");
-  if (ElementCount(format_array.view) != 1) FailDamaged("format");
+  if (ElementCount(format_array.view) != 1) FailDamagedSparse("format");
   format_array.view.shape = {1};
   const std::string format = ToLabels(format_array.view).names[0];
   const Integers shape = integers("shape");
@@ -111,7 +111,7 @@ SparseMatrix ReadScipySparse(std::span<const std::string> names,
          " in the format ", Quoted(format), "; save a matrix, converted by its tocsr()");
   }
   const OwnedArray data = array("data");
-  if (IsText(data.view.type)) FailDamaged("data");
+  if (IsText(data.view.type)) FailDamagedSparse("data");
   const Index entries = ElementCount(data.view);
   SparseMatrix matrix =
       SparseMatrix::Allocate(shape.At(0, INT64_MAX), shape.At(1, INT64_MAX), entries);
