@@ -36,7 +36,7 @@ void SetOption(google::protobuf::Message& method, const SamplerFlags& flags,
 std::vector<Index> ReadRows(const std::string& path) {
   std::vector<Index> rows;
   for (const double row : ReadVector(path)) {
-    if (!(row >= 0 && row < 0x1p53 && row == std::floor(row))) {
+    if (row != std::floor(row) || row < 0 || row >= 0x1p53) {
       Fail(Reason::kInvalidData, path, ": ", row, " is not a row; give whole numbers from 0");
     }
     rows.push_back(static_cast<Index>(row));

@@ -170,7 +170,7 @@ long double NumberAt(ElementType type, const char* data, Index at) {
 }
 
 int64_t WholeLabel(long double value, Index row) {
-  if (!(value >= -0x1p63L && value < 0x1p63L && value == std::floor(value))) {
+  if (value != std::floor(value) || value < -0x1p63L || value >= 0x1p63L) {
     Fail(Reason::kInvalidData, "the label of row ", row, " (counting from 0) is ",
          static_cast<double>(value), "; labels name classes, so give 64-bit whole numbers or text");
   }

@@ -184,7 +184,7 @@ def test_grpcurl_fetches_a_batch_with_the_documented_command(start_server, featu
     server = start_server("--dataset", features_file, "--name", name)
     output = run(GRPCURL, *shlex.split(command.replace("127.0.0.1:50051", server.address))).stdout
     plan, batch = json.loads("[" + output.replace("}\n{", "},{") + "]")
-    size = int(plan["plan"]["spec"]["batchSize"])
+    size = int(plan["plan"]["spec"]["batch_size"])
     assert len(set(batch["batches"][0]["indices"])) == size
 
 
