@@ -35,10 +35,10 @@ void Validate(const Dataset& dataset, const SamplerSpec& spec) {
   Kernel::Validate(dataset, spec.kernel, DefaultKernel(spec.method));
 }
 
-// As many steps as take about a millisecond and fill a modest message.
+// As many steps as take a few milliseconds and fill a modest message.
 Index SpanLength(double work, Index batch_size) {
   return std::max<Index>(
-      1, std::min({static_cast<Index>(3e7 / work), 32768 / batch_size, Index{512}}));
+      1, std::min({static_cast<Index>(1.2e8 / work), 32768 / batch_size, Index{512}}));
 }
 
 }  // namespace
@@ -103,6 +103,10 @@ StepRange Plan::SpanOf(Index step) const {
   const Index length = SpanLength(work_, spec_.batch_size);
   const Index first = step - step % length;
   return sampler_->PoolOf(step).value_or(StepRange{first, first + length});
+}
+
+StepRange Plan::LeastSpanOf(Index step) const {
+  return sampler_->PoolOf(step).value_or(StepRange{step, step + 1});
 }
 
 Batches Plan::DrawRows(StepRange steps) const {

@@ -37,8 +37,10 @@ class Plan {
   double work() const { return work_; }
 
   // Spans cut the steps into units of work: a pool of batches that are computed together, or
-  // else about a millisecond's worth. They do not depend on where a stream starts.
+  // else a few milliseconds' worth. They do not depend on where a stream starts.
   StepRange SpanOf(Index step) const;
+  // The step's pool, or the step alone.
+  StepRange LeastSpanOf(Index step) const;
 
   // Any range gives the same batches; whole spans waste no work.
   Batches Draw(StepRange steps) const;

@@ -5,25 +5,11 @@
 #include <span>
 #include <vector>
 
-#include "core/base/alias_table.h"
-#include "core/kernel/spectrum.h"
+#include "core/sampling/row_proposals.h"
 #include "core/simd/products.h"
+#include "core/simd/reflection.h"
 
 namespace varibatch {
-
-// Draws a row in proportion to its squared entry in one eigenvector. Tables over blocks of rows
-// take an eighth of the memory that tables over rows would.
-struct RowProposals {
-  static constexpr Index kBlock = 8;
-
-  static RowProposals Of(const Spectrum& spectrum, Job& job);
-
-  auto Fields() { return std::tie(blocks, tables); }
-
-  Index blocks = 0;
-  // One for each eigenvector.
-  Buffer<CompactAliasSlot> tables;
-};
 
 // The second stage of a k-DPP, by rejection (Barthelme, Tremblay and Amblard, AISTATS 2023).
 // A row is proposed in proportion to its squared norm in the chosen eigenvectors, and accepted with
@@ -38,21 +24,27 @@ class ProjectionDpp {
 
  private:
   static constexpr Index kGroup = Panels<float>::kWidth;
+  static_assert(kGroup == RowProposals::kAtOnce);
 
-  void Propose(std::span<const int32_t> eigenvectors, Random& random);
-  Index DrawWithin(Index block, int32_t eigenvector, Random& random) const;
-  void RemoveDirection(Index proposal, Index dimensions, float squared_length);
+  void ListCacheLines(std::span<const int32_t> eigenvectors);
+  void GatherEntries(std::span<const int32_t> eigenvectors);
+  const Reflection& AddReflection(Index proposal, Index dimensions, float squared_length);
 
   const Spectrum& spectrum_;
   const RowProposals& proposals_;
   Index size_;
+  // One chosen eigenvector from each cache line of a row.
+  std::vector<int32_t> lines_;
   std::array<Index, kGroup> proposed_{};
   Panels<float> entries_;
-  // One row for each direction that is orthogonal to the accepted rows: that direction, then the
-  // proposed rows' coordinates along it. One reflection updates both.
-  Index width_;
-  Buffer<float> complement_;
-  std::vector<float> mirror_;
+  // One row for each direction that is orthogonal to the accepted rows.
+  Index stride_;
+  Buffer<float> directions_;
+  // Of the proposed rows, along each of those.
+  Buffer<float> coordinates_;
+  // Those of this group. They reach the coordinates at once and the directions at its end.
+  std::vector<Reflection> reflections_;
+  Buffer<float> mirrors_;
 };
 
 }  // namespace varibatch

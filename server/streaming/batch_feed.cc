@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include "core/base/memory_budget.h"
 #include "server/current_error.h"
@@ -88,7 +89,10 @@ void BatchFeed::ComputeNextSpan() {
   std::unique_lock lock(mutex_);
   awaiting_thread_ = false;
   if (ready_bytes_ >= kAheadBytes) return;
-  const StepRange span = plan_->SpanOf(remaining_.first);
+  // The first batch waits for no other. Ranks keep to the spans that they share.
+  const bool hurried = !std::exchange(begun_, true) && shard_.world_size == 1;
+  const StepRange span =
+      hurried ? plan_->LeastSpanOf(remaining_.first) : plan_->SpanOf(remaining_.first);
   slot->steps = {remaining_.first, std::min(span.last, remaining_.last)};
   remaining_.first = slot->steps.last;
   slots_.push_back(slot);

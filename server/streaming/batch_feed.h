@@ -78,6 +78,7 @@ class BatchFeed : public std::enable_shared_from_this<BatchFeed> {
   StepRange remaining_;
   std::deque<std::shared_ptr<Slot>> slots_;
   Index ready_bytes_ = 0;
+  bool begun_ = false;
   bool awaiting_thread_ = false;
 };
 
