@@ -5,9 +5,10 @@ first batch. "Again" is a further selection with everything kept that the librar
 JAX's compilation is left out of both. submodlib needs about 12 GB.
 """
 
-import contextlib
+import multiprocessing
 import os
 import time
+from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
 
@@ -30,13 +31,13 @@ def timed(function):
     return time.perf_counter() - began, result
 
 
-@contextlib.contextmanager
-def one_core():
-    """Threads started inside stay on one core. JAX has no other reliable limit."""
+def alone(peer):
+    """In a new process, which frees the peer's memory, and on one core, JAX's only firm limit."""
     cores = os.sched_getaffinity(0)
     os.sched_setaffinity(0, {min(cores)})
     try:
-        yield
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+            return process.submit(peer).result()
     finally:
         os.sched_setaffinity(0, cores)
 
@@ -94,8 +95,11 @@ def coreax():
 def submodlib():
     from submodlib import LogDeterminantFunction
 
+    x = components.points()
+    components.bandwidth()  # Cached, so that the clock leaves it out, as it does for ours.
+
     def build():
-        gram = components.kernel(components.points(), components.points())
+        gram = components.kernel(x, x)
         return LogDeterminantFunction(components.ROWS, "dense", 0, sijs=gram)
 
     def select():
@@ -109,8 +113,7 @@ def submodlib():
 
 def run():
     results = {"herding": ours("herding"), "dpp_map": ours("dpp_map")}
-    with one_core():
-        results |= {peer.__name__: peer() for peer in (goodpoints, coreax, submodlib)}
+    results |= {peer.__name__: alone(peer) for peer in (goodpoints, coreax, submodlib)}
     in_all = {name: result[0] for name, result in results.items()}
     mmd = {name: components.mmd(result[2]) for name, result in results.items()}
     log_det = {name: components.log_determinant(result[2]) for name, result in results.items()}

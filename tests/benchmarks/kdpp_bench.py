@@ -1,6 +1,6 @@
 """kdpp against DPPy: Fashion-MNIST, the cosine kernel, k = 102, set-up excluded on both sides.
 
-DPPy's vfx and alpha get two minutes for their set-up and three batches.
+GS is DPPy's default mode. Its vfx and alpha get two minutes for their set-up and three batches.
 """
 
 import functools
@@ -54,12 +54,12 @@ def peer_results(rows):
     """By mode: seconds and batches, or why there are none."""
     peer = FiniteDPP("likelihood", L_gram_factor=unit_rows(rows).T)
     results = {mode: sample(peer, mode, 7) for mode in ("GS", "GS_bis")}
-    for mode in ("vfx", "alpha"):
-        with multiprocessing.get_context("spawn").Pool(1) as pool:
+    with multiprocessing.get_context("spawn").Pool(2) as pool:
+        tries = {m: pool.apply_async(sample_without_spectrum, (rows, m)) for m in ("vfx", "alpha")}
+        deadline = time.monotonic() + PATIENCE
+        for mode, pending in tries.items():
             try:
-                results[mode] = pool.apply_async(sample_without_spectrum, (rows, mode)).get(
-                    PATIENCE
-                )
+                results[mode] = pending.get(max(0, deadline - time.monotonic()))
             except multiprocessing.TimeoutError:
                 results[mode] = "out of time"
             except (ValueError, MemoryError, np.linalg.LinAlgError) as error:
@@ -87,8 +87,9 @@ def run():
         theirs = peer_results(rows)
         table += [line(f"DPPy, {mode}", rows, result) for mode, result in theirs.items()]
         best = min(result[0] for result in theirs.values() if not isinstance(result, str))
-        what = f"times as fast as DPPy's best at {rows:,} rows"
-        targets.append(Target(what, best / ours[rows], at_least=bound))
+        for name, seconds in ("default", theirs["GS"][0]), ("best", best):
+            what = f"times as fast as DPPy's {name} at {rows:,} rows"
+            targets.append(Target(what, seconds / ours[rows], at_least=bound))
     print_table(["sampler", "rows", "ms a batch", "mean log det"], table)
     return [
         *targets,
