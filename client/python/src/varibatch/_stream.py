@@ -47,7 +47,7 @@ class BatchStream:
         self._request = request  # Always asks for what has not arrived yet.
         self._progress = progress
         self._reader: Reader | None = None
-        self._arrived: Iterator[pb.Batch] = iter(())
+        self._arrived: Iterator[Batch] = iter(())
         self._wants_mmd = request.report_mmd
         connection.retry(self._open)
 
@@ -60,13 +60,7 @@ class BatchStream:
                 self._hang_up()
                 raise StopIteration
             self._connection.retry(self._receive)
-        return Batch(
-            batch.step,
-            np.array(batch.indices, np.int64),
-            np.array(batch.weights, np.float32),
-            batch.filled,
-            batch.mmd if self._wants_mmd else None,
-        )
+        return batch
 
     def close(self) -> None:
         """Ends the stream. Dropping the last reference to it does the same."""
@@ -96,10 +90,20 @@ class BatchStream:
         if self._reader is None:
             self._open(replica)
         batches = self._read().batches
-        self._arrived = iter(batches)
+        # All at once: between training steps the caches are cold, and each would cost far more.
+        self._arrived = iter([self._decode(batch) for batch in batches])
         self._request.start_step += len(batches)
         if self._request.HasField("count"):
             self._request.count -= len(batches)
+
+    def _decode(self, batch: pb.Batch) -> Batch:
+        return Batch(
+            batch.step,
+            np.array(batch.indices, np.int64),
+            np.array(batch.weights, np.float32),
+            batch.filled,
+            batch.mmd if self._wants_mmd else None,
+        )
 
     def _read(self) -> pb.StreamBatchesResponse:
         assert self._reader is not None

@@ -197,8 +197,8 @@ class BatchSampler:
             return self._fetch_with_signals(step, place)
 
     def _fetch_with_signals(self, step: int, place: tuple[int, int]) -> Batch:
-        epoch, feedback = step // len(self), self._feedback
-        if feedback is not None and epoch != self._feedback_epoch:
+        feedback = self._feedback
+        if feedback is not None and (epoch := step // len(self)) != self._feedback_epoch:
             feedback.seal(*place)
             self._feedback_epoch = epoch
         signals = None if feedback is None else feedback.signals
