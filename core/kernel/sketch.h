@@ -23,6 +23,8 @@ struct Sketch {
   static std::shared_ptr<const Sketch> Of(const Embedding& embedding, Job& job);
 
   const float* Row(Index row) const { return &coordinates[row * dimensions]; }
+  void PrefetchRow(Index row) const;
+  // The row and its lengths.
   void Prefetch(Index row) const;
 
   // Kernel values among these points treat the rows' tails as orthogonal to each other.
@@ -35,8 +37,12 @@ struct Sketch {
   Buffer<Lengths> lengths;
 };
 
-inline void Sketch::Prefetch(Index row) const {
+inline void Sketch::PrefetchRow(Index row) const {
   for (Index t = 0; t < dimensions; t += 16) __builtin_prefetch(Row(row) + t);
+}
+
+inline void Sketch::Prefetch(Index row) const {
+  PrefetchRow(row);
   __builtin_prefetch(&lengths[row]);
 }
 

@@ -53,15 +53,22 @@ std::vector<float> LeadingDirection(const Sketch& sketch, std::span<const Index>
   return direction;
 }
 
+// A node's part of the tree's working memory, a place for each of its rows.
+struct Scratch {
+  std::span<float> keys;
+  std::span<float> sorted;
+  std::span<Index> rest;
+};
+
 // Moves the `count` rows with the least keys to the front. Both sides stay in order, which keeps
 // later passes over the sketch sequential.
-void MoveLeastForward(std::span<Index> rows, const Buffer<float>& keys, Index count) {
+void MoveLeastForward(std::span<Index> rows, const Scratch& scratch, Index count) {
   if (count == std::ssize(rows)) return;
-  auto sorted = Buffer<float>::CopyOf(keys);
-  std::ranges::nth_element(sorted, &sorted[count]);
+  const auto [keys, sorted, rest] = scratch;
+  std::ranges::copy(keys, sorted.begin());
+  std::ranges::nth_element(sorted, sorted.begin() + count);
   const float threshold = sorted[count];
   Index ties = count - std::ranges::count_if(keys, [&](float key) { return key < threshold; });
-  Buffer<Index> rest(std::ssize(rows) - count + 1);
   Index front = 0;
   for (Index i = 0; i < std::ssize(rows); ++i) {
     const bool least = keys[i] < threshold || (keys[i] == threshold && ties-- > 0);
@@ -74,7 +81,14 @@ void MoveLeastForward(std::span<Index> rows, const Buffer<float>& keys, Index co
 class Tree {
  public:
   Tree(const Sketch& sketch, std::span<const Index> masses, Index strata, std::span<Index> rows)
-      : sketch_(sketch), masses_(masses), strata_(strata), total_(MassOf(rows)) {}
+      : sketch_(sketch),
+        masses_(masses),
+        strata_(strata),
+        total_(MassOf(rows)),
+        rows_(rows),
+        keys_(std::ssize(rows)),
+        sorted_(std::ssize(rows)),
+        rest_(std::ssize(rows)) {}
 
   Node Root(std::span<Index> rows, Index mass_before) const {
     const auto cuts_up_to = [&](Index mass) {
@@ -89,33 +103,35 @@ class Tree {
     return std::accumulate(rows.begin(), rows.end(), Index{0}, add);
   }
 
-  // Splits at the middle boundary.
-  void Split(const Node& node, Node& left, Node& right) const {
+  // Splits at the middle boundary. Different nodes can be split at the same time.
+  void Split(const Node& node, Node& left, Node& right) {
     const Index cut = (node.first_cut + node.last_cut) / 2;
     const Index wanted =
         static_cast<Index>(static_cast<__int128_t>(total_) * cut / strata_) - node.mass_before;
-    const Buffer<float> keys = Project(node.rows);
-    const Index count = CountWithin(node.rows, keys, wanted);
-    MoveLeastForward(node.rows, keys, count);
+    const Index first = node.rows.data() - rows_.data();
+    const Index last = first + std::ssize(node.rows);
+    const Scratch scratch{keys_.Slice(first, last), sorted_.Slice(first, last),
+                          rest_.Slice(first, last)};
+    Project(node.rows, scratch.keys);
+    const Index count = CountWithin(node.rows, scratch.keys, wanted);
+    MoveLeastForward(node.rows, scratch, count);
     left = {node.rows.first(count), node.mass_before, node.first_cut, cut};
     right = {node.rows.subspan(count), node.mass_before + MassOf(left.rows), cut + 1,
              node.last_cut};
   }
 
  private:
-  Buffer<float> Project(std::span<const Index> rows) const {
-    constexpr Index kAhead = 8;
+  void Project(std::span<const Index> rows, std::span<float> keys) const {
+    constexpr Index kAhead = 24;
     const std::vector<float> direction = LeadingDirection(sketch_, rows);
-    Buffer<float> keys(std::ssize(rows));
-    for (Index i = 0; i < keys.size(); ++i) {
-      if (i + kAhead < keys.size()) sketch_.Prefetch(rows[i + kAhead]);
+    for (Index i = 0; i < std::ssize(rows); ++i) {
+      if (i + kAhead < std::ssize(rows)) sketch_.PrefetchRow(rows[i + kAhead]);
       keys[i] = Dot(sketch_.Row(rows[i]), direction.data(), sketch_.dimensions);
     }
-    return keys;
   }
 
   // How many rows, in order of key, come nearest to a mass.
-  Index CountWithin(std::span<const Index> rows, const Buffer<float>& keys, Index mass) const {
+  Index CountWithin(std::span<const Index> rows, std::span<const float> keys, Index mass) const {
     if (masses_.empty()) return std::clamp<Index>(mass, 0, std::ssize(rows));
     Buffer<Index> order = Iota(std::ssize(rows));
     std::ranges::sort(order, {}, [&](Index i) { return std::pair(keys[i], i); });
@@ -130,6 +146,11 @@ class Tree {
   std::span<const Index> masses_;
   Index strata_;
   Index total_;
+  std::span<Index> rows_;
+  // Allocated once, because the system would clear new pages for every large split.
+  Buffer<float> keys_;
+  Buffer<float> sorted_;
+  Buffer<Index> rest_;
 };
 
 std::vector<std::span<Index>> GroupByClass(const Dataset& dataset, std::span<Index> rows) {
@@ -149,7 +170,7 @@ std::vector<std::span<Index>> GroupByClass(const Dataset& dataset, std::span<Ind
 void OrderByTree(const Kernel& kernel, std::span<const Index> masses, Index strata,
                  std::span<Index> rows, Job& job) {
   const auto sketch = Sketch::Of(kernel.ForDistances(job).embedding(), job);
-  const Tree tree(*sketch, masses, strata, rows);
+  Tree tree(*sketch, masses, strata, rows);
   std::vector<Node> level;
   Index mass = 0;
   for (const std::span<Index> group :
