@@ -1,6 +1,10 @@
 cmake_minimum_required(VERSION 3.28)
 project(varibatch VERSION 0.1.0 LANGUAGES C CXX)
 
+# Code that is built without NDEBUG does not link with a release build of Abseil.
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
