@@ -8,9 +8,10 @@ import itertools
 import numpy as np
 
 from .files import Array, save_task
-from .lab import Lab, print_table
+from .lab import Lab, print_table, spread
 from .synthetic import topic_corpus
 
+# A count of so few is noisy, so there is a set of them for each of the lab's seeds.
 RUNS = 20
 RATES = (0.002, 0.008, 0.03, 0.125, 0.5)
 METHODS = ("uniform", "poisson_disk", "kdpp", "herded_epochs")
@@ -38,7 +39,7 @@ def match(truth: Array, learned: Array) -> tuple[float, Array]:
 
 def run(lab: Lab) -> None:
     runs = collections.defaultdict(list)
-    for seed in range(RUNS):
+    for seed in range(RUNS * lab.seeds):
         documents, truth = topic_corpus(seed)
         files = save_task(lab.folder / "documents", documents)
         lab.client.upload("documents", documents, progress=False)
@@ -48,10 +49,11 @@ def run(lab: Lab) -> None:
     shown = {"the truth": truth}
     rows = []
     for method in METHODS:
-        counts = [sum(worst < RECOVERED_WITHIN for worst, _ in runs[method, r]) for r in RATES]
-        rows.append([f"`{method}`", *counts])
-        at_best_rate = runs[method, RATES[np.argmax(counts)]]
-        shown[method] = sorted(at_best_rate, key=lambda outcome: outcome[0])[RUNS // 2][1]
+        recovered = [[worst < RECOVERED_WITHIN for worst, _ in runs[method, r]] for r in RATES]
+        counts = np.reshape(recovered, (len(RATES), lab.seeds, RUNS)).sum(axis=2)
+        rows.append([f"`{method}`", *(spread(sets, ".1f") for sets in counts)])
+        best = runs[method, RATES[counts.sum(axis=1).argmax()]]
+        shown[method] = sorted(best, key=lambda outcome: outcome[0])[len(best) // 2][1]
     print(f"\nRuns of {RUNS} that recover all five topics:")
     print_table(["method", *(f"rate {rate}" for rate in RATES)], rows)
     figure, axes = lab.figure(1, len(shown), (12, 1.9))

@@ -2,7 +2,7 @@
 
 "In all" runs from the features in memory to the selection: for us, upload, preparation and the
 first batch. "Again" is a further selection with everything kept that the library can keep.
-JAX's compilation is left out of both. submodlib needs about 12 GB.
+JAX's compilation is left out of both. The peers need about 18 GB.
 """
 
 import multiprocessing
