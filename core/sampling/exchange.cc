@@ -38,7 +38,7 @@ void Exchange::Start(const Problem& problem) {
   padded_ = RoundUp(rows, 32);
   values_.Reserve(kPoolBlockRows * padded_);
   // The extra row is only prefetched.
-  kernel_.Reserve((rows + 1) * padded_);
+  kernel_.Reserve((padded_ + 1) * (padded_ + 2 * kSkew));
   move_.Reserve(RoundUp(batch_count_, 32));
   const Index sum_count = (batch_count_ + 1) * (padded_ + kSkew);
   std::fill_n(sums_.Reserve(sum_count), sum_count, 0);
@@ -50,10 +50,14 @@ void Exchange::Start(const Problem& problem) {
   for (Index first = 0; first < rows; first += kPoolBlockRows) {
     const Index last = std::min(rows, first + kPoolBlockRows);
     problem.kernel_rows(first, last, values_.data());
+    MirrorKernelRows(first, padded_ + 2 * kSkew, kernel_.data());
+    const Index width = padded_ - first;
     for (Index row = first; row < last; ++row) {
-      float* values = &values_[(row - first) * padded_];
-      std::fill(values + rows, values + padded_, 0);
-      QuantizeKernelRow(values, scale, padded_, &kernel_[row * padded_], SumsOf(batch_[row]));
+      float* values = &values_[(row - first) * width];
+      std::fill(values + rows - first, values + width, 0);
+      int32_t* sums = SumsOf(batch_[row]);
+      AddKernelRow(KernelOf(row), first, sums);
+      QuantizeKernelRow(values, scale, width, KernelOf(row) + first, sums + first);
     }
   }
   for (Index row = 0; row < rows; ++row) UpdateStay(row);

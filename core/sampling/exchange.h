@@ -25,7 +25,8 @@ class Exchange {
     Index batch_count;
     // By row: its batch.
     std::span<const uint8_t> batches;
-    // Writes rows first to last of the kernel matrix, each padded to a multiple of 32 values.
+    // Writes rows first to last of the kernel matrix, from column `first` on, each padded to a
+    // multiple of 32 values. Symmetry gives the rest.
     std::function<void(Index first, Index last, float* out)> kernel_rows;
     // No kernel value is larger in magnitude.
     float largest_value;
@@ -39,11 +40,11 @@ class Exchange {
   void Start(const Problem& problem);
   Index BestPartner(Index a);
   void Swap(Index a, Index b);
-  const int16_t* KernelOf(Index row) const { return &kernel_[row * padded_]; }
+  int16_t* KernelOf(Index row) { return &kernel_[row * (padded_ + 2 * kSkew)]; }
   int32_t* SumsOf(Index batch) { return &sums_[batch * (padded_ + kSkew)]; }
   void UpdateStay(Index row) { stay_[row] = SumsOf(batch_[row])[row] - KernelOf(row)[row]; }
 
-  // Keeps one row's sums for all batches out of a single cache set.
+  // Keeps a column of the sums, or of the kernel, out of a single cache set.
   static constexpr Index kSkew = 16;
 
   Index batch_count_ = 0;

@@ -33,12 +33,13 @@ class GradientKernel final : public PoolKernel {
           std::max(largest, parts->features.Diagonal(form_, i) * 2 * parts->signals.half_norms[i]);
     }
     return {[form = form_, parts](Index first, Index last, float* out) {
-              const Index size = (last - first) * parts->signals.padded();
+              const PointRange columns(parts->features, first, parts->features.count());
+              const Panels<float>& signals = parts->signals.panels;
+              const Index size = (last - first) * columns.padded();
               float* products = parts->products.Reserve(size);
-              KernelRows(form, PointRange(parts->features, first, last),
-                         PointRange(parts->features), out);
-              Products(parts->signals.panels.From(first), last - first, parts->signals.panels,
-                       products);
+              KernelRows(form, PointRange(parts->features, first, last), columns, out);
+              Products(signals.From(first), last - first, signals,
+                       {first, columns.last, signals.depth()}, products, columns.padded());
 #pragma omp simd
               for (Index i = 0; i < size; ++i) out[i] *= products[i];
             },

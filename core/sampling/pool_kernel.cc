@@ -18,7 +18,8 @@ class FeatureKernel final : public PoolKernel {
     const auto points = std::make_shared<Points<float>>(sketch_->Gather(kernel_.dataset(), rows));
     const Index longest = std::ranges::max_element(points->half_norms) - points->half_norms.begin();
     return {[form = kernel_.form(), points](Index first, Index last, float* out) {
-              KernelRows(form, PointRange(*points, first, last), PointRange(*points), out);
+              KernelRows(form, PointRange(*points, first, last),
+                         PointRange(*points, first, points->count()), out);
             },
             points->Diagonal(kernel_.form(), longest)};
   }

@@ -33,6 +33,49 @@ void QuantizeLanes(const float* values, float scale, Index size, int16_t* kernel
   }
 }
 
+void AddLanes(const int16_t* kernel, Index size, int32_t* sums) {
+  const Ints d;
+  for (Index j = 0; j < size; j += kLanes) {
+    hn::StoreU(hn::Add(hn::LoadU(d, sums + j), Widened(kernel + j)), d, sums + j);
+  }
+}
+
+// Three perfect shuffles transpose 8 by 8 values, into a tile of 32 columns.
+HWY_INLINE void Transpose(const int16_t* from, Index stride, int16_t* to) {
+  const hn::FixedTag<int16_t, 8> d;
+  hn::Vec<decltype(d)> rows[8];
+  hn::Vec<decltype(d)> shuffled[8];
+#pragma GCC unroll 8
+  for (int i = 0; i < 8; ++i) rows[i] = hn::LoadU(d, from + i * stride);
+#pragma GCC unroll 3
+  for (int round = 0; round < 3; ++round) {
+#pragma GCC unroll 4
+    for (int i = 0; i < 4; ++i) {
+      shuffled[2 * i] = hn::InterleaveLower(d, rows[i], rows[i + 4]);
+      shuffled[2 * i + 1] = hn::InterleaveUpper(d, rows[i], rows[i + 4]);
+    }
+#pragma GCC unroll 8
+    for (int i = 0; i < 8; ++i) rows[i] = shuffled[i];
+  }
+#pragma GCC unroll 8
+  for (int i = 0; i < 8; ++i) hn::StoreU(rows[i], d, to + i * 32);
+}
+
+// Through a tile, so that each cache line of the matrix is visited once.
+void MirrorLanes(Index first, Index stride, int16_t* kernel) {
+  HWY_ALIGN int16_t tile[32 * 32];
+  for (Index top = 0; top < first; top += 32) {
+    const int16_t* from = kernel + top * stride + first;
+    for (Index i = 32; i < 64; ++i) __builtin_prefetch(from + i * stride);
+    for (Index i = 0; i < 32; i += 8) {
+      for (Index j = 0; j < 32; j += 8) Transpose(from + i * stride + j, stride, tile + j * 32 + i);
+    }
+    for (Index i = 0; i < 32; ++i) {
+      hwy::CopyBytes<32 * sizeof(int16_t)>(tile + i * 32, kernel + (first + i) * stride + top);
+    }
+  }
+}
+
 HWY_INLINE hn::Vec<Ints> Widened(const uint8_t* values) {
   return hn::PromoteTo(Ints(), hn::LoadU(hn::Rebind<uint8_t, Ints>(), values));
 }
@@ -96,12 +139,22 @@ HWY_AFTER_NAMESPACE();
 namespace varibatch {
 
 HWY_EXPORT(QuantizeLanes);
+HWY_EXPORT(AddLanes);
+HWY_EXPORT(MirrorLanes);
 HWY_EXPORT(BestSwapLanes);
 HWY_EXPORT(ApplySwapLanes);
 
 void QuantizeKernelRow(const float* values, float scale, Index size, int16_t* kernel,
                        int32_t* sums) {
   HWY_DYNAMIC_DISPATCH(QuantizeLanes)(values, scale, size, kernel, sums);
+}
+
+void AddKernelRow(const int16_t* kernel, Index size, int32_t* sums) {
+  HWY_DYNAMIC_DISPATCH(AddLanes)(kernel, size, sums);
+}
+
+void MirrorKernelRows(Index first, Index stride, int16_t* kernel) {
+  HWY_DYNAMIC_DISPATCH(MirrorLanes)(first, stride, kernel);
 }
 
 Index BestSwap(const SwapSearch& search) { return HWY_DYNAMIC_DISPATCH(BestSwapLanes)(search); }

@@ -13,6 +13,13 @@ namespace varibatch {
 void QuantizeKernelRow(const float* values, float scale, Index size, int16_t* kernel,
                        int32_t* sums);
 
+// sums += kernel.
+void AddKernelRow(const int16_t* kernel, Index size, int32_t* sums);
+
+// In a symmetric matrix with rows `stride` apart, sets the part of rows first to first + 32 that
+// lies left of column `first`, from the rows above.
+void MirrorKernelRows(Index first, Index stride, int16_t* kernel);
+
 struct SwapSearch {
   // By row b: K(a, b), F_A(b), F_B(b) - K(b, b), and the batch B.
   const int16_t* kernel;

@@ -87,8 +87,8 @@ TEST(Exchange, MakesOnlySwapsThatLowerTheObjective) {
   };
   const double start = objective();
   const auto kernel_rows = [&](Index first, Index last, float* out) {
-    for (Index i = first; i < last; ++i, out += RoundUp(kRows, 32)) {
-      for (Index j = 0; j < kRows; ++j) out[j] = static_cast<float>(kernel(i, j));
+    for (Index i = first; i < last; ++i, out += RoundUp(kRows - first, 32)) {
+      for (Index j = first; j < kRows; ++j) out[j - first] = static_cast<float>(kernel(i, j));
     }
   };
   const auto swap = [&](Index a, Index b) {
