@@ -39,6 +39,12 @@ def test_subsets_and_marginals_match_enumeration(client, upload, kernel, k, colu
     assert "marginal_error" not in report.plan.approximation
 
 
+def test_a_batch_that_takes_many_groups_of_proposals_matches_enumeration(client, upload):
+    features, _ = clusters((40, 20, 10), columns=72)
+    batches = draw(client, upload(features), 68, DRAWS, method="kdpp", kernel="linear")
+    assert_is_kdpp(batches, features.astype(float) @ features.T)
+
+
 def test_a_target_multiplies_a_subsets_probability_by_its_rows_weights(client, upload):
     features, _ = clusters((5, 4), columns=5)
     target = np.arange(9.0)
