@@ -81,9 +81,14 @@ def test_idle_structures_make_room_and_those_in_use_do_not(monitored):
     assert caught.value.reason == "MEMORY_EXHAUSTED"
     assert next(running).step == 0
 
-    running.close()
-    eventually(lambda: metric("calls_total", rpc="StreamBatches") == 1)
+    def fits():
+        try:
+            return client.upload("second", large)
+        except varibatch.LimitError:
+            return None
+
     evicted = metric("structures_evicted_total")
-    client.upload("second", large)
+    running.close()
+    eventually(fits)  # Batches that are being computed hold the structure a little longer.
     assert metric("structures_evicted_total") > evicted
     assert metric("memory_used_bytes") <= metric("memory_limit_bytes") == 24 * 2**20
