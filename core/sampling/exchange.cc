@@ -38,7 +38,7 @@ void Exchange::Start(const Problem& problem) {
   padded_ = RoundUp(rows, 32);
   values_.Reserve(kPoolBlockRows * padded_);
   // The extra row is only prefetched.
-  kernel_.Reserve((padded_ + 1) * (padded_ + 2 * kSkew));
+  kernel_.Reserve((padded_ + 1) * kernel_stride());
   move_.Reserve(RoundUp(batch_count_, 32));
   const Index sum_count = (batch_count_ + 1) * (padded_ + kSkew);
   std::fill_n(sums_.Reserve(sum_count), sum_count, 0);
@@ -50,7 +50,7 @@ void Exchange::Start(const Problem& problem) {
   for (Index first = 0; first < rows; first += kPoolBlockRows) {
     const Index last = std::min(rows, first + kPoolBlockRows);
     problem.kernel_rows(first, last, values_.data());
-    MirrorKernelRows(first, padded_ + 2 * kSkew, kernel_.data());
+    MirrorKernelRows(first, kernel_stride(), kernel_.data());
     const Index width = padded_ - first;
     for (Index row = first; row < last; ++row) {
       float* values = &values_[(row - first) * width];

@@ -40,7 +40,8 @@ class Exchange {
   void Start(const Problem& problem);
   Index BestPartner(Index a);
   void Swap(Index a, Index b);
-  int16_t* KernelOf(Index row) { return &kernel_[row * (padded_ + 2 * kSkew)]; }
+  Index kernel_stride() const { return padded_ + 2 * kSkew; }
+  int16_t* KernelOf(Index row) { return &kernel_[row * kernel_stride()]; }
   int32_t* SumsOf(Index batch) { return &sums_[batch * (padded_ + kSkew)]; }
   void UpdateStay(Index row) { stay_[row] = SumsOf(batch_[row])[row] - KernelOf(row)[row]; }
 

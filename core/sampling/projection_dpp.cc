@@ -31,8 +31,8 @@ Index ProjectionDpp::Draw(std::span<const int32_t> eigenvectors, Random& random,
   auto next = proposals_.Draw(spectrum_, eigenvectors, random);
   Index count = 0;
   for (Index groups = 4 * size_ + 16; groups > 0 && count < size_; --groups) {
-    proposed_ = std::exchange(next, proposals_.Draw(spectrum_, eigenvectors, random));
-    GatherEntries(eigenvectors);
+    const auto proposed = std::exchange(next, proposals_.Draw(spectrum_, eigenvectors, random));
+    GatherEntries(proposed, eigenvectors);
     if (count == 0) {
       std::copy_n(&entries_.at(0, 0), coordinates_.size(), coordinates_.data());
     } else {
@@ -46,10 +46,10 @@ Index ProjectionDpp::Draw(std::span<const int32_t> eigenvectors, Random& random,
       const float* later = &spectrum_.vectors[next[i] * spectrum_.rank()];
       for (const int32_t j : lines_) __builtin_prefetch(later + j, 0, kSecondLevelCache);
       if (residuals[i] <= std::max(random.Unit(), kLeastShare) * norms[i]) continue;
-      if (std::find(rows.data(), &rows[count], proposed_[i]) != &rows[count]) continue;
+      if (std::find(rows.data(), &rows[count], proposed[i]) != &rows[count]) continue;
       ReflectAndMeasure(AddReflection(i, size_ - count, residuals[i]), coordinates_.data(),
                         residuals.data());
-      rows[count++] = proposed_[i];
+      rows[count++] = proposed[i];
     }
     ReflectInTurn(reflections_, RoundUp(size_, kGroup), stride_, directions_.data());
   }
@@ -63,12 +63,13 @@ void ProjectionDpp::ListCacheLines(std::span<const int32_t> eigenvectors) {
 }
 
 // Several rows at a time, so that their cache misses overlap.
-void ProjectionDpp::GatherEntries(std::span<const int32_t> eigenvectors) {
+void ProjectionDpp::GatherEntries(const std::array<Index, kGroup>& proposed,
+                                  std::span<const int32_t> eigenvectors) {
   constexpr Index kTogether = 8;
   for (Index first = 0; first < kGroup; first += kTogether) {
     std::array<const float*, kTogether> rows{};
     for (Index i = 0; i < kTogether; ++i) {
-      rows[i] = &spectrum_.vectors[proposed_[first + i] * spectrum_.rank()];
+      rows[i] = &spectrum_.vectors[proposed[first + i] * spectrum_.rank()];
     }
     float* entry = &entries_.at(first, 0);
     for (const int32_t j : eigenvectors) {

@@ -27,7 +27,8 @@ class ProjectionDpp {
   static_assert(kGroup == RowProposals::kAtOnce);
 
   void ListCacheLines(std::span<const int32_t> eigenvectors);
-  void GatherEntries(std::span<const int32_t> eigenvectors);
+  void GatherEntries(const std::array<Index, kGroup>& proposed,
+                     std::span<const int32_t> eigenvectors);
   const Reflection& AddReflection(Index proposal, Index dimensions, float squared_length);
 
   const Spectrum& spectrum_;
@@ -35,7 +36,6 @@ class ProjectionDpp {
   Index size_;
   // One chosen eigenvector from each cache line of a row.
   std::vector<int32_t> lines_;
-  std::array<Index, kGroup> proposed_{};
   Panels<float> entries_;
   // One row for each direction that is orthogonal to the accepted rows.
   Index stride_;
