@@ -1,7 +1,7 @@
 add_subdirectory(cpp)
-add_subdirectory(train)
-add_subdirectory(compare)
-add_subdirectory(report)
+add_subdirectory(reference/train)
+add_subdirectory(reference/compare)
+add_subdirectory(reference/report)
 add_subdirectory(cli)
 
 # A project of its own. It is named here only so that lint knows how to compile it.

@@ -8,8 +8,8 @@
 #include "client/cli/served_dataset.h"
 #include "client/cli/terminal.h"
 #include "client/cli/training_setup.h"
-#include "client/compare/contest.h"
-#include "client/report/report.h"
+#include "client/reference/compare/contest.h"
+#include "client/reference/report/report.h"
 #include "core/base/error.h"
 
 namespace varibatch::cli {

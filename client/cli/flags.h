@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "client/train/optimizer.h"
+#include "client/reference/train/optimizer.h"
 #include "core/io/read_dataset.h"
 
 // What the command line said. Unset values take the server's or the command's defaults.

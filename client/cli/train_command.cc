@@ -8,7 +8,7 @@
 #include "client/cli/served_dataset.h"
 #include "client/cli/terminal.h"
 #include "client/cli/training_setup.h"
-#include "client/train/descent.h"
+#include "client/reference/train/descent.h"
 #include "core/base/error.h"
 
 namespace varibatch::cli {

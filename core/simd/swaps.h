@@ -4,9 +4,9 @@
 
 #include "core/base/types.h"
 
-// The inner loops of exchanging rows between batches; core/sampling/exchange.h has the notation.
-// Kernel values are 16-bit integers, which halves the memory traffic and keeps every sum exact.
-// Sizes are multiples of 32.
+// The inner loops of exchanging rows between batches; core/methods/epochs/exchange.h has the
+// notation. Kernel values are 16-bit integers, which halves the memory traffic and keeps every sum
+// exact. Sizes are multiples of 32.
 namespace varibatch {
 
 // kernel = round(values * scale), which must fit; sums += kernel.

@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "core/base/error.h"
-#include "core/sampling/mean_embedding.h"
+#include "core/plan/mean_embedding.h"
 
 namespace varibatch {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "core/base/job.h"
 #include "core/data/dataset.h"
-#include "core/sampling/spec.h"
+#include "core/plan/spec.h"
 
 namespace varibatch {
 

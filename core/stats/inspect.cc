@@ -3,7 +3,7 @@
 #include <numeric>
 
 #include "core/base/error.h"
-#include "core/sampling/marginals.h"
+#include "core/plan/marginals.h"
 
 namespace varibatch {
 namespace {

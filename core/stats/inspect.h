@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "core/base/buffer.h"
-#include "core/sampling/plan.h"
+#include "core/plan/plan.h"
 #include "core/stats/pair_correlation.h"
 
 namespace varibatch {

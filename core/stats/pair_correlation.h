@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "core/kernel/kernel.h"
-#include "core/sampling/batches.h"
+#include "core/steps/batches.h"
 
 namespace varibatch {
 

@@ -8,7 +8,7 @@
 
 #include "core/base/job.h"
 #include "core/kernel/kernel.h"
-#include "core/sampling/spec.h"
+#include "core/plan/spec.h"
 
 namespace varibatch {
 

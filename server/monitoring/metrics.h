@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "core/base/types.h"
-#include "core/sampling/spec.h"
+#include "core/plan/spec.h"
 
 namespace varibatch::server {
 

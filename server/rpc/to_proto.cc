@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/sampling/signals.h"
+#include "core/data/signals.h"
 #include "server/rpc/translate.h"
 
 namespace varibatch::server {

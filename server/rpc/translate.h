@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include "core/sampling/plan.h"
+#include "core/plan/plan.h"
 #include "core/stats/evaluate_embedding.h"
 #include "core/stats/inspect.h"
 #include "core/stats/significance.h"

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/sampling/plan.h"
+#include "core/plan/plan.h"
 
 namespace varibatch::server {
 

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/sampling/signals.h"
+#include "core/data/signals.h"
 #include "server/state/section_file.h"
 
 namespace varibatch::server {

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "core/data/dataset.h"
-#include "core/sampling/signals.h"
+#include "core/data/signals.h"
 #include "server/signals/shared_by_key.h"
 #include "server/signals/shelf.h"
 

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "core/sampling/plan.h"
+#include "core/plan/plan.h"
 #include "server/monitoring/metrics.h"
 #include "server/streaming/fair_pool.h"
 #include "server/streaming/span_cache.h"

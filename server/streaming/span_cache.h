@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "core/base/error.h"
-#include "core/sampling/batches.h"
+#include "core/steps/batches.h"
 
 namespace varibatch::server {
 

@@ -3,7 +3,7 @@
 #include <limits>
 
 #include "core/base/error.h"
-#include "core/sampling/plan.h"
+#include "core/plan/plan.h"
 
 namespace varibatch::server {
 

@@ -3,8 +3,8 @@
 #include <optional>
 #include <string>
 
-#include "core/sampling/batches.h"
-#include "core/sampling/spec.h"
+#include "core/plan/spec.h"
+#include "core/steps/batches.h"
 
 namespace varibatch::server {
 

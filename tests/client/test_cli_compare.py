@@ -173,7 +173,8 @@ def test_a_browser_shows_topic_words_as_text(tmp_path):
 
 
 def demo(folder, *arguments):
-    return run(sys.executable, ROOT / "client/demo.py", "--output", folder, *arguments).stdout
+    command = (sys.executable, "-m", "demo", "--output", folder, *arguments)
+    return run(*command, cwd=ROOT / "client/reference").stdout
 
 
 def test_the_demo_takes_a_file_without_labels(tmp_path):

@@ -1,7 +1,7 @@
 #include <gtest/gtest.h>
 
-#include "core/sampling/conflict_graph.h"
-#include "core/sampling/dart_board.h"
+#include "core/methods/repulsive/conflict_graph.h"
+#include "core/methods/repulsive/dart_board.h"
 #include "core/simd/vectors.h"
 #include "tests/core/fixtures.h"
 

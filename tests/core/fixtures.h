@@ -8,7 +8,7 @@
 #include "core/base/job.h"
 #include "core/base/random.h"
 #include "core/data/dataset.h"
-#include "core/sampling/plan.h"
+#include "core/plan/plan.h"
 
 namespace varibatch {
 

@@ -7,7 +7,7 @@
 
 #include <map>
 
-#include "core/sampling/signals.h"
+#include "core/data/signals.h"
 #include "core/simd/vectors.h"
 #include "tests/core/fixtures.h"
 

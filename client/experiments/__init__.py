@@ -1,1 +1,0 @@
-"""The source texts' experiments, and the data that they share with the demo."""

@@ -1,0 +1,1 @@
+"""The demo, and the generated data that the experiments share with it."""

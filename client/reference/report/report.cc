@@ -1,0 +1,103 @@
+#include "client/reference/report/report.h"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+#include <numeric>
+
+#include "absl/strings/str_replace.h"
+#include "client/reference/report/assets.h"
+#include "client/reference/report/projection.h"
+
+namespace varibatch::report {
+namespace {
+
+using nlohmann::json;
+
+constexpr int kFormatVersion = 1;
+constexpr Index kMostPoints = 1500;
+
+json RunJson(const compare::Run& run, const std::vector<std::string>& vocabulary) {
+  json curve = json::array();
+  for (const compare::Checkpoint& checkpoint : run.curve) {
+    json& point = curve.emplace_back(checkpoint.metrics);
+    point.update({{"step", checkpoint.step}, {"seconds", checkpoint.seconds}});
+  }
+  json topics = json::array();
+  for (const train::Topic& topic : run.topics) {
+    json& words = topics.emplace_back(json::array());
+    for (const auto [column, share] : topic) {
+      words.push_back({{"word", vocabulary[column]}, {"share", share}});
+    }
+  }
+  return {{"curve", curve}, {"topics", topics}};
+}
+
+json MethodJson(const Subject& subject, const compare::MethodResult& method,
+                std::span<const Index> shown_rows) {
+  const Dataset& data = *subject.task.train;
+  const auto drawn = static_cast<double>(std::reduce(method.draws.begin(), method.draws.end()));
+  std::vector<double> class_shares(data.labels.class_count());
+  for (Index row = 0; row < data.labels.classes.size(); ++row) {
+    class_shares[data.ClassOf(row)] += static_cast<double>(method.draws[row]) / drawn;
+  }
+  json result = {{"name", method.name},
+                 {"baseline", method.baseline},
+                 {"batch_size", method.batch_size},
+                 {"learning_rate", method.learning_rate},
+                 {"preparation_seconds", method.preparation_seconds},
+                 {"filled_share", static_cast<double>(method.filled) / drawn},
+                 {"class_shares", class_shares}};
+  for (const Index row : shown_rows) {
+    result["relative_marginals"].push_back(static_cast<double>(method.draws[row] * data.rows()) /
+                                           drawn);
+  }
+  for (const compare::Run& run : method.runs) {
+    result["runs"].push_back(RunJson(run, subject.vocabulary));
+  }
+  for (const compare::GradientError& error : method.gradient_errors) {
+    result["gradient_errors"].push_back({{"step", error.step},
+                                         {"total", error.total},
+                                         {"variance", error.variance},
+                                         {"equivalent_batch_size", error.equivalent_batch_size}});
+  }
+  return result;
+}
+
+}  // namespace
+
+std::string ResultsJson(const Subject& subject, const compare::Comparison& comparison,
+                        const compare::Verdict& verdict) {
+  const Dataset& data = *subject.task.train;
+  const std::vector<Index> rows = train::SomeRows(data, kMostPoints);
+  const auto [x, y] = Project(data, rows);
+  json results = {{"version", kFormatVersion},
+                  {"title", subject.title},
+                  {"rows", data.rows()},
+                  {"columns", data.source_columns()},
+                  {"test_rows", subject.task.test == nullptr ? 0 : subject.task.test->rows()},
+                  {"classes", {{"labels", data.labels.names}, {"rows", data.labels.sizes}}},
+                  {"projection", {{"rows", rows}, {"x", x}, {"y", y}}},
+                  {"model", comparison.model},
+                  {"metric", comparison.metric},
+                  {"steps", comparison.steps},
+                  {"table", json::array()},
+                  {"choice", verdict.choice},
+                  {"recommendation", verdict.recommendation}};
+  for (const auto& row : verdict.table) results["table"].push_back(row);
+  for (const compare::MethodResult& method : comparison.methods) {
+    results["methods"].push_back(MethodJson(subject, method, rows));
+  }
+  return results.dump(-1, ' ', false, json::error_handler_t::replace);
+}
+
+std::string HtmlPage(std::string_view results_json) {
+  // Without a "<", no text of the user's can end the script element that holds it.
+  const std::string inert = absl::StrReplaceAll(results_json, {{"<", "\\u003c"}});
+  return absl::StrReplaceAll(kPage, {{"/*STYLE*/", kStyle},
+                                     {"/*LICENSE*/", kChartLicense},
+                                     {"/*RESULTS*/", inert},
+                                     {"/*LIBRARY*/", kChartLibrary},
+                                     {"/*SCRIPT*/", kScript}});
+}
+
+}  // namespace varibatch::report

@@ -1,0 +1,69 @@
+#include "core/methods/epochs/dealer.h"
+
+#include <algorithm>
+#include <vector>
+
+#include "core/simd/permutation.h"
+
+namespace varibatch {
+namespace {
+
+// A uniform value below `bound` other than `taken`.
+Index BelowExcept(Random& random, Index bound, Index taken) {
+  return (taken + 1 + random.Below(bound - 1)) % bound;
+}
+
+// `steps` lies within one epoch of `length` steps, at least 2.
+void DealEpoch(std::span<const Index> order, Index length, Random random, StepRange steps,
+               Batches& batches) {
+  const Index rows = std::ssize(order);
+  const Index slots = length * batches.batch_size;
+  const Index offset = random.Below(rows);
+  const auto position_of = [&](Index slot) {
+    return static_cast<Index>((static_cast<__uint128_t>(slot) * rows + offset) / slots);
+  };
+  const Index first_batch = steps.first % length;
+  const Index last_batch = first_batch + steps.size();
+  std::vector<Index> inner;
+  // A row with two slots may end one stratum and begin the next, so the batches that get a
+  // stratum's first and last slots are drawn apart from the others.
+  Index closer = -1;
+  for (Index stratum = 0; stratum < batches.batch_size; ++stratum) {
+    const Index base = stratum * length;
+    const bool straddles = stratum > 0 && position_of(base - 1) == position_of(base);
+    const Index opener = straddles ? BelowExcept(random, length, closer) : random.Below(length);
+    closer = BelowExcept(random, length, opener);
+    const auto inner_before = [&](Index batch) {
+      return batch - (opener < batch ? 1 : 0) - (closer < batch ? 1 : 0);
+    };
+    inner.resize(inner_before(last_batch) - inner_before(first_batch));
+    Permutation(length - 2, random.Fork(stratum)).Fill(inner_before(first_batch), inner);
+    auto next = inner.begin();
+    for (Index batch = first_batch; batch < last_batch; ++batch) {
+      Index slot = batch == opener ? 0 : length - 1;
+      if (batch != opener && batch != closer) slot = 1 + *next++;
+      batches.Rows(steps.first + batch - first_batch)[stratum] = position_of(base + slot);
+    }
+  }
+}
+
+}  // namespace
+
+void DealEpochs(std::span<const Index> order, const Random& sequence, Batches& batches) {
+  const Index length = CeilDiv(std::ssize(order), batches.batch_size);
+  for (Index first = batches.steps.first; first < batches.steps.last;) {
+    const Index epoch = first / length;
+    const Index last = std::min(batches.steps.last, (epoch + 1) * length);
+    if (length == 1) {
+      std::ranges::generate(batches.Rows(first),
+                            [position = Index{0}]() mutable { return position++; });
+    } else {
+      DealEpoch(order, length, sequence.Fork(epoch), {first, last}, batches);
+    }
+    first = last;
+  }
+  // A pass of its own, so that the cache misses overlap.
+  for (Index& index : batches.indices) index = order[index];
+}
+
+}  // namespace varibatch

@@ -1,0 +1,89 @@
+#include "core/methods/epochs/gradient_kernel.h"
+
+#include <cmath>
+
+#include "core/kernel/sketch.h"
+
+namespace varibatch {
+namespace {
+
+class GradientKernel final : public PoolKernel {
+ public:
+  GradientKernel(const Kernel& fallback, std::shared_ptr<const Signals> signals, Job& job)
+      : signals_(std::move(signals)),
+        features_(fallback.WithSpec({KernelType::kLinear, std::nullopt, false, 0}, job)),
+        sketch_(Sketch::Of(features_.embedding(), job)) {
+    // The form's gain is 1, so the kernel's unit is the size of x.x' beside the bias's 1.
+    const double bias = 1 / (1 + features_.unit());
+    form_ = {false, features_.unit() * bias, bias, bias};
+    if (std::ranges::count(signals_->reported, 0) > 0) fallback_ = MakeFeatureKernel(fallback, job);
+  }
+
+  int32_t GroupOf(Index row) const override {
+    return signals_->reported[row] != 0 ? -1 : fallback_->GroupOf(row);
+  }
+
+  Block Among(std::span<const Index> rows) const override {
+    if (signals_->reported[rows[0]] == 0) return fallback_->Among(rows);
+    const auto parts =
+        std::make_shared<Parts>(sketch_->Gather(features_.dataset(), rows), GatherSignals(rows));
+    float largest = 0;
+    for (Index i = 0; i < std::ssize(rows); ++i) {
+      largest =
+          std::max(largest, parts->features.Diagonal(form_, i) * 2 * parts->signals.half_norms[i]);
+    }
+    return {[form = form_, parts](Index first, Index last, float* out) {
+              const PointRange columns(parts->features, first, parts->features.count());
+              const Panels<float>& signals = parts->signals.panels;
+              const Index size = (last - first) * columns.padded();
+              float* products = parts->products.Reserve(size);
+              KernelRows(form, PointRange(parts->features, first, last), columns, out);
+              Products(signals.From(first), last - first, signals,
+                       {first, columns.last, signals.depth()}, products, columns.padded());
+#pragma omp simd
+              for (Index i = 0; i < size; ++i) out[i] *= products[i];
+            },
+            largest};
+  }
+
+ private:
+  struct Parts {
+    Points<float> features;
+    Points<float> signals;
+    Buffer<float> products = {};
+  };
+
+  // Scaled to at most 1, and with negligible values as 0, so that no product leaves float's range.
+  Points<float> GatherSignals(std::span<const Index> rows) const {
+    const Matrix& kept = signals_->kept;
+    double largest = 1e-300;
+    for (const Index row : rows) {
+      for (const float value : kept.Row(row)) largest = std::max<double>(largest, std::abs(value));
+    }
+    Points<float> points(std::ssize(rows), kept.columns);
+    std::vector<float> scaled(kept.columns);
+    for (Index i = 0; i < points.count(); ++i) {
+      std::ranges::transform(kept.Row(rows[i]), scaled.begin(), [&](float value) {
+        return std::abs(value) < 1e-8 * largest ? 0 : static_cast<float>(value / largest);
+      });
+      points.Set(i, scaled.data(), 0);
+    }
+    return points;
+  }
+
+  std::shared_ptr<const Signals> signals_;
+  Kernel features_;
+  std::shared_ptr<const Sketch> sketch_;
+  KernelForm form_;
+  std::shared_ptr<const PoolKernel> fallback_;
+};
+
+}  // namespace
+
+std::shared_ptr<const PoolKernel> MakeGradientKernel(const Kernel& fallback,
+                                                     std::shared_ptr<const Signals> signals,
+                                                     Job& job) {
+  return std::make_shared<GradientKernel>(fallback, std::move(signals), job);
+}
+
+}  // namespace varibatch

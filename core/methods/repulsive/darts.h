@@ -1,0 +1,35 @@
+#pragma once
+
+#include <memory>
+
+#include "core/base/alias_table.h"
+#include "core/plan/target.h"
+
+namespace varibatch {
+
+// Independent rows drawn from a target. Cheap to copy, and thread-safe.
+class Darts {
+ public:
+  Darts(const Target& target, Job& job) : rows_(target.rows()) {
+    if (target.even()) return;
+    table_ = job.Share(target.key() + "/alias", [&] {
+      Buffer<WideAliasSlot> table(rows_);
+      BuildAliasTable(target.probabilities(), table.data());
+      return table;
+    });
+  }
+
+  Index Throw(Random& random) const {
+    const Index slot = random.Below(rows_);
+    return table_ ? (*table_)[slot].Resolve(slot, random.Unit()) : slot;
+  }
+
+  // How many are thrown before a batch is given up as impossible.
+  static Index Budget(Index batch_size) { return 200 * batch_size + 2000; }
+
+ private:
+  Index rows_;
+  std::shared_ptr<const Buffer<WideAliasSlot>> table_;
+};
+
+}  // namespace varibatch

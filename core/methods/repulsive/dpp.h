@@ -1,0 +1,39 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "core/methods/repulsive/eigenvector_choice.h"
+#include "core/methods/repulsive/projection_dpp.h"
+#include "core/plan/sampler.h"
+
+namespace varibatch {
+
+// The exact k-DPP over a spectrum's rows. Above the spectrum's rank no set has any probability, so
+// it draws as many rows as the rank. Thread-safe.
+class Dpp {
+ public:
+  // `key` names the spectrum that `decompose` gives.
+  Dpp(const std::string& key, const std::function<Spectrum()>& decompose, Index batch_size,
+      Job& job);
+
+  // For each step, sets the first rows and calls finish(random, rows, how many are set), which
+  // returns the number of filled rows.
+  using Finish = std::function<Index(Random&, std::span<Index>, Index)>;
+  void Draw(const Random& sequence, Batches& batches, const Finish& finish) const;
+
+  Buffer<double> Marginals(Job& job) const;
+
+  const Spectrum& spectrum() const { return *spectrum_; }
+  Index size() const { return size_; }
+  static double Work(Index size) { return (3e4 + 3.0 * size * size) * size; }
+
+ private:
+  std::shared_ptr<const Spectrum> spectrum_;
+  Index size_;
+  std::shared_ptr<const RowProposals> proposals_;
+  std::shared_ptr<const EigenvectorChoice> choice_;
+};
+
+}  // namespace varibatch

@@ -1,0 +1,54 @@
+#include "core/methods/repulsive/kdpp.h"
+
+#include <bit>
+
+#include "core/kernel/linear_algebra.h"
+#include "core/methods/filler.h"
+#include "core/methods/repulsive/dpp.h"
+
+namespace varibatch {
+namespace {
+
+Dpp DppOfRows(const Kernel& kernel, const SamplerSetup& setup) {
+  // Batch sizes in the same octave share an approximation.
+  const auto wanted = static_cast<Index>(std::bit_ceil<uint64_t>(4 * setup.spec.batch_size));
+  const Index width =
+      Spectrum::IsExact(kernel) ? 0 : std::clamp<Index>(wanted, 512, kLargestDecomposition);
+  return {absl::StrCat(kernel.key(), "/", setup.target.key(), "/spectrum:", width),
+          [&] { return Spectrum::Of(kernel, setup.target.probabilities(), width, setup.job); },
+          setup.spec.batch_size, setup.job};
+}
+
+class Kdpp final : public Sampler {
+ public:
+  Kdpp(const Kernel& kernel, const SamplerSetup& setup)
+      : batch_size_(setup.spec.batch_size), filler_(kernel, setup), dpp_(DppOfRows(kernel, setup)) {
+    if (const double error = dpp_.spectrum().trace_error; error >= 0) {
+      setup.approximation.kernel_trace_error = error;
+    }
+  }
+
+  void Draw(const Random& sequence, Batches& batches) const override {
+    dpp_.Draw(sequence, batches, [&](Random& random, std::span<Index> rows, Index drawn) {
+      return filler_.Fill(random, rows, drawn);
+    });
+  }
+  double work() const override { return Dpp::Work(batch_size_); }
+  std::optional<Buffer<double>> ExactMarginals(Job& job) const override {
+    if (dpp_.size() < batch_size_) return std::nullopt;
+    return dpp_.Marginals(job);
+  }
+
+ private:
+  Index batch_size_;
+  Filler filler_;
+  Dpp dpp_;
+};
+
+}  // namespace
+
+SamplerPointer MakeKdpp(const Kernel& kernel, const SamplerSetup& setup) {
+  return std::make_shared<Kdpp>(kernel, setup);
+}
+
+}  // namespace varibatch

@@ -1,0 +1,72 @@
+#include "core/methods/repulsive/kdpp_coreset.h"
+
+#include "core/base/error.h"
+#include "core/kernel/linear_algebra.h"
+#include "core/methods/filler.h"
+#include "core/methods/repulsive/cells.h"
+#include "core/methods/repulsive/dpp.h"
+
+namespace varibatch {
+namespace {
+
+class KdppCoreset final : public Sampler {
+ public:
+  KdppCoreset(const Kernel& kernel, const SamplerSetup& setup, Index cells, const std::string& key)
+      : batch_size_(setup.spec.batch_size),
+        target_(setup.target),
+        filler_(kernel, setup),
+        cells_(setup.job.Share(key, [&] { return Cells::Of(kernel, target_, cells, setup.job); })),
+        dpp_(
+            key + "/spectrum",
+            [&] { return Spectrum::OfRows(kernel, cells_->cores, cells_->masses, setup.job); },
+            batch_size_, setup.job) {}
+
+  void Draw(const Random& sequence, Batches& batches) const override {
+    dpp_.Draw(sequence, batches, [&](Random& random, std::span<Index> rows, Index drawn) {
+      for (Index& cell : rows.first(drawn)) cell = cells_->Draw(cell, random);
+      return filler_.Fill(random, rows, drawn);
+    });
+  }
+
+  double work() const override { return Dpp::Work(batch_size_); }
+
+  std::optional<Buffer<double>> ExactMarginals(Job& job) const override {
+    if (dpp_.size() < batch_size_) return std::nullopt;
+    const Buffer<double> by_cell = dpp_.Marginals(job);
+    Buffer<double> marginals(target_.rows());
+    for (Index cell = 0; cell < cells_->count(); ++cell) {
+      for (const Index row : cells_->Members(cell)) {
+        marginals[row] = by_cell[cell] * target_.Probability(row) / cells_->masses[cell];
+      }
+    }
+    return marginals;
+  }
+
+ private:
+  Index batch_size_;
+  Target target_;
+  Filler filler_;
+  std::shared_ptr<const Cells> cells_;
+  Dpp dpp_;
+};
+
+}  // namespace
+
+SamplerPointer MakeKdppCoreset(const Kernel& kernel, const SamplerSetup& setup) {
+  const Index size = setup.spec.batch_size;
+  const Index cells =
+      std::min(setup.spec.cells.value_or(std::max<Index>(512, 4 * size)), setup.target.rows());
+  if (cells < size) {
+    Fail(Reason::kInvalidRequest, "cells is ", cells,
+         "; a batch takes each row from another cell, ", "so use at least ", size);
+  }
+  if (cells > kLargestDecomposition) {
+    Fail(Reason::kLimitExceeded, "cells is ", cells, ", above the limit of ", kLargestDecomposition,
+         "; use fewer cells, a smaller batch or the method poisson_disk");
+  }
+  setup.spec.cells = cells;
+  return std::make_shared<KdppCoreset>(
+      kernel, setup, cells, absl::StrCat(kernel.key(), "/", setup.target.key(), "/cells:", cells));
+}
+
+}  // namespace varibatch

@@ -1,0 +1,82 @@
+#include "core/methods/repulsive/poisson_disk.h"
+
+#include <cmath>
+
+#include "core/base/error.h"
+#include "core/kernel/pair_sample.h"
+#include "core/methods/filler.h"
+#include "core/methods/repulsive/conflict_graph.h"
+#include "core/methods/repulsive/dart_board.h"
+
+namespace varibatch {
+namespace {
+
+class PoissonDisk final : public Sampler {
+ public:
+  PoissonDisk(const Kernel& kernel, const SamplerSetup& setup, double radius)
+      : kernel_(kernel),
+        batch_size_(setup.spec.batch_size),
+        limits_(kernel.LimitsFor(radius)),
+        filler_(kernel, setup),
+        darts_(setup.target, setup.job) {
+    if (ConflictGraph::Suits(kernel)) {
+      graph_ = ConflictGraph::Of(kernel, radius, setup.job);
+    } else {
+      sketch_ = Sketch::Of(kernel.embedding(), setup.job);
+    }
+  }
+
+  void Draw(const Random& sequence, Batches& batches) const override {
+    std::unique_ptr<DartBoard> board;
+    if (!graph_) board = std::make_unique<DartBoard>(kernel_, *sketch_, limits_, batch_size_);
+    for (Index step = batches.steps.first; step < batches.steps.last; ++step) {
+      Random random = sequence.Fork(step);
+      const std::span<Index> rows = batches.Rows(step);
+      const Index accepted =
+          board ? board->Throw(darts_, random, rows) : graph_->Throw(darts_, random, rows);
+      batches.filled[step - batches.steps.first] = filler_.Fill(random, rows, accepted);
+    }
+  }
+
+  double work() const override {
+    return graph_ ? (1e4 + 10.0 * batch_size_) * batch_size_
+                  : (3e4 + 300.0 * batch_size_) * batch_size_;
+  }
+  // The first dart is always accepted.
+  bool reaches_support() const override { return true; }
+
+ private:
+  Kernel kernel_;
+  Index batch_size_;
+  ConflictLimits limits_;
+  Filler filler_;
+  Darts darts_;
+  // One or the other.
+  std::shared_ptr<const ConflictGraph> graph_;
+  std::shared_ptr<const Sketch> sketch_;
+};
+
+double DefaultRadius(const Kernel& kernel, Job& job) {
+  return *job.Share(kernel.key() + "/radius", [&] {
+    const auto distance = [&](const PairSample::Pair& pair) {
+      return kernel.Distance(pair.squared_distance, pair.same_class);
+    };
+    return PairSample::Of(kernel.embedding(), job)->Quantile(0.5, distance) / 2;
+  });
+}
+
+}  // namespace
+
+SamplerPointer MakePoissonDisk(const Kernel& kernel, const SamplerSetup& setup) {
+  const Kernel distances = kernel.ForDistances(setup.job);
+  const double radius =
+      setup.spec.radius ? *setup.spec.radius : DefaultRadius(distances, setup.job);
+  if (!std::isfinite(radius) || radius < 0) {
+    Fail(Reason::kInvalidRequest, "radius is ", radius,
+         "; give a finite number that is not negative, or leave it out for the default");
+  }
+  setup.spec.radius = radius;
+  return std::make_shared<PoissonDisk>(distances, setup, radius);
+}
+
+}  // namespace varibatch

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "core/base/job.h"
+#include "core/data/dataset.h"
+#include "core/plan/spec.h"
+#include "core/steps/batches.h"
+
+namespace varibatch {
+
+class Quadrature;
+class Sampler;
+class Target;
+struct Marginals;
+
+// A specification resolved against a dataset and ready to draw. Immutable and thread-safe.
+class Plan {
+ public:
+  // Steps run from 0 to below this.
+  static constexpr Index kStepLimit = Index{1} << 62;
+
+  // Validates the specification and prepares what it needs, sharing the costly parts through
+  // `job`. Cheap when they exist. The keys of all shared parts contain the dataset's content id.
+  static std::shared_ptr<const Plan> Prepare(const std::shared_ptr<const Dataset>& dataset,
+                                             SamplerSpec spec, bool report_mmd, Job& job);
+
+  // Equal ids mean equal indices and weights. report_mmd is no part of it.
+  const std::string& id() const { return id_; }
+  // With every default that applies filled in.
+  const SamplerSpec& spec() const { return spec_; }
+  const Approximation& approximation() const { return approximation_; }
+  const Dataset& dataset() const { return *dataset_; }
+  Index steps_per_epoch() const { return CeilDiv(dataset_->rows(), spec_.batch_size); }
+  // The usual cost of a batch, in multiply-adds.
+  double work() const { return work_; }
+
+  // Spans cut the steps into units of work: a pool of batches that are computed together, or
+  // else a few milliseconds' worth. They do not depend on where a stream starts.
+  StepRange SpanOf(Index step) const;
+  // The step's pool, or the step alone.
+  StepRange LeastSpanOf(Index step) const;
+
+  // Any range gives the same batches; whole spans waste no work.
+  Batches Draw(StepRange steps) const;
+
+  std::shared_ptr<const Marginals> FindMarginals(Job& job) const;
+
+ private:
+  Plan() = default;
+  Batches DrawRows(StepRange steps) const;
+
+  std::shared_ptr<const Dataset> dataset_;
+  SamplerSpec spec_;
+  Approximation approximation_;
+  // Names all that decides the distribution of a batch's rows.
+  std::string sampler_key_;
+  std::string id_;
+  bool report_mmd_ = false;
+  double work_ = 0;
+  std::shared_ptr<const Target> target_;
+  std::shared_ptr<const Sampler> sampler_;
+  std::shared_ptr<const Marginals> marginals_;
+  std::shared_ptr<const Quadrature> quadrature_;
+};
+
+}  // namespace varibatch

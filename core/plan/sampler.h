@@ -1,0 +1,44 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "core/base/job.h"
+#include "core/base/random.h"
+#include "core/kernel/kernel.h"
+#include "core/plan/spec.h"
+#include "core/plan/target.h"
+#include "core/steps/batches.h"
+
+namespace varibatch {
+
+// One method, prepared for one dataset and batch size. Immutable and thread-safe.
+class Sampler {
+ public:
+  virtual ~Sampler() = default;
+
+  // Sets the indices and the filled counts, as a pure function of `sequence` and each step.
+  virtual void Draw(const Random& sequence, Batches& batches) const = 0;
+
+  // The usual cost of a batch, in multiply-adds.
+  virtual double work() const = 0;
+  // If batches are computed together, those that are with this step. Draw then takes exactly them.
+  virtual std::optional<StepRange> PoolOf(Index /*step*/) const { return std::nullopt; }
+
+  // Each row's probability of being in a batch, if it has a closed form. Empty means k / N for all.
+  virtual std::optional<Buffer<double>> ExactMarginals(Job& /*job*/) const { return std::nullopt; }
+  // Whether every row in the target's support can be drawn, even if no simulation has drawn it.
+  virtual bool reaches_support() const { return false; }
+};
+
+// What a method is made from. It fills in its own options' defaults and reports its own errors.
+struct SamplerSetup {
+  SamplerSpec& spec;
+  Approximation& approximation;
+  const Target& target;
+  Job& job;
+};
+
+using SamplerPointer = std::shared_ptr<const Sampler>;
+
+}  // namespace varibatch
