@@ -1,5 +1,6 @@
 #include "client/cli/flag_groups.h"
 
+#include "client/cli/option_flags.h"
 #include "core/base/error.h"
 
 namespace varibatch::cli {
@@ -28,17 +29,12 @@ class Group {
 void AddMethodFlags(CLI::App& command, SamplerFlags& flags) {
   const Group add(command, "Sampler");
   add("--method", flags.method, "How batches are drawn")
-      ->check(CLI::IsMember({"uniform", "poisson_disk", "kdpp", "kdpp_coreset", "dpp_map",
-                             "herding", "sbq", "stratified", "herded_epochs"}))
+      ->check(CLI::IsMember(MethodNames()))
       ->capture_default_str();
   add("-k,--batch-size", flags.batch_size, "Rows in a batch, over all ranks");
   add("--weights", flags.weights, "The weights that go with each batch")
       ->check(CLI::IsMember({"none", "unbiased", "quadrature"}));
-  add("--radius", flags.radius, "poisson_disk: the least distance between two rows");
-  add("--pool", flags.pool, "herded_epochs, herding, sbq, dpp_map: batches' worth of candidates");
-  add("--cells", flags.cells, "kdpp_coreset: the number of cells");
-  add("--marginal-draws", flags.marginal_draws, "Batches simulated to estimate marginals");
-  add("--signals", flags.signals, "herded_epochs: the id of signals to herd on");
+  AddOptionFlags(command, "Sampler", flags.options);
   AddKernelFlags(command, flags.kernel);
   AddLabelWeightFlag(command, flags.kernel);
   AddTargetFlags(command, flags.target);

@@ -1,10 +1,15 @@
 #pragma once
 
+#include <google/protobuf/message.h>
+
 #include <cstdint>
+#include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "absl/strings/str_replace.h"
 #include "client/reference/train/optimizer.h"
 #include "core/io/read_dataset.h"
 
@@ -24,6 +29,15 @@ struct TargetFlags {
   std::string weights_file;
 };
 
+using FieldSetter =
+    std::function<void(google::protobuf::Message&, const google::protobuf::FieldDescriptor&)>;
+// By field name: what puts a flag's value into its field.
+using OptionFlags = std::map<std::string, FieldSetter>;
+
+inline std::string FlagOf(std::string_view field) {
+  return "--" + absl::StrReplaceAll(field, {{"_", "-"}});
+}
+
 struct SamplerFlags {
   std::string method = "herded_epochs";
   std::optional<Index> batch_size;
@@ -31,11 +45,7 @@ struct SamplerFlags {
   KernelFlags kernel;
   TargetFlags target;
   std::string weights;
-  std::optional<double> radius;
-  std::optional<Index> pool;
-  std::optional<Index> cells;
-  std::optional<Index> marginal_draws;
-  std::string signals;
+  OptionFlags options;
   // For the trainers.
   bool feedback = false;
 };

@@ -16,23 +16,6 @@ namespace {
 
 constexpr Index kMostListedRows = Index{1} << 26;
 
-// Sets the method's option of that name. Going by name, a new method needs no code here.
-template <typename T>
-void SetOption(google::protobuf::Message& method, const SamplerFlags& flags,
-               const std::string& name, std::optional<T> value) {
-  if (!value) return;
-  const auto* field = method.GetDescriptor()->FindFieldByName(name);
-  if (field == nullptr) {
-    Fail(Reason::kInvalidRequest, "the method ", flags.method, " has no --", name,
-         "; leave it out");
-  }
-  if constexpr (std::is_integral_v<T>) {
-    method.GetReflection()->SetInt64(&method, field, *value);
-  } else {
-    method.GetReflection()->SetDouble(&method, field, *value);
-  }
-}
-
 std::vector<Index> ReadRows(const std::string& path) {
   std::vector<Index> rows;
   for (const double row : ReadVector(path)) {
@@ -77,19 +60,24 @@ v1::SamplerSpec ToSpec(const SamplerFlags& flags) {
   v1::SamplerSpec spec;
   spec.set_batch_size(flags.batch_size.value_or(0));
   spec.set_seed(flags.seed);
-  spec.set_signals(flags.signals);
   *spec.mutable_kernel() = ToKernel(flags.kernel);
   *spec.mutable_target() = ToTarget(flags.target);
   v1::Weighting weights{};
   if (Weighting_Parse("WEIGHTING_" + absl::AsciiStrToUpper(flags.weights), &weights)) {
     spec.set_weights(weights);
   }
-  if (flags.marginal_draws) spec.set_marginal_draws(*flags.marginal_draws);
   google::protobuf::Message& method = *v1::SamplerSpec::GetReflection()->MutableMessage(
       &spec, v1::SamplerSpec::descriptor()->FindFieldByName(flags.method));
-  SetOption(method, flags, "radius", flags.radius);
-  SetOption(method, flags, "pool", flags.pool);
-  SetOption(method, flags, "cells", flags.cells);
+  for (const auto& [name, set] : flags.options) {
+    if (const auto* own = method.GetDescriptor()->FindFieldByName(name)) {
+      set(method, *own);
+    } else if (const auto* field = v1::SamplerSpec::descriptor()->FindFieldByName(name)) {
+      set(spec, *field);
+    } else {
+      Fail(Reason::kInvalidRequest, "the method ", flags.method, " has no ", FlagOf(name),
+           "; leave it out");
+    }
+  }
   return spec;
 }
 

@@ -8,7 +8,8 @@ namespace varibatch::client {
 class BatchCall {
  public:
   BatchCall(const Connection& connection, Stub& stub, const v1::StreamBatchesRequest& request)
-      : context_(connection.NewContext()), reader_(stub.StreamBatches(context_.get(), request)) {}
+      : context_(connection.NewContext()),
+        reader_(stub.StreamBatches(context_.get(), WithRevisionAsked(request, *context_))) {}
   ~BatchCall() { context_->TryCancel(); }
 
   bool Read(v1::StreamBatchesResponse& response) { return reader_->Read(&response); }
@@ -58,6 +59,7 @@ class BatchStream::State {
       failover_.AfterFailure(status, ended->context());
     } else if (response_.has_plan()) {
       plan_ = response_.plan();
+      if (!plan_.spec().has_revision()) plan_.mutable_spec()->set_revision(1);
       request_.set_plan_id(plan_.plan_id());
     } else {
       failover_.AfterProgress();

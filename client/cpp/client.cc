@@ -175,7 +175,7 @@ Inspection Client::InspectSampler(const v1::InspectSamplerRequest& request) cons
   Inspection inspection;
   Failover(*connection_).Run([&](Stub& stub, grpc::ClientContext* context) {
     inspection.marginals.clear();
-    const auto reader = stub.InspectSampler(context, request);
+    const auto reader = stub.InspectSampler(context, WithRevisionAsked(request, *context));
     for (v1::InspectSamplerResponse response; reader->Read(&response);) {
       if (response.has_summary()) inspection.summary = response.summary();
       inspection.marginals.insert(inspection.marginals.end(), response.marginals().begin(),

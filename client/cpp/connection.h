@@ -42,6 +42,16 @@ class Connection {
   mutable std::atomic<size_t> preferred_ = 0;
 };
 
+// Readies a call to get its specification's revision: if it pins none, the resumed plan's or else
+// the newest. A server from before revisions refuses the field, so the first is asked for by
+// leaving it out.
+template <typename Request>
+Request WithRevisionAsked(Request request, grpc::ClientContext& context) {
+  if (!request.spec().has_revision()) context.AddMetadata("varibatch-revision", "newest");
+  if (request.spec().revision() == 1) request.mutable_spec()->clear_revision();
+  return request;
+}
+
 // Chooses the replica for each attempt at one call, and decides when to give up.
 class Failover {
  public:

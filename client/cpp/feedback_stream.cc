@@ -18,6 +18,10 @@ FeedbackStream::FeedbackStream(const Client& client, v1::StreamBatchesRequest re
     : client_(client.FirstReplica()),
       request_(std::move(request)),
       on_progress_(std::move(on_progress)) {
+  // A checkpoint from before revisions holds none, and at an epoch's end no plan id either.
+  if (request_.start_step() > 0 && request_.plan_id().empty() && !request_.spec().has_revision()) {
+    request_.mutable_spec()->set_revision(1);
+  }
   v1::StreamBatchesRequest plan_only = request_;
   plan_only.set_count(0);
   plan_ = client_.Batches(plan_only, on_progress_).plan();
@@ -26,6 +30,7 @@ FeedbackStream::FeedbackStream(const Client& client, v1::StreamBatchesRequest re
                 "only herded_epochs takes feedback; use that method or leave feedback out");
   }
   request_.set_plan_id(plan_.plan_id());
+  request_.mutable_spec()->set_revision(plan_.spec().revision());
   round_.set_dataset(request_.dataset());
   round_.set_job(std::move(job));
   round_.set_epoch(request_.start_step() / plan_.steps_per_epoch());

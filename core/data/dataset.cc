@@ -31,11 +31,12 @@ std::shared_ptr<Dataset> Make(Matrix features, Labels labels, Index projected_fr
          " rows; give one label for each row");
   }
   features.CheckFinite();
-  std::string content_id = HashText(absl::StrCat(features.rows, "x", features.columns, "/",
-                                                 projected_from, "/", HashFeatures(features.values),
-                                                 "/", HashValues<int32_t>(labels.classes)));
-  return std::make_shared<Dataset>(
-      Dataset{std::move(features), std::move(labels), std::move(content_id), projected_from});
+  const std::string values = absl::StrCat(features.rows, "x", features.columns, "/", projected_from,
+                                          "/", HashFeatures(features.values));
+  const std::string labelled_id =
+      HashText(absl::StrCat(values, "/", HashValues<int32_t>(labels.classes)));
+  return std::make_shared<Dataset>(Dataset{std::move(features), std::move(labels), HashText(values),
+                                           labelled_id, labelled_id, projected_from});
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <set>
 #include <string>
 
 #include "core/data/labels.h"
@@ -25,9 +26,15 @@ struct Dataset {
   Index source_columns() const { return projected_from > 0 ? projected_from : columns(); }
   // Every row is in class 0 where there are no labels.
   int32_t ClassOf(Index row) const { return labels.empty() ? 0 : labels.classes[row]; }
+  // All the ids below.
+  std::set<std::string> Ids() const { return {features_id, labelled_id, content_id}; }
 
   Matrix features;
   Labels labels;
+  // A prepared structure's key holds the id of the columns that it reads, so that it serves every
+  // dataset that has them. These are the ids of the features, and of the features with the classes.
+  std::string features_id;
+  std::string labelled_id;
   // Covers all that can change a batch: the values and the classes, but not the classes' names.
   std::string content_id;
   // If `features` is the projection of a sparse matrix, that matrix's number of columns; else 0.

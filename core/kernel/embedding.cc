@@ -37,9 +37,9 @@ double InverseLength(double squared) { return squared > 0 ? 1 / std::sqrt(square
 Embedding::Embedding(std::shared_ptr<const Dataset> dataset, bool center, bool normalize, Job& job)
     : dataset_(std::move(dataset)),
       normalize_(normalize),
-      key_(absl::StrCat(dataset_->content_id, "/", ArithmeticName(), center ? "/centred" : "/raw",
-                        normalize ? "-unit" : "")),
-      transform_(job.Share(key_, [&] { return Measure(center, job); })) {}
+      form_(absl::StrCat("/", ArithmeticName(), center ? "/centred" : "/raw",
+                         normalize ? "-unit" : "")),
+      transform_(job.Share(key(), [&] { return Measure(center, job); })) {}
 
 Embedding::Transform Embedding::Measure(bool center, Job& job) const {
   const Matrix& features = dataset_->features;

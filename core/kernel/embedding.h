@@ -23,7 +23,9 @@ class Embedding {
   Index dimensions() const { return dataset_->columns() + (transform_->has_zero_rows ? 1 : 0); }
   // Embedded length over original length. 1 if normalised.
   double scale() const { return normalize_ ? 1 : transform_->scale * transform_->gain; }
-  const std::string& key() const { return key_; }
+  // For structures that read the features alone, and for those that read the classes too.
+  std::string key() const { return dataset_->features_id + form_; }
+  std::string labelled_key() const { return dataset_->labelled_id + form_; }
 
   // Each writes dimensions() values.
   void Get(Index row, float* out) const;
@@ -48,7 +50,7 @@ class Embedding {
 
   std::shared_ptr<const Dataset> dataset_;
   bool normalize_;
-  std::string key_;
+  std::string form_;
   std::shared_ptr<const Transform> transform_;
 };
 

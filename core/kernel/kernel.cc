@@ -70,8 +70,8 @@ Kernel::Kernel(const std::shared_ptr<const Dataset>& dataset, const KernelSpec& 
     form_ = {false, stretch * stretch / total, w * w / total, 0};
     if (spec_.type == KernelType::kLinear) unit_ = total;
   }
-  key_ = absl::StrCat(embedding_.key(), "/kernel:", ExactText(spec_.bandwidth.value_or(0)), ":",
-                      ExactText(w));
+  key_ = absl::StrCat(embedding_.labelled_key(), "/kernel:", ExactText(spec_.bandwidth.value_or(0)),
+                      ":", ExactText(w));
 }
 
 Kernel Kernel::ForDistances(Job& job) const {

@@ -31,6 +31,7 @@ class Kernel {
   const KernelSpec& spec() const { return spec_; }
   const Embedding& embedding() const { return embedding_; }
   const Dataset& dataset() const { return *dataset_; }
+  // In plan ids, so it never changes.
   const std::string& key() const { return key_; }
   bool uses_labels() const { return spec_.label_weight > 0; }
   // Whether the kernel is 0 between classes.

@@ -1,5 +1,9 @@
 #include "core/methods/table.h"
 
+#include <algorithm>
+#include <vector>
+
+#include "absl/base/no_destructor.h"
 #include "core/base/error.h"
 #include "core/methods/epochs/herded_epochs.h"
 #include "core/methods/epochs/stratified.h"
@@ -13,34 +17,25 @@
 
 namespace varibatch {
 
-KernelType DefaultKernel(Method method) {
-  const bool repels =
-      method == Method::kPoissonDisk || method == Method::kKdpp || method == Method::kKdppCoreset;
-  return repels ? KernelType::kCosine : KernelType::kRbf;
+std::span<const Method> Methods() {
+  static const absl::NoDestructor<std::vector<Method>> kMethods({
+      HerdedEpochsMethod(),
+      UniformMethod(),
+      StratifiedMethod(),
+      PoissonDiskMethod(),
+      KdppMethod(),
+      KdppCoresetMethod(),
+      DppMapMethod(),
+      HerdingMethod(),
+      SbqMethod(),
+  });
+  return *kMethods;
 }
 
-SamplerPointer MakeSampler(const Kernel* kernel, const SamplerSetup& setup) {
-  switch (setup.spec.method) {
-    case Method::kUniform:
-      return MakeUniform(setup);
-    case Method::kPoissonDisk:
-      return MakePoissonDisk(*kernel, setup);
-    case Method::kKdpp:
-      return MakeKdpp(*kernel, setup);
-    case Method::kKdppCoreset:
-      return MakeKdppCoreset(*kernel, setup);
-    case Method::kDppMap:
-      return MakeDppMap(*kernel, setup);
-    case Method::kHerding:
-      return MakeHerding(*kernel, setup);
-    case Method::kSbq:
-      return MakeSbq(*kernel, setup);
-    case Method::kStratified:
-      return MakeStratified(*kernel, setup);
-    case Method::kHerdedEpochs:
-      return MakeHerdedEpochs(*kernel, setup);
-  }
-  Fail(Reason::kInternal, "unknown method");
+const Method& FindMethod(std::string_view name) {
+  const auto found = std::ranges::find(Methods(), name, &Method::name);
+  if (found != Methods().end()) return *found;
+  Fail(Reason::kInvalidRequest, "this server has no method ", name, "; use another, or upgrade it");
 }
 
 }  // namespace varibatch

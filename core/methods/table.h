@@ -1,12 +1,16 @@
 #pragma once
 
-#include "core/plan/sampler.h"
+#include <span>
+#include <string_view>
+
+#include "core/plan/method.h"
 
 namespace varibatch {
 
-KernelType DefaultKernel(Method method);
+// Every method. The first is the default.
+std::span<const Method> Methods();
 
-// `kernel` may be null for uniform, which needs none.
-SamplerPointer MakeSampler(const Kernel* kernel, const SamplerSetup& setup);
+// Refuses a name that no method has.
+const Method& FindMethod(std::string_view name);
 
 }  // namespace varibatch

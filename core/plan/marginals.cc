@@ -8,17 +8,19 @@
 namespace varibatch {
 namespace {
 
-void Simulate(const Sampler& sampler, Index rows, Index batch_size, Marginals& marginals,
-              Job& job) {
+void Simulate(const Sampler& sampler, const std::string& sampler_key, Index rows, Index batch_size,
+              Marginals& marginals, Job& job) {
   const Index draws = marginals.draws;
   job.RequireWork(sampler.work() * draws, "lower marginal_draws");
   // The same for every seed, so that all seeds share the estimate.
   const Random sequence = Random(0).Fork(~uint64_t{0});
+  Rounds rounds(sampler_key + "/simulated");
+  const CancellationCheck check = [&] { job.ThrowIfCancelled(); };
   const Index grain = std::clamp<Index>(static_cast<Index>(3e8 / sampler.work()), 1, 256);
   Buffer<int32_t> counts(rows);
   job.ParallelFor("estimating marginals", draws, grain, [&](Index first, Index last) {
     Batches batches({first, last}, batch_size);
-    sampler.Draw(sequence, batches);
+    sampler.Draw({sequence, rounds, check}, batches);
     for (const Index row : batches.indices) {
       std::atomic_ref(counts[row]).fetch_add(1, std::memory_order_relaxed);
     }
@@ -36,8 +38,8 @@ void Simulate(const Sampler& sampler, Index rows, Index batch_size, Marginals& m
 
 }  // namespace
 
-Marginals Marginals::Of(const Sampler& sampler, const Target& target, Index batch_size, Index draws,
-                        Job& job) {
+Marginals Marginals::Of(const Sampler& sampler, const std::string& sampler_key,
+                        const Target& target, Index batch_size, Index draws, Job& job) {
   // Relative to k / N. Less is the rounding error of a probability of 0.
   constexpr double kNegligible = 1e-12;
   Marginals marginals;
@@ -46,7 +48,7 @@ Marginals Marginals::Of(const Sampler& sampler, const Target& target, Index batc
     marginals.by_row = std::move(*exact);
   } else {
     marginals.draws = draws;
-    Simulate(sampler, target.rows(), batch_size, marginals, job);
+    Simulate(sampler, sampler_key, target.rows(), batch_size, marginals, job);
   }
   for (Index row = marginals.by_row.size() - 1; row >= 0; --row) {
     if (marginals.by_row[row] > kNegligible * marginals.even) continue;

@@ -7,8 +7,8 @@ namespace varibatch {
 // Each row's probability of being in a batch: exact where the method has a closed form, and
 // otherwise its frequency in simulated batches.
 struct Marginals {
-  static Marginals Of(const Sampler& sampler, const Target& target, Index batch_size, Index draws,
-                      Job& job);
+  static Marginals Of(const Sampler& sampler, const std::string& sampler_key, const Target& target,
+                      Index batch_size, Index draws, Job& job);
 
   double Probability(Index row) const { return by_row.empty() ? even : by_row[row]; }
   // k / (N * probability). One over a frequency is biased upward, so a row counts once more.

@@ -3,15 +3,41 @@
 #include <algorithm>
 
 #include "core/base/error.h"
-#include "core/base/hash.h"
 #include "core/data/signals.h"
-#include "core/methods/table.h"
 #include "core/plan/marginals.h"
+#include "core/plan/method.h"
+#include "core/plan/plan_id.h"
 #include "core/plan/quadrature.h"
 #include "core/simd/permutation.h"
 
 namespace varibatch {
 namespace {
+
+constexpr Option<Index> kMarginalDraws{
+    .name = "marginal_draws", .lowest = 1, .highest = 1'000'000'000, .in_plan_id = false};
+
+std::vector<AnyOption> OptionsOf(const Method& method) {
+  std::vector<AnyOption> options = {kMarginalDraws};
+  options.insert(options.end(), method.options.begin(), method.options.end());
+  return options;
+}
+
+void RefuseWhatTheMethodLacks(const SamplerSpec& spec) {
+  const Method& method = *spec.method;
+  if (spec.revision < 1 || spec.revision > method.newest_revision) {
+    Fail(Reason::kInvalidRequest, "revision is ", spec.revision, ", and this server's newest of ",
+         method.name, " is ", method.newest_revision,
+         "; use one from 1 to that, or upgrade the server");
+  }
+  if (spec.signals && !method.takes_signals) {
+    Fail(Reason::kInvalidRequest, method.name, " takes no signals; use herded_epochs");
+  }
+  if (spec.target.kind != TargetKind::kData && !method.takes_target) {
+    Fail(Reason::kInvalidRequest, method.name,
+         " represents no distribution, so it takes no target; leave the target out, or use kdpp "
+         "or herding");
+  }
+}
 
 void Validate(const Dataset& dataset, const SamplerSpec& spec) {
   constexpr Index kLargestBatch = Index{1} << 23;
@@ -24,15 +50,12 @@ void Validate(const Dataset& dataset, const SamplerSpec& spec) {
          Permutation::kLargestSize, "; split it");
   }
   RequireRange("batch_size", spec.batch_size, 1, kLargestBatch);
-  if (spec.marginal_draws) RequireRange("marginal_draws", *spec.marginal_draws, 1, 1'000'000'000);
-  if (spec.signals && spec.method != Method::kHerdedEpochs) {
-    Fail(Reason::kInvalidRequest, MethodName(spec.method), " takes no signals; use herded_epochs");
-  }
+  RefuseWhatTheMethodLacks(spec);
   if (spec.signals && spec.signals->kept.rows != dataset.rows()) {
     Fail(Reason::kInvalidRequest, "the signals have ", spec.signals->kept.rows,
          " rows and the dataset has ", dataset.rows(), "; use signals of this dataset");
   }
-  Kernel::Validate(dataset, spec.kernel, DefaultKernel(spec.method));
+  Kernel::Validate(dataset, spec.kernel, spec.method->default_kernel);
 }
 
 // As many steps as take a few milliseconds and fill a modest message.
@@ -46,6 +69,8 @@ Index SpanLength(double work, Index batch_size) {
 std::shared_ptr<const Plan> Plan::Prepare(const std::shared_ptr<const Dataset>& dataset,
                                           SamplerSpec spec, bool report_mmd, Job& job) {
   Validate(*dataset, spec);
+  const std::vector<AnyOption> declared = OptionsOf(*spec.method);
+  spec.options.Resolve(spec.method->name, declared);
   const std::shared_ptr<Plan> plan(new Plan);
   plan->dataset_ = dataset;
   plan->report_mmd_ = report_mmd;
@@ -55,16 +80,17 @@ std::shared_ptr<const Plan> Plan::Prepare(const std::shared_ptr<const Dataset>& 
     Fail(Reason::kInvalidRequest, "batch_size is ", spec.batch_size, " but the target gives only ",
          target.support_size(), " rows a positive weight; use a smaller batch");
   }
+  plan->schedule_ = {dataset->rows(), spec.batch_size};
 
   const bool quadrature = spec.weights == Weighting::kQuadrature;
-  const bool kernel_matters = spec.method != Method::kUniform || quadrature;
+  const bool kernel_matters = spec.method->uses_kernel || quadrature;
   std::unique_ptr<const Kernel> kernel;
   if (kernel_matters || report_mmd) {
-    kernel = std::make_unique<Kernel>(dataset, spec.kernel, DefaultKernel(spec.method), job);
+    kernel = std::make_unique<Kernel>(dataset, spec.kernel, spec.method->default_kernel, job);
     spec.kernel = kernel->spec();
   }
-  const SamplerSetup setup{spec, plan->approximation_, target, job};
-  plan->sampler_ = MakeSampler(kernel.get(), setup);
+  const SamplerSetup setup{spec, plan->approximation_, target, plan->schedule_, kernel.get(), job};
+  plan->sampler_ = spec.method->make(setup);
   plan->work_ = plan->sampler_->work();
   job.RequireBatchWork(plan->work_, "use a smaller batch or the method stratified");
   if (quadrature || report_mmd) {
@@ -72,10 +98,8 @@ std::shared_ptr<const Plan> Plan::Prepare(const std::shared_ptr<const Dataset>& 
     plan->work_ += plan->quadrature_->work();
   }
 
-  plan->sampler_key_ = absl::StrCat(
-      target.key(), "/", kernel_matters ? kernel->key() : "", "/", MethodName(spec.method), ":",
-      spec.batch_size, ":", ExactText(spec.radius.value_or(0)), ":", spec.pool.value_or(0), ":",
-      spec.cells.value_or(0), ":", spec.signals ? spec.signals->id : "");
+  plan->sampler_key_ =
+      SamplerKey(spec, declared, target.key(), kernel_matters ? kernel->key() : "");
   plan->spec_ = std::move(spec);
   Index draws = 0;
   if (plan->spec_.weights == Weighting::kUnbiased) {
@@ -83,19 +107,20 @@ std::shared_ptr<const Plan> Plan::Prepare(const std::shared_ptr<const Dataset>& 
     marginals->RequireEveryRow();
     marginals->Report(plan->approximation_);
     draws = marginals->draws;
-    if (draws > 0) plan->spec_.marginal_draws = draws;
+    if (draws > 0) plan->spec_.options.Set(kMarginalDraws, draws);
     if (!marginals->by_row.empty()) plan->marginals_ = marginals;
   }
-  plan->id_ = HashText(absl::StrCat(plan->sampler_key_, "/", static_cast<int>(plan->spec_.weights),
-                                    ":", draws, "/", plan->spec_.seed, "/v", kAlgorithmVersion));
+  plan->id_ = PlanId(plan->spec_, plan->sampler_key_, draws);
+  plan->rounds_ = std::make_unique<Rounds>(plan->id_);
   return plan;
 }
 
 std::shared_ptr<const Marginals> Plan::FindMarginals(Job& job) const {
   const Index draws =
-      spec_.marginal_draws.value_or(std::clamp<Index>(200 * steps_per_epoch(), 20'000, 500'000));
+      spec_.options.Find(kMarginalDraws)
+          .value_or(std::clamp<Index>(200 * schedule_.steps_per_epoch(), 20'000, 500'000));
   return job.Share(absl::StrCat(sampler_key_, "/marginals:", draws), [&] {
-    return Marginals::Of(*sampler_, *target_, spec_.batch_size, draws, job);
+    return Marginals::Of(*sampler_, sampler_key_, *target_, spec_.batch_size, draws, job);
   });
 }
 
@@ -109,16 +134,15 @@ StepRange Plan::LeastSpanOf(Index step) const {
   return sampler_->PoolOf(step).value_or(StepRange{step, step + 1});
 }
 
-Batches Plan::DrawRows(StepRange steps) const {
-  const Random sequence(spec_.seed);
+Batches Plan::DrawRows(StepRange steps, const DrawContext& context) const {
   Batches batches(steps, spec_.batch_size);
   if (!sampler_->PoolOf(steps.first)) {
-    sampler_->Draw(sequence, batches);
+    sampler_->Draw(context, batches);
     return batches;
   }
   for (Index step = steps.first; step < steps.last;) {
     Batches pool(SpanOf(step), spec_.batch_size);
-    sampler_->Draw(sequence, pool);
+    sampler_->Draw(context, pool);
     for (; step < std::min(steps.last, pool.steps.last); ++step) {
       std::ranges::copy(pool.Rows(step), batches.Rows(step).begin());
       batches.filled[step - steps.first] = pool.filled[step - pool.steps.first];
@@ -127,8 +151,9 @@ Batches Plan::DrawRows(StepRange steps) const {
   return batches;
 }
 
-Batches Plan::Draw(StepRange steps) const {
-  Batches batches = DrawRows(steps);
+Batches Plan::Draw(StepRange steps, const CancellationCheck& check) const {
+  const DrawContext context(Random(spec_.seed), *rounds_, check);
+  Batches batches = DrawRows(steps, context);
   if (marginals_) {
     batches.weights.reserve(batches.indices.size());
     for (const Index row : batches.indices)
@@ -138,6 +163,7 @@ Batches Plan::Draw(StepRange steps) const {
   const bool weighs = spec_.weights == Weighting::kQuadrature;
   if (weighs) batches.weights.resize(batches.indices.size());
   for (Index step = steps.first; step < steps.last; ++step) {
+    context.ThrowIfCancelled();
     const double mmd = weighs ? quadrature_->Weigh(batches.Rows(step), batches.Weights(step))
                               : quadrature_->Mmd(batches.Rows(step));
     if (report_mmd_) batches.mmd.push_back(mmd);

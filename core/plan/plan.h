@@ -5,6 +5,8 @@
 
 #include "core/base/job.h"
 #include "core/data/dataset.h"
+#include "core/plan/draw_context.h"
+#include "core/plan/schedule.h"
 #include "core/plan/spec.h"
 #include "core/steps/batches.h"
 
@@ -22,7 +24,7 @@ class Plan {
   static constexpr Index kStepLimit = Index{1} << 62;
 
   // Validates the specification and prepares what it needs, sharing the costly parts through
-  // `job`. Cheap when they exist. The keys of all shared parts contain the dataset's content id.
+  // `job`. Cheap when they exist.
   static std::shared_ptr<const Plan> Prepare(const std::shared_ptr<const Dataset>& dataset,
                                              SamplerSpec spec, bool report_mmd, Job& job);
 
@@ -32,7 +34,7 @@ class Plan {
   const SamplerSpec& spec() const { return spec_; }
   const Approximation& approximation() const { return approximation_; }
   const Dataset& dataset() const { return *dataset_; }
-  Index steps_per_epoch() const { return CeilDiv(dataset_->rows(), spec_.batch_size); }
+  const Schedule& schedule() const { return schedule_; }
   // The usual cost of a batch, in multiply-adds.
   double work() const { return work_; }
 
@@ -43,16 +45,17 @@ class Plan {
   StepRange LeastSpanOf(Index step) const;
 
   // Any range gives the same batches; whole spans waste no work.
-  Batches Draw(StepRange steps) const;
+  Batches Draw(StepRange steps, const CancellationCheck& check = {}) const;
 
   std::shared_ptr<const Marginals> FindMarginals(Job& job) const;
 
  private:
   Plan() = default;
-  Batches DrawRows(StepRange steps) const;
+  Batches DrawRows(StepRange steps, const DrawContext& context) const;
 
   std::shared_ptr<const Dataset> dataset_;
   SamplerSpec spec_;
+  Schedule schedule_;
   Approximation approximation_;
   // Names all that decides the distribution of a batch's rows.
   std::string sampler_key_;
@@ -63,6 +66,7 @@ class Plan {
   std::shared_ptr<const Sampler> sampler_;
   std::shared_ptr<const Marginals> marginals_;
   std::shared_ptr<const Quadrature> quadrature_;
+  std::unique_ptr<Rounds> rounds_;
 };
 
 }  // namespace varibatch

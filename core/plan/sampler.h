@@ -4,8 +4,9 @@
 #include <optional>
 
 #include "core/base/job.h"
-#include "core/base/random.h"
 #include "core/kernel/kernel.h"
+#include "core/plan/draw_context.h"
+#include "core/plan/schedule.h"
 #include "core/plan/spec.h"
 #include "core/plan/target.h"
 #include "core/steps/batches.h"
@@ -17,8 +18,8 @@ class Sampler {
  public:
   virtual ~Sampler() = default;
 
-  // Sets the indices and the filled counts, as a pure function of `sequence` and each step.
-  virtual void Draw(const Random& sequence, Batches& batches) const = 0;
+  // Sets the indices and the filled counts, as a pure function of the sequence and each step.
+  virtual void Draw(const DrawContext& context, Batches& batches) const = 0;
 
   // The usual cost of a batch, in multiply-adds.
   virtual double work() const = 0;
@@ -31,11 +32,16 @@ class Sampler {
   virtual bool reaches_support() const { return false; }
 };
 
-// What a method is made from. It fills in its own options' defaults and reports its own errors.
+// What a method is made from. It sets the defaults that depend on the data, and reports its own
+// errors.
 struct SamplerSetup {
+  const Kernel& kernel() const { return *optional_kernel; }
+
   SamplerSpec& spec;
   Approximation& approximation;
   const Target& target;
+  const Schedule& schedule;
+  const Kernel* optional_kernel;
   Job& job;
 };
 

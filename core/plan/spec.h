@@ -3,31 +3,17 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
-#include <string_view>
 #include <vector>
 
 #include "core/base/types.h"
 #include "core/kernel/kernel_spec.h"
+#include "core/plan/option.h"
 
 // What a caller asks for. proto/varibatch/v1/sampler.proto defines each field and its default.
 namespace varibatch {
 
+struct Method;
 struct Signals;
-
-enum class Method : uint8_t {
-  kUniform,
-  kPoissonDisk,
-  kKdpp,
-  kKdppCoreset,
-  kDppMap,
-  kHerding,
-  kSbq,
-  kStratified,
-  kHerdedEpochs,
-};
-
-// The name that users know, such as "poisson_disk".
-std::string_view MethodName(Method method);
 
 enum class TargetKind : uint8_t { kData, kBalanced, kFlat, kCustom };
 
@@ -38,22 +24,22 @@ struct TargetSpec {
   std::vector<double> row_weights;
 };
 
-enum class Weighting : uint8_t { kNone, kUnbiased, kQuadrature };
+// The numbers are in plan ids.
+enum class Weighting : uint8_t { kNone = 0, kUnbiased = 1, kQuadrature = 2 };
 
 struct SamplerSpec {
-  Method method = Method::kHerdedEpochs;
+  // One of Methods().
+  const Method* method = nullptr;
+  int revision = 1;
   Index batch_size = 0;
   uint64_t seed = 0;
   KernelSpec kernel;
   TargetSpec target;
   Weighting weights = Weighting::kNone;
-  std::optional<Index> marginal_draws;
-  // Each of these belongs to some methods only.
-  std::optional<double> radius;
-  std::optional<Index> pool;
-  std::optional<Index> cells;
-  // For herded_epochs, with as many rows as the dataset.
+  // With as many rows as the dataset.
   std::shared_ptr<const Signals> signals;
+  // Every other field of the message, and those of the method's own.
+  OptionValues options;
 };
 
 // The errors of what could not be exact.

@@ -53,7 +53,7 @@ Buffer<double> CustomWeights(std::span<const double> weights, Index rows) {
 Target::Target(const std::shared_ptr<const Dataset>& dataset, TargetSpec& spec, Job& job)
     : rows_(dataset->rows()) {
   const auto share = [&](std::string_view name, const std::function<Buffer<double>()>& weights) {
-    key_ = absl::StrCat(dataset->content_id, "/target:", name);
+    key_ = absl::StrCat(dataset->labelled_id, "/target:", name);
     masses_ = job.Share(key_, [&] { return Normalize(weights()); });
   };
   switch (spec.kind) {
@@ -75,7 +75,7 @@ Target::Target(const std::shared_ptr<const Dataset>& dataset, TargetSpec& spec, 
       spec.row_weights = std::vector<double>();
       break;
   }
-  if (even()) key_ = dataset->content_id + "/target:data";
+  if (even()) key_ = dataset->labelled_id + "/target:data";
 }
 
 Target::Masses Target::Normalize(Buffer<double> weights) {

@@ -30,6 +30,7 @@ class Target {
   Buffer<Index> Support() const;
 
   Index rows() const { return rows_; }
+  // In plan ids, so it never changes.
   const std::string& key() const { return key_; }
 
  private:

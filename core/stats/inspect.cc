@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "core/base/error.h"
+#include "core/methods/table.h"
 #include "core/plan/marginals.h"
 
 namespace varibatch {
@@ -17,7 +18,7 @@ Batches DrawSteps(const Plan& plan, Index count, Job& job) {
   Batches all({0, count}, plan.spec().batch_size);
   all.mmd.resize(count);
   job.ParallelFor("drawing batches", std::ssize(spans), 1, [&](Index span, Index /*last*/) {
-    const Batches some = plan.Draw(spans[span]);
+    const Batches some = plan.Draw(spans[span], [&] { job.ThrowIfCancelled(); });
     std::ranges::copy(some.indices, all.Rows(some.steps.first).data());
     std::ranges::copy(some.filled, &all.filled[some.steps.first]);
     std::ranges::copy(some.mmd, &all.mmd[some.steps.first]);
@@ -61,7 +62,7 @@ Inspection Inspect(const std::shared_ptr<const Dataset>& dataset, const SamplerS
       PairCorrelation(Kernel(dataset, plan.spec().kernel, KernelType::kRbf, job), drawn, job);
 
   SamplerSpec uniform;
-  uniform.method = Method::kUniform;
+  uniform.method = &FindMethod("uniform");
   uniform.batch_size = spec.batch_size;
   uniform.seed = spec.seed;
   uniform.kernel = plan.spec().kernel;

@@ -102,7 +102,9 @@ void Registry::Publish(const std::string& name, std::shared_ptr<const Dataset> d
   std::shared_ptr<const Dataset> old;  // Freed after the lock is released.
   const std::scoped_lock lock(mutex_);
   old = entries_[name].dataset;
-  if (old && old != dataset) retired_.emplace(old->content_id, old);
+  if (old && old != dataset) {
+    for (const std::string& id : old->Ids()) retired_.emplace(id, old);
+  }
   if (dataset) {
     entries_[name] = {name, std::move(dataset), ""};
   } else {
@@ -117,7 +119,7 @@ void Registry::ForgetRetired() {
   const auto named = [this](const std::string& content_id) {
     const std::scoped_lock lock(mutex_);
     return std::ranges::any_of(std::views::values(entries_), [&](const Entry& entry) {
-      return entry.dataset && entry.dataset->content_id == content_id;
+      return entry.dataset && entry.dataset->Ids().contains(content_id);
     });
   };
   std::erase_if(retired_, [&](const auto& retired) {

@@ -21,7 +21,7 @@ class Registry {
   using Entry = DatasetFiles::Stored;
 
   // With `files`, changes are durable when they return. `forget` drops whatever is idle of all
-  // that was derived from a content that has lost its last name.
+  // that was derived from one of a dataset's Ids(), once no named dataset has that id.
   Registry(Index most_datasets, DatasetFiles* files,
            std::function<void(const std::string& content_id)> forget)
       : most_datasets_(most_datasets), files_(files), forget_(std::move(forget)) {}
@@ -60,7 +60,7 @@ class Registry {
   // Held for the whole of a change, and taken before mutex_.
   std::mutex change_mutex_;
   std::set<std::string> start_up_names_;
-  // By content id.
+  // By each of the dataset's Ids().
   std::multimap<std::string, std::weak_ptr<const Dataset>> retired_;
 
   mutable std::mutex mutex_;

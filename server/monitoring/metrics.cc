@@ -19,7 +19,7 @@ using Counters = prometheus::Family<prometheus::Counter>;
 using Gauges = prometheus::Family<prometheus::Gauge>;
 using Histograms = prometheus::Family<prometheus::Histogram>;
 
-prometheus::Labels ByMethod(Method method) { return {{"method", std::string(MethodName(method))}}; }
+prometheus::Labels ByMethod(std::string_view method) { return {{"method", std::string(method)}}; }
 
 // Ten buckets from `least` seconds, each four times the one before.
 prometheus::Histogram::BucketBoundaries Buckets(double least) {
@@ -126,18 +126,19 @@ void Metrics::CallEnded(std::string_view rpc, std::string_view outcome) {
   series_->calls.Add({{"rpc", std::string(rpc)}, {"outcome", std::string(outcome)}}).Increment();
 }
 
-void Metrics::PlanPrepared(Method method, double seconds) {
+void Metrics::PlanPrepared(std::string_view method, double seconds) {
   series_->preparation.Add(ByMethod(method), Buckets(4e-3)).Observe(seconds);
 }
 
-void Metrics::BatchesComputed(Method method, Index batches, Index filled_rows, double seconds) {
+void Metrics::BatchesComputed(std::string_view method, Index batches, Index filled_rows,
+                              double seconds) {
   const prometheus::Labels labels = ByMethod(method);
   series_->computed.Add(labels).Increment(static_cast<double>(batches));
   series_->filled.Add(labels).Increment(static_cast<double>(filled_rows));
   series_->batch.Add(labels, Buckets(1e-5)).Observe(seconds / static_cast<double>(batches));
 }
 
-void Metrics::BatchesSent(Method method, Index batches) {
+void Metrics::BatchesSent(std::string_view method, Index batches) {
   series_->sent.Add(ByMethod(method)).Increment(static_cast<double>(batches));
 }
 

@@ -6,7 +6,6 @@
 #include <string_view>
 
 #include "core/base/types.h"
-#include "core/plan/spec.h"
 
 namespace varibatch::server {
 
@@ -32,9 +31,9 @@ class Metrics {
 
   // `outcome` is OK or a reason's name.
   void CallEnded(std::string_view rpc, std::string_view outcome);
-  void PlanPrepared(Method method, double seconds);
-  void BatchesComputed(Method method, Index batches, Index filled_rows, double seconds);
-  void BatchesSent(Method method, Index batches);
+  void PlanPrepared(std::string_view method, double seconds);
+  void BatchesComputed(std::string_view method, Index batches, Index filled_rows, double seconds);
+  void BatchesSent(std::string_view method, Index batches);
   void SamplerAwaited(double seconds);
   void StreamStalled();
   void SetStreams(Index preparing, Index flowing, Index stalled);

@@ -24,6 +24,10 @@ class Call {
   // Checks the name of the dataset that the call is about, and keeps it for the log.
   const std::string& About(const std::string& dataset);
 
+  // From the metadata "varibatch-revision: newest". It is no field, so that a server from before
+  // revisions, which refuses fields that it does not know, can be asked in the same way.
+  bool WantsNewestRevision() const;
+
   // A computation that stops when the caller leaves.
   Job NewJob() const;
   void ThrowIfCancelled() const;

@@ -139,7 +139,7 @@ grpc::Status Service::InspectSampler(grpc::ServerContext* context,
   return Compute("InspectSampler", *context, *request, [&](Call& call, Job& job) {
     ValidateBatchSize(request->spec().batch_size(), engine_.options().limits.batch_size);
     const auto dataset = engine_.registry().Find(call.About(request->dataset()));
-    SamplerSpec spec = FromProto(request->spec());
+    SamplerSpec spec = FromProto(request->spec(), {call.WantsNewestRevision()});
     spec.signals = engine_.snapshots().Find(*dataset, request->spec().signals());
     const Inspection inspection =
         Inspect(dataset, spec,

@@ -34,7 +34,7 @@ class StreamReactor final : public grpc::ServerWriteReactor<grpc::ByteBuffer>, p
       call_.Authorize(tokens, Role::kReader);
       const v1::StreamBatchesRequest request = ParseRequest(bytes);
       call_.About(request.dataset());
-      stream_ = engine.OpenStream(FromProto(request), *this);
+      stream_ = engine.OpenStream(FromProto(request, call_.WantsNewestRevision()), *this);
     } catch (...) {
       Close(CurrentError());
       return;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "core/data/signals.h"
 #include "server/rpc/translate.h"
 
 namespace varibatch::server {
@@ -13,87 +12,6 @@ constexpr Index kMostClassesShown = 10'000;
 // A status travels percent-encoded in metadata, of which clients accept 8 KiB.
 constexpr size_t kLongestMessage = 2000;
 
-v1::KernelType EnumOf(KernelType type) {
-  if (type == KernelType::kCosine) return v1::KERNEL_TYPE_COSINE;
-  return type == KernelType::kLinear ? v1::KERNEL_TYPE_LINEAR : v1::KERNEL_TYPE_RBF;
-}
-
-v1::Weighting EnumOf(Weighting weights) {
-  if (weights == Weighting::kNone) return v1::WEIGHTING_NONE;
-  return weights == Weighting::kUnbiased ? v1::WEIGHTING_UNBIASED : v1::WEIGHTING_QUADRATURE;
-}
-
-v1::Kernel MessageOf(const KernelSpec& kernel) {
-  v1::Kernel proto;
-  if (kernel.type) proto.set_type(EnumOf(*kernel.type));
-  if (kernel.bandwidth) proto.set_bandwidth(*kernel.bandwidth);
-  proto.set_center(kernel.center);
-  if (kernel.label_weight) proto.set_label_weight(*kernel.label_weight);
-  return proto;
-}
-
-v1::Target MessageOf(const TargetSpec& target) {
-  v1::Target proto;
-  if (target.kind == TargetKind::kData) proto.mutable_data();
-  if (target.kind == TargetKind::kBalanced) proto.mutable_balanced();
-  if (target.kind == TargetKind::kCustom) proto.mutable_custom();
-  if (target.kind == TargetKind::kFlat) {
-    v1::FlatTarget& flat = *proto.mutable_flat();
-    if (target.flat_bandwidth) flat.set_bandwidth(*target.flat_bandwidth);
-  }
-  return proto;
-}
-
-void WriteMethod(const SamplerSpec& spec, v1::SamplerSpec& proto) {
-  const auto pooled = [&spec](auto* options) {
-    if (spec.pool) options->set_pool(*spec.pool);
-  };
-  switch (spec.method) {
-    case Method::kUniform:
-      proto.mutable_uniform();
-      break;
-    case Method::kPoissonDisk:
-      if (auto* options = proto.mutable_poisson_disk(); spec.radius) {
-        options->set_radius(*spec.radius);
-      }
-      break;
-    case Method::kKdpp:
-      proto.mutable_kdpp();
-      break;
-    case Method::kKdppCoreset:
-      if (auto* options = proto.mutable_kdpp_coreset(); spec.cells) options->set_cells(*spec.cells);
-      break;
-    case Method::kDppMap:
-      pooled(proto.mutable_dpp_map());
-      break;
-    case Method::kHerding:
-      pooled(proto.mutable_herding());
-      break;
-    case Method::kSbq:
-      pooled(proto.mutable_sbq());
-      break;
-    case Method::kStratified:
-      proto.mutable_stratified();
-      break;
-    case Method::kHerdedEpochs:
-      pooled(proto.mutable_herded_epochs());
-      break;
-  }
-}
-
-v1::SamplerSpec MessageOf(const SamplerSpec& spec) {
-  v1::SamplerSpec proto;
-  WriteMethod(spec, proto);
-  proto.set_batch_size(spec.batch_size);
-  proto.set_seed(spec.seed);
-  *proto.mutable_kernel() = MessageOf(spec.kernel);
-  *proto.mutable_target() = MessageOf(spec.target);
-  proto.set_weights(EnumOf(spec.weights));
-  if (spec.signals) proto.set_signals(spec.signals->id);
-  if (spec.marginal_draws) proto.set_marginal_draws(*spec.marginal_draws);
-  return proto;
-}
-
 v1::Approximation MessageOf(const Approximation& errors) {
   v1::Approximation proto;
   if (errors.kernel_trace_error) proto.set_kernel_trace_error(*errors.kernel_trace_error);
@@ -101,12 +19,6 @@ v1::Approximation MessageOf(const Approximation& errors) {
   if (errors.worst_marginal_error) proto.set_worst_marginal_error(*errors.worst_marginal_error);
   if (errors.reference_rows) proto.set_reference_rows(*errors.reference_rows);
   return proto;
-}
-
-template <typename T>
-void CopyShard(std::span<const T> global, Shard shard, google::protobuf::RepeatedField<T>& field) {
-  T* next = field.mutable_data();
-  for (Index i = shard.rank; i < std::ssize(global); i += shard.world_size) *next++ = global[i];
 }
 
 grpc::StatusCode CodeOf(Reason reason) {
@@ -146,9 +58,9 @@ grpc::StatusCode CodeOf(Reason reason) {
 v1::Plan ToProto(const Plan& plan) {
   v1::Plan proto;
   proto.set_plan_id(plan.id());
-  *proto.mutable_spec() = MessageOf(plan.spec());
+  *proto.mutable_spec() = ToProto(plan.spec());
   proto.set_rows(plan.dataset().rows());
-  proto.set_steps_per_epoch(plan.steps_per_epoch());
+  proto.set_steps_per_epoch(plan.schedule().steps_per_epoch());
   proto.set_content_id(plan.dataset().content_id);
   *proto.mutable_approximation() = MessageOf(plan.approximation());
   return proto;
@@ -181,7 +93,7 @@ v1::DatasetInfo ToProto(const std::string& name, const Dataset& dataset, bool wi
 v1::EvaluateMeanEmbeddingResponse ToProto(const EmbeddingValues& embedding) {
   v1::EvaluateMeanEmbeddingResponse proto;
   proto.mutable_values()->Assign(embedding.values.begin(), embedding.values.end());
-  *proto.mutable_kernel() = MessageOf(embedding.kernel);
+  *proto.mutable_kernel() = ToProto(embedding.kernel);
   *proto.mutable_approximation() = MessageOf(embedding.approximation);
   return proto;
 }
@@ -192,7 +104,7 @@ v1::TestResult ToProto(const TestResult& result) {
   proto.set_estimator(result.estimator);
   proto.set_p_value(result.p_value);
   proto.set_permutations(result.permutations);
-  *proto.mutable_kernel() = MessageOf(result.kernel);
+  *proto.mutable_kernel() = ToProto(result.kernel);
   *proto.mutable_approximation() = MessageOf(result.approximation);
   return proto;
 }
@@ -222,19 +134,20 @@ v1::SamplerSummary ToProto(const Inspection& inspection) {
 }
 
 // Serialised messages merge when they are joined, so one small message serves for every step.
-std::string EncodeBatches(const Batches& batches, StepRange steps, Shard shard) {
-  const auto rows = static_cast<int>(batches.batch_size / shard.world_size);
+std::string EncodeBatches(RankSlicer& slicer, StepRange steps) {
   v1::StreamBatchesResponse response;
-  v1::Batch& batch = *response.add_batches();
-  batch.mutable_indices()->resize(rows, 0);
-  batch.mutable_weights()->resize(rows, 1);
+  v1::Batch& message = *response.add_batches();
   std::string bytes;
   for (Index step = steps.first; step < steps.last; ++step) {
-    batch.set_step(step);
-    CopyShard(batches.Rows(step), shard, *batch.mutable_indices());
-    if (!batches.weights.empty()) CopyShard(batches.Weights(step), shard, *batch.mutable_weights());
-    batch.set_filled(batches.filled[step - batches.steps.first]);
-    if (!batches.mmd.empty()) batch.set_mmd(batches.mmd[step - batches.steps.first]);
+    const RankBatch batch = slicer.At(step);
+    const auto rows = static_cast<int>(batch.indices.size());
+    message.set_step(step);
+    message.mutable_indices()->resize(rows, 0);
+    message.mutable_weights()->resize(rows, 1);
+    std::ranges::copy(batch.indices, message.mutable_indices()->mutable_data());
+    std::ranges::copy(batch.weights, message.mutable_weights()->mutable_data());
+    message.set_filled(batch.filled);
+    if (batch.mmd) message.set_mmd(*batch.mmd);
     if (!response.AppendToString(&bytes)) Fail(Reason::kInternal, "a batch could not be encoded");
     if (step == steps.first) bytes.reserve(bytes.size() * steps.size() * 17 / 16);
   }

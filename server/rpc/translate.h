@@ -10,6 +10,7 @@
 #include "core/stats/significance.h"
 #include "server/datasets/upload.h"
 #include "server/options.h"
+#include "server/rpc/spec_message.h"
 #include "server/streaming/stream_request.h"
 #include "varibatch/v1/service.pb.h"
 
@@ -20,11 +21,7 @@ namespace varibatch::server {
 // other batches than were asked for.
 void RefuseUnknownFields(const google::protobuf::Message& request);
 
-KernelSpec FromProto(const v1::Kernel& kernel);
-TargetSpec FromProto(const v1::Target& target);
-// Leaves the signals for the caller to look up.
-SamplerSpec FromProto(const v1::SamplerSpec& spec);
-StreamRequest FromProto(const v1::StreamBatchesRequest& request);
+StreamRequest FromProto(const v1::StreamBatchesRequest& request, bool newest_revision);
 NamedSource FromProto(const v1::LoadDatasetRequest& request);
 Upload BeginUpload(const v1::UploadHeader& header, Index most_bytes);
 void AddChunk(const v1::UploadDatasetRequest& request, Upload& upload);
@@ -38,7 +35,7 @@ v1::TestResult ToProto(const TestResult& result);
 v1::SamplerSummary ToProto(const Inspection& inspection);
 
 // A BatchEncoder: a serialised StreamBatchesResponse.
-std::string EncodeBatches(const Batches& batches, StepRange steps, Shard shard);
+std::string EncodeBatches(RankSlicer& slicer, StepRange steps);
 
 // Bytes from a file or a client as the valid UTF-8 that a string field must hold.
 std::string ToText(std::string_view bytes);

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/base/memory_budget.h"
+#include "core/plan/method.h"
 #include "server/current_error.h"
 #include "server/monitoring/stopwatch.h"
 
@@ -57,7 +58,7 @@ BatchFeed::Delivery BatchFeed::Take() {
   }
   ready_bytes_ -= bytes;
   if (batches > 0) {
-    sampling_.metrics.BatchesSent(plan_->spec().method, batches);
+    sampling_.metrics.BatchesSent(plan_->spec().method->name, batches);
   } else if (slots_.empty()) {
     delivery.ended = remaining_.size() == 0;
   } else {
@@ -118,7 +119,7 @@ Drawn BatchFeed::Draw(StepRange steps) const try {
   const auto counted = std::make_shared<const Counted>(
       Counted{ReserveIfLarge(steps.size(), plan_->spec().batch_size), plan_->Draw(steps)});
   const std::vector<Index>& filled = counted->batches.filled;
-  sampling_.metrics.BatchesComputed(plan_->spec().method, steps.size(),
+  sampling_.metrics.BatchesComputed(plan_->spec().method->name, steps.size(),
                                     std::reduce(filled.begin(), filled.end()), stopwatch.seconds());
   return {{counted, &counted->batches}, std::nullopt};
 } catch (...) {
@@ -129,13 +130,14 @@ void BatchFeed::Fill(Slot& slot, const Drawn& drawn) {
   Slot filled{.steps = slot.steps, .parts = {}, .failure = drawn.failure, .reservation = {}};
   Index bytes = 0;
   try {
-    const Index rows = plan_->spec().batch_size / shard_.world_size;
+    const Index rows = shard_.RowsOf(plan_->spec().batch_size);
     const Index stride = std::max<Index>(1, kMessageBytes / (kBytesForBatch + rows * kBytesForRow));
     if (drawn.batches) filled.reservation = ReserveIfLarge(slot.steps.size(), rows);
     for (Index first = slot.steps.first; drawn.batches && first < slot.steps.last;
          first += stride) {
       const StepRange steps{first, std::min(first + stride, slot.steps.last)};
-      filled.parts.push_back({encode_(*drawn.batches, steps, shard_), steps.size()});
+      RankSlicer slicer(*drawn.batches, shard_);
+      filled.parts.push_back({encode_(slicer, steps), steps.size()});
       bytes += std::ssize(filled.parts.back().bytes);
     }
   } catch (...) {

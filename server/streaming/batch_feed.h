@@ -24,7 +24,7 @@ struct Sampling {
 };
 
 // A shard's part of some of the batches, as bytes. Such bytes, joined, make a valid message.
-using BatchEncoder = std::string (*)(const Batches& batches, StepRange steps, Shard shard);
+using BatchEncoder = std::string (*)(RankSlicer& slicer, StepRange steps);
 
 // Computes and encodes one stream's batches on the sampling threads, several spans at once, and
 // hands them over in order. It keeps a bounded window ahead of its reader and then rests.

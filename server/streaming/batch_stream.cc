@@ -4,6 +4,7 @@
 #include <thread>
 #include <utility>
 
+#include "core/plan/method.h"
 #include "server/current_error.h"
 
 namespace varibatch::server {
@@ -41,7 +42,7 @@ void BatchStream::Prepare() try {
   const Stopwatch stopwatch;
   request_.spec.signals = snapshots_.Find(*dataset_, request_.signals);
   const auto plan = Plan::Prepare(dataset_, std::move(request_.spec), request_.report_mmd, job_);
-  sampling_.metrics.PlanPrepared(plan->spec().method, stopwatch.seconds());
+  sampling_.metrics.PlanPrepared(plan->spec().method->name, stopwatch.seconds());
   if (!request_.required_plan_id.empty() && request_.required_plan_id != plan->id()) {
     Fail(Reason::kPlanChanged, "the plan here is ", plan->id(),
          ", not the one being resumed: the data, the options or the server's version differ; "

@@ -1,7 +1,5 @@
 #include "server/streaming/stream_request.h"
 
-#include <limits>
-
 #include "core/base/error.h"
 #include "core/plan/plan.h"
 
@@ -17,25 +15,12 @@ void ValidateBatchSize(Index batch_size, Index most) {
   }
 }
 
-void Shard::Validate() const {
-  RequireRange("world_size", world_size, 1, std::numeric_limits<int32_t>::max());
-  RequireRange("rank", rank, 0, world_size - 1);
-}
-
 void StreamRequest::Validate(Index most_batch_size) const {
-  const Index size = spec.batch_size;
-  const Index world_size = shard.world_size;
-  ValidateBatchSize(size, most_batch_size);
+  ValidateBatchSize(spec.batch_size, most_batch_size);
   shard.Validate();
-  if (size % world_size != 0) {
-    const Index below = size - size % world_size;
-    Fail(Reason::kInvalidRequest, "batch_size ", size, " is not divisible by world_size ",
-         world_size, "; use ", below > 0 ? absl::StrCat(below, " or ") : "", below + world_size);
-  }
-  if (size / world_size > kMostRowsForRank) {
-    Fail(Reason::kLimitExceeded, "each rank would get ", size / world_size,
-         " rows a step, and a message holds ", kMostRowsForRank,
-         "; use more ranks or smaller batches");
+  if (const Index rows = shard.RowsOf(spec.batch_size); rows > kMostRowsForRank) {
+    Fail(Reason::kLimitExceeded, "each rank would get ", rows, " rows a step, and a message holds ",
+         kMostRowsForRank, "; use more ranks or smaller batches");
   }
   RequireRange("start_step", start_step, 0, Plan::kStepLimit - 1);
   RequireRange("count", count.value_or(0), 0, Plan::kStepLimit - start_step);

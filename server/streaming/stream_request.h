@@ -4,17 +4,9 @@
 #include <string>
 
 #include "core/plan/spec.h"
-#include "core/steps/batches.h"
+#include "core/steps/shard.h"
 
 namespace varibatch::server {
-
-// A rank gets positions rank, rank + world_size, ... of each global batch.
-struct Shard {
-  void Validate() const;
-
-  Index rank = 0;
-  Index world_size = 1;
-};
 
 // The StreamBatchesRequest message, which defines each field.
 struct StreamRequest {

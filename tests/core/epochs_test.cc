@@ -18,13 +18,13 @@ TEST(Dealer, CoversEachEpochWithoutRepeatingARowInABatch) {
     for (Index size = 1; size <= rows; ++size) {
       const Index length = CeilDiv(rows, size);
       Batches epoch({3 * length, 4 * length}, size);
-      DealEpochs(Iota(rows), Random(rows), epoch);
+      DealEpochs(Iota(rows), {rows, size}, Random(rows), epoch);
       ASSERT_EQ(Distinct(epoch.indices), rows) << size;
       for (Index step = epoch.steps.first; step < epoch.steps.last; ++step) {
         ASSERT_EQ(Distinct(epoch.Rows(step)), size) << rows;
       }
       Batches last({4 * length - 1, 4 * length + 1}, size);
-      DealEpochs(Iota(rows), Random(rows), last);
+      DealEpochs(Iota(rows), {rows, size}, Random(rows), last);
       ASSERT_TRUE(std::ranges::equal(last.Rows(4 * length - 1), epoch.Rows(4 * length - 1)));
     }
   }
@@ -34,7 +34,7 @@ TEST(Dealer, GivesEveryRowTheSameChanceAtEveryStep) {
   constexpr Index kRows = 23;
   constexpr Index kEpochs = 20'000;
   Batches batches({0, 4 * kEpochs}, 7);
-  DealEpochs(Iota(kRows), Random(0), batches);
+  DealEpochs(Iota(kRows), {kRows, 7}, Random(0), batches);
   std::vector<Index> counts(4 * kRows);
   for (Index step = 0; step < batches.steps.last; ++step) {
     for (const Index row : batches.Rows(step)) ++counts[step % 4 * kRows + row];

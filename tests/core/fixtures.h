@@ -8,6 +8,7 @@
 #include "core/base/job.h"
 #include "core/base/random.h"
 #include "core/data/dataset.h"
+#include "core/methods/table.h"
 #include "core/plan/plan.h"
 
 namespace varibatch {
@@ -37,9 +38,10 @@ struct Workshop {
   Job job{cache, helpers};
 };
 
-inline SamplerSpec Spec(Method method, Index batch_size) {
+inline SamplerSpec Spec(std::string_view method, Index batch_size) {
   SamplerSpec spec;
-  spec.method = method;
+  spec.method = &FindMethod(method);
+  spec.revision = spec.method->newest_revision;
   spec.batch_size = batch_size;
   return spec;
 }

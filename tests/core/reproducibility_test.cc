@@ -34,23 +34,23 @@ std::vector<Outcome> DrawEverything(Workshop& shop) {
     Batches batches = plan->Draw({5, 12});
     outcomes.push_back({plan->id(), batches.indices, batches.weights, batches.mmd});
   };
-  for (int method = 0; method <= static_cast<int>(Method::kHerdedEpochs); ++method) {
-    SamplerSpec spec = Spec(static_cast<Method>(method), 24);
+  for (const Method& method : Methods()) {
+    SamplerSpec spec = Spec(method.name, 24);
     spec.weights = Weighting::kQuadrature;
     draw(kSmall, spec);
   }
-  SamplerSpec flat = Spec(Method::kHerdedEpochs, 24);
+  SamplerSpec flat = Spec("herded_epochs", 24);
   flat.target.kind = TargetKind::kFlat;
   flat.weights = Weighting::kUnbiased;
   draw(kSmall, flat);
-  SamplerSpec fed = Spec(Method::kHerdedEpochs, 24);
+  SamplerSpec fed = Spec("herded_epochs", 24);
   Buffer<uint8_t> reported(300);
   std::fill_n(reported.begin(), 200, 1);
   fed.signals =
       Signals::Create(3, {300, 3, Buffer<float>::CopyOf(kSmall->features.values.Slice(0, 900))},
                       std::move(reported));
   draw(kSmall, fed);
-  draw(kLarge, Spec(Method::kPoissonDisk, 40));
+  draw(kLarge, Spec("poisson_disk", 40));
   return outcomes;
 }
 

@@ -9,6 +9,7 @@
 #include <random>
 
 #include "core/base/memory_budget.h"
+#include "core/methods/table.h"
 #include "server/current_error.h"
 
 namespace varibatch::server {
@@ -23,12 +24,10 @@ std::shared_ptr<const Dataset> MakeDataset(uint64_t seed) {
   return Dataset::Create(std::move(features));
 }
 
-std::string EncodeAsText(const Batches& batches, StepRange steps, Shard shard) {
+std::string EncodeAsText(RankSlicer& slicer, StepRange steps) {
   std::string text;
   for (Index step = steps.first; step < steps.last; ++step) {
-    for (Index i = shard.rank; i < batches.batch_size; i += shard.world_size) {
-      absl::StrAppend(&text, step, ":", batches.Rows(step)[i], " ");
-    }
+    for (const Index row : slicer.At(step).indices) absl::StrAppend(&text, step, ":", row, " ");
   }
   return text;
 }
@@ -92,7 +91,7 @@ class Reader : public StreamSink {
 StreamRequest RandomRequest(std::mt19937_64& random, const std::string& dataset) {
   StreamRequest request;
   request.dataset = dataset;
-  request.spec.method = static_cast<Method>(random() % 9);
+  request.spec.method = &Methods()[random() % Methods().size()];
   request.spec.batch_size = kBatchSize;
   request.start_step = static_cast<Index>(random() % 20);
   request.count = static_cast<Index>(random() % 60);
@@ -106,7 +105,9 @@ std::string DrawDirectly(Engine& engine, const StreamRequest& request) {
   Job job = engine.NewJob([] { return false; });
   const auto plan = Plan::Prepare(engine.registry().Find("steady"), request.spec, false, job);
   if (request.count == 0) return "";
-  return EncodeAsText(plan->Draw(request.steps()), request.steps(), request.shard);
+  const Batches batches = plan->Draw(request.steps());
+  RankSlicer slicer(batches, request.shard);
+  return EncodeAsText(slicer, request.steps());
 }
 
 class EngineTest : public testing::Test {
@@ -171,6 +172,7 @@ TEST_F(EngineTest, RanksAgreeOnEverySnapshot) {
       EXPECT_EQ(seal.reported_rows, 40);
       StreamRequest request;
       request.dataset = "steady";
+      request.spec.method = &Methods().front();
       request.spec.batch_size = kBatchSize;
       request.signals = round.base_signals = snapshots.emplace_back(seal.signals);
       request.count = 5;

@@ -2,17 +2,9 @@
 
 import numpy as np
 
-METHODS = (
-    "uniform",
-    "poisson_disk",
-    "kdpp",
-    "kdpp_coreset",
-    "dpp_map",
-    "herding",
-    "sbq",
-    "stratified",
-    "herded_epochs",
-)
+from varibatch.v1.sampler_pb2 import SamplerSpec
+
+METHODS = tuple(field.name for field in SamplerSpec.DESCRIPTOR.oneofs_by_name["method"].fields)
 EPOCH_METHODS = ("uniform", "stratified", "herded_epochs")
 GREEDY_METHODS = ("dpp_map", "herding", "sbq")
 

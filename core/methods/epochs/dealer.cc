@@ -49,19 +49,17 @@ void DealEpoch(std::span<const Index> order, Index length, Random random, StepRa
 
 }  // namespace
 
-void DealEpochs(std::span<const Index> order, const Random& sequence, Batches& batches) {
-  const Index length = CeilDiv(std::ssize(order), batches.batch_size);
-  for (Index first = batches.steps.first; first < batches.steps.last;) {
-    const Index epoch = first / length;
-    const Index last = std::min(batches.steps.last, (epoch + 1) * length);
+void DealEpochs(std::span<const Index> order, const Schedule& schedule, const Random& sequence,
+                Batches& batches) {
+  const Index length = schedule.steps_per_epoch();
+  schedule.ForEachEpoch(batches.steps, [&](Index epoch, StepRange steps) {
     if (length == 1) {
-      std::ranges::generate(batches.Rows(first),
+      std::ranges::generate(batches.Rows(steps.first),
                             [position = Index{0}]() mutable { return position++; });
     } else {
-      DealEpoch(order, length, sequence.Fork(epoch), {first, last}, batches);
+      DealEpoch(order, length, sequence.Fork(epoch), steps, batches);
     }
-    first = last;
-  }
+  });
   // A pass of its own, so that the cache misses overlap.
   for (Index& index : batches.indices) index = order[index];
 }

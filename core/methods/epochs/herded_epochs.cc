@@ -14,15 +14,19 @@
 namespace varibatch {
 namespace {
 
-constexpr Index kDefaultPool = 32;
 constexpr Index kLargestPool = 128;
 constexpr Index kMostPoolRows = Index{1} << 23;
+constexpr Option<Index> kBatchesInPool{
+    .name = "pool", .usual = 32, .lowest = 1, .highest = kLargestPool};
 
 // The batches of one pool while they exchange rows. A slot is a place in Batches::indices.
 class Pool {
  public:
-  Pool(const PoolKernel& kernel, Batches& batches)
-      : kernel_(kernel), rows_(batches.indices), batch_size_(batches.batch_size) {}
+  Pool(const PoolKernel& kernel, const DrawContext& context, Batches& batches)
+      : kernel_(kernel),
+        context_(context),
+        rows_(batches.indices),
+        batch_size_(batches.batch_size) {}
 
   // Rows gain only from swaps with similar ones, so each block is some neighbouring strata of one
   // group. That bounds the kernel matrix and makes the cost linear in the batch size.
@@ -53,6 +57,7 @@ class Pool {
  private:
   void BalanceBlock(std::vector<Index>& slots) {
     if (slots.size() < 3) return;
+    context_.ThrowIfCancelled();
     std::vector<Index> rows;
     std::vector<uint8_t> batches;
     for (const Index slot : slots) {
@@ -60,9 +65,9 @@ class Pool {
       batches.push_back(static_cast<uint8_t>(slot / batch_size_));
     }
     const PoolKernel::Block block = kernel_.Among(rows);
-    thread_local Exchange exchange;
-    exchange.Run({std::ssize(rows_) / batch_size_, batches, block.kernel_rows, block.largest_value,
-                  [&](Index a, Index b) { return Swap(slots[a], slots[b]); }});
+    context_.Scratch<Exchange>().Run({std::ssize(rows_) / batch_size_, batches, block.kernel_rows,
+                                      block.largest_value,
+                                      [&](Index a, Index b) { return Swap(slots[a], slots[b]); }});
   }
 
   // A pool may hold a row twice, but a batch may not.
@@ -81,6 +86,7 @@ class Pool {
   Index Holding(Index slot, Index row) const { return row * kLargestPool + slot / batch_size_; }
 
   const PoolKernel& kernel_;
+  const DrawContext& context_;
   std::span<Index> rows_;
   Index batch_size_;
   absl::flat_hash_set<Index> held_;
@@ -89,19 +95,18 @@ class Pool {
 class HerdedEpochs final : public Sampler {
  public:
   HerdedEpochs(const Kernel& kernel, const SamplerSetup& setup, Index pool)
-      : batch_size_(setup.spec.batch_size),
-        epoch_length_(CeilDiv(setup.target.rows(), batch_size_)),
-        pools_(CeilDiv(epoch_length_, pool)),
+      : schedule_(setup.schedule),
+        pools_(CeilDiv(schedule_.steps_per_epoch(), pool)),
         kernel_(setup.spec.signals ? MakeGradientKernel(kernel, setup.spec.signals, setup.job)
                                    : MakeFeatureKernel(kernel, setup.job)),
         strata_(kernel, setup) {}
 
-  void Draw(const Random& sequence, Batches& batches) const override {
-    strata_.Draw(sequence.Fork(0), batches);
+  void Draw(const DrawContext& context, Batches& batches) const override {
+    strata_.Draw(context.sequence().Fork(0), batches);
     const auto [first, last] = batches.steps;
-    if (last - first > 1) Pool(*kernel_, batches).Balance();
+    if (last - first > 1) Pool(*kernel_, context, batches).Balance();
     // The search favours no row with any step or rank once both are shuffled.
-    Random random = sequence.Fork(1).Fork(first);
+    Random random = context.sequence().Fork(1).Fork(first);
     for (Index step = last - 1; step >= first; --step) {
       const Index other = first + random.Below(step - first + 1);
       if (other != step) std::ranges::swap_ranges(batches.Rows(step), batches.Rows(other));
@@ -110,15 +115,16 @@ class HerdedEpochs final : public Sampler {
   }
 
   double work() const override {
-    return 90.0 * batch_size_ * std::min(Exchange::kMostRows, epoch_length_ / pools_ * batch_size_);
+    const Index size = schedule_.batch_size();
+    return 90.0 * size * std::min(Exchange::kMostRows, schedule_.steps_per_epoch() / pools_ * size);
   }
 
   // An epoch's pools differ in size by at most one batch.
   std::optional<StepRange> PoolOf(Index step) const override {
-    const Index start = step - step % epoch_length_;
-    const Index pool = ((step - start + 1) * pools_ - 1) / epoch_length_;
-    return StepRange{start + pool * epoch_length_ / pools_,
-                     start + (pool + 1) * epoch_length_ / pools_};
+    const Index length = schedule_.steps_per_epoch();
+    const Index start = step - schedule_.PlaceInEpoch(step);
+    const Index pool = ((step - start + 1) * pools_ - 1) / length;
+    return StepRange{start + pool * length / pools_, start + (pool + 1) * length / pools_};
   }
 
   std::optional<Buffer<double>> ExactMarginals(Job& /*job*/) const override {
@@ -126,24 +132,28 @@ class HerdedEpochs final : public Sampler {
   }
 
  private:
-  Index batch_size_;
-  Index epoch_length_;
+  Schedule schedule_;
   Index pools_;
   std::shared_ptr<const PoolKernel> kernel_;
   Strata strata_;
 };
 
-}  // namespace
-
-SamplerPointer MakeHerdedEpochs(const Kernel& kernel, const SamplerSetup& setup) {
-  const Index pool = setup.spec.pool.value_or(kDefaultPool);
-  setup.spec.pool = pool;
-  RequireRange("pool", pool, 1, kLargestPool);
+SamplerPointer MakeHerdedEpochs(const SamplerSetup& setup) {
+  const Index pool = setup.spec.options.Get(kBatchesInPool);
   if (pool * setup.spec.batch_size > kMostPoolRows) {
     Fail(Reason::kLimitExceeded, "pool times batch_size is ", pool * setup.spec.batch_size,
          ", above the limit of ", kMostPoolRows, "; use a smaller pool");
   }
-  return std::make_shared<HerdedEpochs>(kernel, setup, pool);
+  return std::make_shared<HerdedEpochs>(setup.kernel(), setup, pool);
+}
+
+}  // namespace
+
+Method HerdedEpochsMethod() {
+  return {.name = "herded_epochs",
+          .options = {kBatchesInPool},
+          .takes_signals = true,
+          .make = MakeHerdedEpochs};
 }
 
 }  // namespace varibatch

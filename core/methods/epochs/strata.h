@@ -25,6 +25,7 @@ class Strata {
   };
 
   Index rows_;
+  Schedule schedule_;
   // The first with an even target, otherwise the second.
   std::shared_ptr<const Order> order_;
   std::shared_ptr<const Systematic> line_;

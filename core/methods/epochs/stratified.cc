@@ -10,10 +10,10 @@ class Stratified final : public Sampler {
   Stratified(const Kernel& kernel, const SamplerSetup& setup)
       : batch_size_(setup.spec.batch_size), strata_(kernel, setup) {}
 
-  void Draw(const Random& sequence, Batches& batches) const override {
-    strata_.Draw(sequence.Fork(0), batches);
+  void Draw(const DrawContext& context, Batches& batches) const override {
+    strata_.Draw(context.sequence().Fork(0), batches);
     // Otherwise each rank would always get the same cells.
-    const Random positions = sequence.Fork(1);
+    const Random positions = context.sequence().Fork(1);
     for (Index step = batches.steps.first; step < batches.steps.last; ++step) {
       positions.Fork(step).Shuffle(batches.Rows(step));
     }
@@ -28,10 +28,12 @@ class Stratified final : public Sampler {
   Strata strata_;
 };
 
+SamplerPointer MakeStratified(const SamplerSetup& setup) {
+  return std::make_shared<Stratified>(setup.kernel(), setup);
+}
+
 }  // namespace
 
-SamplerPointer MakeStratified(const Kernel& kernel, const SamplerSetup& setup) {
-  return std::make_shared<Stratified>(kernel, setup);
-}
+Method StratifiedMethod() { return {.name = "stratified", .make = MakeStratified}; }
 
 }  // namespace varibatch

@@ -1,11 +1,11 @@
 #pragma once
 
-#include "core/plan/sampler.h"
+#include "core/plan/method.h"
 
 namespace varibatch {
 
 // One row from each of k cells of a balanced tree, which have equal shares of the target. With an
 // even target, each epoch holds every row.
-SamplerPointer MakeStratified(const Kernel& kernel, const SamplerSetup& setup);
+Method StratifiedMethod();
 
 }  // namespace varibatch

@@ -8,31 +8,30 @@ namespace {
 
 class Reshuffle final : public Sampler {
  public:
-  Reshuffle(Index rows, Index batch_size) : rows_(rows), batch_size_(batch_size) {}
+  explicit Reshuffle(const Schedule& schedule) : schedule_(schedule) {}
 
-  void Draw(const Random& sequence, Batches& batches) const override {
-    const Index length = CeilDiv(rows_, batch_size_);
+  void Draw(const DrawContext& context, Batches& batches) const override {
+    const Index count = schedule_.drawable_rows();
     for (Index step = batches.steps.first; step < batches.steps.last; ++step) {
-      const Random epoch = sequence.Fork(step / length);
-      const Permutation shuffled(rows_, epoch);
+      const Random epoch = context.sequence().Fork(schedule_.EpochOf(step));
+      const Permutation shuffled(count, epoch);
       const std::span<Index> rows = batches.Rows(step);
-      const Index first = step % length * batch_size_;
-      const Index own = std::min(batch_size_, rows_ - first);
+      const Index first = schedule_.PlaceInEpoch(step) * batches.batch_size;
+      const Index own = std::min(batches.batch_size, count - first);
       shuffled.Fill(first, rows.first(own));
-      if (own == batch_size_) continue;
+      if (own == batches.batch_size) continue;
       // The epoch's last batch is completed with rows of its earlier batches.
       Permutation(first, epoch.Fork(0)).Fill(0, rows.subspan(own));
       for (Index& repeat : rows.subspan(own)) repeat = shuffled(repeat);
     }
   }
-  double work() const override { return 50.0 * batch_size_; }
+  double work() const override { return 50.0 * schedule_.batch_size(); }
   std::optional<Buffer<double>> ExactMarginals(Job& /*job*/) const override {
     return Buffer<double>();
   }
 
  private:
-  Index rows_;
-  Index batch_size_;
+  Schedule schedule_;
 };
 
 class Proportional final : public Sampler {
@@ -42,9 +41,9 @@ class Proportional final : public Sampler {
         batch_size_(setup.spec.batch_size),
         line_(Systematic::Unordered(setup.target, batch_size_, setup.job)) {}
 
-  void Draw(const Random& sequence, Batches& batches) const override {
+  void Draw(const DrawContext& context, Batches& batches) const override {
     for (Index step = batches.steps.first; step < batches.steps.last; ++step) {
-      Random random = sequence.Fork(step);
+      Random random = context.sequence().Fork(step);
       line_->Draw(random, batches.Rows(step));
       random.Shuffle(batches.Rows(step));
     }
@@ -60,11 +59,13 @@ class Proportional final : public Sampler {
   std::shared_ptr<const Systematic> line_;
 };
 
-}  // namespace
-
 SamplerPointer MakeUniform(const SamplerSetup& setup) {
   if (!setup.target.even()) return std::make_shared<Proportional>(setup);
-  return std::make_shared<Reshuffle>(setup.target.rows(), setup.spec.batch_size);
+  return std::make_shared<Reshuffle>(setup.schedule);
 }
+
+}  // namespace
+
+Method UniformMethod() { return {.name = "uniform", .uses_kernel = false, .make = MakeUniform}; }
 
 }  // namespace varibatch

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "core/plan/sampler.h"
+#include "core/plan/method.h"
 
 namespace varibatch {
 
 // A fresh permutation each epoch. With an uneven target, rows in proportion to it.
-SamplerPointer MakeUniform(const SamplerSetup& setup);
+Method UniformMethod();
 
 }  // namespace varibatch

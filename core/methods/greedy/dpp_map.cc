@@ -2,7 +2,6 @@
 
 #include <limits>
 
-#include "core/base/error.h"
 #include "core/kernel/incremental_cholesky.h"
 #include "core/methods/greedy/greedy.h"
 #include "core/simd/arg_max.h"
@@ -35,15 +34,14 @@ class DppMap final : public Greedy<float> {
   }
 };
 
+SamplerPointer MakeDppMap(const SamplerSetup& setup) {
+  return std::make_shared<DppMap>(setup.kernel(), setup);
+}
+
 }  // namespace
 
-SamplerPointer MakeDppMap(const Kernel& kernel, const SamplerSetup& setup) {
-  if (setup.spec.target.kind != TargetKind::kData) {
-    Fail(Reason::kInvalidRequest,
-         "dpp_map seeks the most unlike rows and represents no distribution, so it takes no "
-         "target; leave the target out, or use kdpp or herding");
-  }
-  return std::make_shared<DppMap>(kernel, setup);
+Method DppMapMethod() {
+  return {.name = "dpp_map", .options = {kGreedyPool}, .takes_target = false, .make = MakeDppMap};
 }
 
 }  // namespace varibatch

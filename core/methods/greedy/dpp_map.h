@@ -1,10 +1,10 @@
 #pragma once
 
-#include "core/plan/sampler.h"
+#include "core/plan/method.h"
 
 namespace varibatch {
 
 // The greedy mode of the DPP: each row has the highest posterior variance given those before it.
-SamplerPointer MakeDppMap(const Kernel& kernel, const SamplerSetup& setup);
+Method DppMapMethod();
 
 }  // namespace varibatch

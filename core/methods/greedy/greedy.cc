@@ -1,15 +1,12 @@
 #include "core/methods/greedy/greedy.h"
 
-#include "core/base/error.h"
 #include "core/simd/permutation.h"
 
 namespace varibatch {
 namespace {
 
 Index PoolSize(const SamplerSetup& setup) {
-  const Index pool = setup.spec.pool.value_or(8);
-  setup.spec.pool = pool;
-  RequireRange("pool", pool, 1, Index{1} << 32);
+  const Index pool = setup.spec.options.Get(kGreedyPool);
   return std::min(pool * setup.spec.batch_size, setup.target.support_size());
 }
 
@@ -51,9 +48,10 @@ Greedy<T>::Pool Greedy<T>::DrawPool(Random& random) const {
 }
 
 template <typename T>
-void Greedy<T>::Draw(const Random& sequence, Batches& batches) const {
+void Greedy<T>::Draw(const DrawContext& context, Batches& batches) const {
   for (Index step = batches.steps.first; step < batches.steps.last; ++step) {
-    Random random = sequence.Fork(step);
+    context.ThrowIfCancelled();
+    Random random = context.sequence().Fork(step);
     const Pool fresh = everything_ ? Pool() : DrawPool(random);
     const Pool& pool = everything_ ? *everything_ : fresh;
     const std::span<Index> rows = batches.Rows(step);

@@ -11,13 +11,16 @@
 
 namespace varibatch {
 
+constexpr Option<Index> kGreedyPool{
+    .name = "pool", .usual = 8, .lowest = 1, .highest = Index{1} << 32};
+
 // A method that is deterministic given its candidates. Each step has a fresh pool of them, drawn
 // from the target. A pool that covers the target's support gives the textbook algorithm, with ties
 // going to the lowest row. T is the precision of the kernel values.
 template <typename T>
 class Greedy : public Sampler {
  public:
-  void Draw(const Random& sequence, Batches& batches) const final;
+  void Draw(const DrawContext& context, Batches& batches) const final;
   double work() const final;
   std::optional<Buffer<double>> ExactMarginals(Job& job) const final;
 

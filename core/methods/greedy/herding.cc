@@ -40,11 +40,15 @@ class Herding final : public Greedy<float> {
   std::shared_ptr<const MeanEmbedding> mean_;
 };
 
+SamplerPointer MakeHerding(const SamplerSetup& setup) {
+  // An equally weighted MMD depends on distances alone.
+  return std::make_shared<Herding>(setup.kernel().ForDistances(setup.job), setup);
+}
+
 }  // namespace
 
-SamplerPointer MakeHerding(const Kernel& kernel, const SamplerSetup& setup) {
-  // An equally weighted MMD depends on distances alone.
-  return std::make_shared<Herding>(kernel.ForDistances(setup.job), setup);
+Method HerdingMethod() {
+  return {.name = "herding", .options = {kGreedyPool}, .make = MakeHerding};
 }
 
 }  // namespace varibatch

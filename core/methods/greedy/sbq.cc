@@ -42,10 +42,12 @@ class Sbq final : public Greedy<double> {
   std::shared_ptr<const MeanEmbedding> mean_;
 };
 
+SamplerPointer MakeSbq(const SamplerSetup& setup) {
+  return std::make_shared<Sbq>(setup.kernel(), setup);
+}
+
 }  // namespace
 
-SamplerPointer MakeSbq(const Kernel& kernel, const SamplerSetup& setup) {
-  return std::make_shared<Sbq>(kernel, setup);
-}
+Method SbqMethod() { return {.name = "sbq", .options = {kGreedyPool}, .make = MakeSbq}; }
 
 }  // namespace varibatch

@@ -11,11 +11,12 @@ Dpp::Dpp(const std::string& key, const std::function<Spectrum()>& decompose, Ind
                       [&] { return EigenvectorChoice(spectrum_->values, size_); });
 }
 
-void Dpp::Draw(const Random& sequence, Batches& batches, const Finish& finish) const {
+void Dpp::Draw(const DrawContext& context, Batches& batches, const Finish& finish) const {
   ProjectionDpp projection(*spectrum_, *proposals_, size_);
   std::vector<int32_t> eigenvectors(size_);
   for (Index step = batches.steps.first; step < batches.steps.last; ++step) {
-    Random random = sequence.Fork(step);
+    context.ThrowIfCancelled();
+    Random random = context.sequence().Fork(step);
     choice_->Draw(random, eigenvectors);
     const Index drawn = projection.Draw(eigenvectors, random, batches.Rows(step));
     batches.filled[step - batches.steps.first] = finish(random, batches.Rows(step), drawn);

@@ -21,7 +21,7 @@ class Dpp {
   // For each step, sets the first rows and calls finish(random, rows, how many are set), which
   // returns the number of filled rows.
   using Finish = std::function<Index(Random&, std::span<Index>, Index)>;
-  void Draw(const Random& sequence, Batches& batches, const Finish& finish) const;
+  void Draw(const DrawContext& context, Batches& batches, const Finish& finish) const;
 
   Buffer<double> Marginals(Job& job) const;
 

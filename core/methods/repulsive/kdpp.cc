@@ -28,8 +28,8 @@ class Kdpp final : public Sampler {
     }
   }
 
-  void Draw(const Random& sequence, Batches& batches) const override {
-    dpp_.Draw(sequence, batches, [&](Random& random, std::span<Index> rows, Index drawn) {
+  void Draw(const DrawContext& context, Batches& batches) const override {
+    dpp_.Draw(context, batches, [&](Random& random, std::span<Index> rows, Index drawn) {
       return filler_.Fill(random, rows, drawn);
     });
   }
@@ -45,10 +45,14 @@ class Kdpp final : public Sampler {
   Dpp dpp_;
 };
 
+SamplerPointer MakeKdpp(const SamplerSetup& setup) {
+  return std::make_shared<Kdpp>(setup.kernel(), setup);
+}
+
 }  // namespace
 
-SamplerPointer MakeKdpp(const Kernel& kernel, const SamplerSetup& setup) {
-  return std::make_shared<Kdpp>(kernel, setup);
+Method KdppMethod() {
+  return {.name = "kdpp", .default_kernel = KernelType::kCosine, .make = MakeKdpp};
 }
 
 }  // namespace varibatch

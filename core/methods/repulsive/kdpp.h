@@ -1,10 +1,10 @@
 #pragma once
 
-#include "core/plan/sampler.h"
+#include "core/plan/method.h"
 
 namespace varibatch {
 
 // The k-DPP: P(S) is proportional to det K_S, times the target probabilities of the rows of S.
-SamplerPointer MakeKdpp(const Kernel& kernel, const SamplerSetup& setup);
+Method KdppMethod();
 
 }  // namespace varibatch

@@ -9,6 +9,9 @@
 namespace varibatch {
 namespace {
 
+// Its default and its range depend on the batch size.
+constexpr Option<Index> kCells{.name = "cells"};
+
 class KdppCoreset final : public Sampler {
  public:
   KdppCoreset(const Kernel& kernel, const SamplerSetup& setup, Index cells, const std::string& key)
@@ -21,8 +24,8 @@ class KdppCoreset final : public Sampler {
             [&] { return Spectrum::OfRows(kernel, cells_->cores, cells_->masses, setup.job); },
             batch_size_, setup.job) {}
 
-  void Draw(const Random& sequence, Batches& batches) const override {
-    dpp_.Draw(sequence, batches, [&](Random& random, std::span<Index> rows, Index drawn) {
+  void Draw(const DrawContext& context, Batches& batches) const override {
+    dpp_.Draw(context, batches, [&](Random& random, std::span<Index> rows, Index drawn) {
       for (Index& cell : rows.first(drawn)) cell = cells_->Draw(cell, random);
       return filler_.Fill(random, rows, drawn);
     });
@@ -50,12 +53,12 @@ class KdppCoreset final : public Sampler {
   Dpp dpp_;
 };
 
-}  // namespace
-
-SamplerPointer MakeKdppCoreset(const Kernel& kernel, const SamplerSetup& setup) {
+SamplerPointer MakeKdppCoreset(const SamplerSetup& setup) {
+  const Kernel& kernel = setup.kernel();
   const Index size = setup.spec.batch_size;
   const Index cells =
-      std::min(setup.spec.cells.value_or(std::max<Index>(512, 4 * size)), setup.target.rows());
+      std::min(setup.spec.options.Find(kCells).value_or(std::max<Index>(512, 4 * size)),
+               setup.target.rows());
   if (cells < size) {
     Fail(Reason::kInvalidRequest, "cells is ", cells,
          "; a batch takes each row from another cell, ", "so use at least ", size);
@@ -64,9 +67,18 @@ SamplerPointer MakeKdppCoreset(const Kernel& kernel, const SamplerSetup& setup) 
     Fail(Reason::kLimitExceeded, "cells is ", cells, ", above the limit of ", kLargestDecomposition,
          "; use fewer cells, a smaller batch or the method poisson_disk");
   }
-  setup.spec.cells = cells;
+  setup.spec.options.Set(kCells, cells);
   return std::make_shared<KdppCoreset>(
       kernel, setup, cells, absl::StrCat(kernel.key(), "/", setup.target.key(), "/cells:", cells));
+}
+
+}  // namespace
+
+Method KdppCoresetMethod() {
+  return {.name = "kdpp_coreset",
+          .options = {kCells},
+          .default_kernel = KernelType::kCosine,
+          .make = MakeKdppCoreset};
 }
 
 }  // namespace varibatch

@@ -1,8 +1,5 @@
 #include "core/methods/repulsive/poisson_disk.h"
 
-#include <cmath>
-
-#include "core/base/error.h"
 #include "core/kernel/pair_sample.h"
 #include "core/methods/filler.h"
 #include "core/methods/repulsive/conflict_graph.h"
@@ -10,6 +7,8 @@
 
 namespace varibatch {
 namespace {
+
+constexpr Option<double> kRadius{.name = "radius", .lowest = 0};
 
 class PoissonDisk final : public Sampler {
  public:
@@ -26,11 +25,12 @@ class PoissonDisk final : public Sampler {
     }
   }
 
-  void Draw(const Random& sequence, Batches& batches) const override {
+  void Draw(const DrawContext& context, Batches& batches) const override {
     std::unique_ptr<DartBoard> board;
     if (!graph_) board = std::make_unique<DartBoard>(kernel_, *sketch_, limits_, batch_size_);
     for (Index step = batches.steps.first; step < batches.steps.last; ++step) {
-      Random random = sequence.Fork(step);
+      context.ThrowIfCancelled();
+      Random random = context.sequence().Fork(step);
       const std::span<Index> rows = batches.Rows(step);
       const Index accepted =
           board ? board->Throw(darts_, random, rows) : graph_->Throw(darts_, random, rows);
@@ -65,18 +65,20 @@ double DefaultRadius(const Kernel& kernel, Job& job) {
   });
 }
 
+SamplerPointer MakePoissonDisk(const SamplerSetup& setup) {
+  const Kernel distances = setup.kernel().ForDistances(setup.job);
+  OptionValues& options = setup.spec.options;
+  if (!options.Find(kRadius)) options.Set(kRadius, DefaultRadius(distances, setup.job));
+  return std::make_shared<PoissonDisk>(distances, setup, options.Get(kRadius));
+}
+
 }  // namespace
 
-SamplerPointer MakePoissonDisk(const Kernel& kernel, const SamplerSetup& setup) {
-  const Kernel distances = kernel.ForDistances(setup.job);
-  const double radius =
-      setup.spec.radius ? *setup.spec.radius : DefaultRadius(distances, setup.job);
-  if (!std::isfinite(radius) || radius < 0) {
-    Fail(Reason::kInvalidRequest, "radius is ", radius,
-         "; give a finite number that is not negative, or leave it out for the default");
-  }
-  setup.spec.radius = radius;
-  return std::make_shared<PoissonDisk>(distances, setup, radius);
+Method PoissonDiskMethod() {
+  return {.name = "poisson_disk",
+          .options = {kRadius},
+          .default_kernel = KernelType::kCosine,
+          .make = MakePoissonDisk};
 }
 
 }  // namespace varibatch

@@ -38,7 +38,7 @@ Message Parse(std::string_view bytes) {
 }
 
 void Stream(std::string_view bytes, const Data& dataset, Job& job) {
-  const StreamRequest request = FromProto(Parse<v1::StreamBatchesRequest>(bytes));
+  const StreamRequest request = FromProto(Parse<v1::StreamBatchesRequest>(bytes), false);
   ValidateName("dataset", request.dataset);
   request.Validate(Limits().batch_size);
   const auto plan = Plan::Prepare(dataset, request.spec, request.report_mmd, job);
@@ -52,7 +52,8 @@ void Stream(std::string_view bytes, const Data& dataset, Job& job) {
   fuzz::Expect(*rows.begin() >= 0 && *rows.rbegin() < dataset->rows(), "its rows exist");
   fuzz::Expect(std::ranges::all_of(batches.weights, [](float w) { return std::isfinite(w); }),
                "its weights are finite");
-  Parse<v1::StreamBatchesResponse>(EncodeBatches(batches, step, request.shard));
+  RankSlicer slicer(batches, request.shard);
+  Parse<v1::StreamBatchesResponse>(EncodeBatches(slicer, step));
 }
 
 void Summarize(std::string_view bytes, const Data& dataset, Job& job) {
@@ -114,7 +115,7 @@ void FeedBack(std::string_view bytes, const Data& dataset, Job& job) {
   Snapshots snapshots("", {2, 1 << 20});
   Feedback feedback("", {2, 1 << 20}, snapshots);
   fuzz::Expect(feedback.Add(round, report) && feedback.Add(round, report), "a new round is open");
-  SamplerSpec spec;
+  SamplerSpec spec = FromProto(v1::SamplerSpec(), {.newest = true});
   spec.batch_size = CeilDiv(dataset->rows(), 6);
   spec.signals = snapshots.Find(*dataset, feedback.AwaitSeal(round, {}, 0, [] {}).signals);
   const Batches batches = Plan::Prepare(dataset, spec, false, job)->Draw({0, 1});

@@ -41,6 +41,7 @@ class Client {
   explicit Client(Options options = {});
 
   // Returns once the server has prepared the plan, and reports its progress until then.
+  // Without spec.revision, it gets that of `plan_id`, or else the method's newest.
   BatchStream Batches(v1::StreamBatchesRequest request, ProgressCallback on_progress = {}) const;
 
   // Replicas share no state, so these three go to every one of them.

@@ -16,6 +16,8 @@ namespace varibatch::client {
 class FeedbackStream {
  public:
   // All ranks give the same `job`. A new run needs a new name, and a resumed run its old one.
+  // A run keeps its revision. One that starts past step 0 with neither a revision nor a plan id is
+  // a checkpoint of version 0.1.0, and gets the first.
   FeedbackStream(const Client& client, v1::StreamBatchesRequest request, std::string job,
                  ProgressCallback on_progress = {});
 

@@ -14,6 +14,7 @@ from varibatch import _results as results
 from varibatch._arrays import Matrix, to_rows
 from varibatch._connection import Connection, Replica
 from varibatch._errors import InvalidArgumentError
+from varibatch._revisions import FeedbackRun, Source, to_wire
 from varibatch._security import Security, StrPath
 from varibatch._spec import (
     KernelOptions,
@@ -96,15 +97,21 @@ class Client:
             batch_size: The global size. Each rank gets batch_size / world_size rows of it.
             start, count: The first step and the number of steps. `count=None` never ends.
             mmd: Report each batch's MMD to the target.
-            plan_id: The `plan.plan_id` of the run that this resumes. Any other plan raises
-                PlanChangedError, unless `allow_plan_change`.
+            plan_id: The `plan.plan_id` of the run that this resumes, which also gives the revision.
+                Any other plan raises PlanChangedError, unless `allow_plan_change`.
             progress: Show a bar while the plan is prepared. Default: on a terminal.
             options: `method`, `seed`, `kernel`, `target`, `weights`...: see SamplerOptions.
         """
+        spec = make_spec(batch_size, options)
+        run = None
+        if "signals" in options and spec.HasField("herded_epochs"):
+            run = FeedbackRun.that_offered(self._source(dataset, options["signals"]))
+        if run and run.revision and not plan_id and not spec.HasField("revision"):
+            spec.revision = run.revision
         request = build(
             service_pb2.StreamBatchesRequest,
             dataset=dataset,
-            spec=make_spec(batch_size, options),
+            spec=spec,
             start_step=start,
             count=count,
             rank=rank,
@@ -114,7 +121,10 @@ class Client:
             report_mmd=mmd,
             report_progress=True,  # So that a long preparation is not taken for a stall.
         )
-        return BatchStream(self._connection, request, progress)
+        stream = BatchStream(self._connection, request, progress)
+        if run:
+            run.revision = stream.plan.options["revision"]
+        return stream
 
     def plan(
         self, dataset: str, batch_size: int, **options: Unpack[SamplerOptions]
@@ -226,9 +236,11 @@ class Client:
             spec=make_spec(batch_size, options),
             batches=batches,
         )
-        response = statistics_pb2.InspectSamplerResponse
+        response, metadata = statistics_pb2.InspectSamplerResponse, to_wire(request.spec)
         replies = self._connection.retry(
-            lambda replica: list(replica.start("unary_stream", "InspectSampler", request, response))
+            lambda replica: list(
+                replica.start("unary_stream", "InspectSampler", request, response, metadata)
+            )
         )
         return results.to_inspection(replies)
 
@@ -328,6 +340,9 @@ class Client:
         """Closes the connections. Using the client again reopens them."""
         for replica in self._connection.replicas:
             replica.close()
+
+    def _source(self, dataset: str, signals: str | None) -> Source:
+        return Source(self._connection.replicas[0].address, dataset, signals or None)
 
     def _first_replica(self) -> Client:
         first = copy.copy(self)

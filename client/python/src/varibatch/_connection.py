@@ -13,6 +13,7 @@ import grpc
 from google.protobuf.message import Message
 
 from varibatch._errors import UnavailableError, from_status
+from varibatch._revisions import Metadata
 from varibatch._security import Security
 
 _log = logging.getLogger("varibatch")
@@ -58,13 +59,20 @@ class Replica:
             )
         return self._channels[os.getpid()]
 
-    def start(self, kind: str, name: str, request: object, response: type[Message]) -> Any:
+    def start(
+        self,
+        kind: str,
+        name: str,
+        request: object,
+        response: type[Message],
+        metadata: Metadata = (),
+    ) -> Any:
         """Starts an RPC of a `kind` such as "unary_stream": a future, or an iterator of replies."""
         method = getattr(self.channel(), kind)(
             f"/varibatch.v1.VaribatchService/{name}", _serialize, response.FromString
         )
         begin = method if kind.endswith("stream") else method.future
-        return begin(request, metadata=self._security.metadata())
+        return begin(request, metadata=(*self._security.metadata(), *metadata))
 
     def is_serving(self, timeout: float) -> bool:
         # In raw bytes, because generated health messages would clash with a user's own copy.

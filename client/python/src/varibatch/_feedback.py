@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike, NDArray
 from varibatch._arrays import CHUNK_BYTES, invalid_data, to_numbers, to_rows
 from varibatch._client import Client
 from varibatch._errors import Error, InvalidArgumentError
+from varibatch._revisions import FeedbackRun
 from varibatch._spec import build
 from varibatch.v1 import signals_pb2 as pb
 
@@ -43,8 +44,6 @@ class Feedback:
         signals: The snapshot to begin with. Default: none, so features and labels decide.
     """
 
-    signals: str | None
-    """The snapshot for the current epoch's batches."""
     refused: int
     """How many steps' reports could not be used."""
 
@@ -56,7 +55,7 @@ class Feedback:
         job: str | None = None,
         signals: str | None = None,
     ) -> None:
-        self.signals = signals
+        self._run = FeedbackRun(client._source(dataset, signals))
         self.refused = 0
         self._client = client._first_replica()
         self._dataset = dataset
@@ -69,6 +68,15 @@ class Feedback:
         self._unsent: list[_Report] = []
         self._unsent_bytes = 0
         self._sender: threading.Thread | None = None
+
+    @property
+    def signals(self) -> str | None:
+        """The snapshot for the current epoch's batches. A stream of it has this run's revision."""
+        return self._run.offer_signals()
+
+    @signals.setter
+    def signals(self, signals: str | None) -> None:
+        self._run.source = self._run.source._replace(signals=signals or None)
 
     def report(self, step: int, rows: ArrayLike, signals: Any) -> None:
         """Queues each row's gradient of its own loss at the model's outputs, and returns at once.
@@ -125,13 +133,25 @@ class Feedback:
     def state_dict(self) -> dict[str, Any]:
         """Flushes, and returns what a checkpoint needs. It is equal on all ranks."""
         self.flush()
-        return {"version": 1, "job": self._job, "round": self._round, "signals": self.signals}
+        state = {
+            "version": 1,
+            "job": self._job,
+            "round": self._round,
+            "signals": self._run.source.signals,
+        }
+        # Version 1 means the first revision. Null is a run that has not streamed yet.
+        return (
+            state
+            if self._run.revision == 1
+            else state | {"version": 2, "revision": self._run.revision}
+        )
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
-        if state.get("version") != 1 or not {"job", "round", "signals"} <= state.keys():
-            raise InvalidArgumentError("this is not a Feedback's state of version 1")
+        if state.get("version") not in (1, 2) or not {"job", "round", "signals"} <= state.keys():
+            raise InvalidArgumentError("this is not a Feedback's state of version 1 or 2")
         self.flush()
         self._job, self._round, self.signals = state["job"], state["round"], state["signals"]
+        self._run.revision = state.get("revision", 1)
         self._is_named = True
 
     def __getstate__(self) -> tuple[Client, str, dict[str, Any]]:
@@ -143,7 +163,10 @@ class Feedback:
 
     def _current_round(self) -> pb.FeedbackRound:
         return pb.FeedbackRound(
-            dataset=self._dataset, job=self._job, epoch=self._round, base_signals=self.signals
+            dataset=self._dataset,
+            job=self._job,
+            epoch=self._round,
+            base_signals=self._run.source.signals,
         )
 
     def _send_all(self) -> None:

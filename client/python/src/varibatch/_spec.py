@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, MutableSequence
 from typing import Any, TypedDict, TypeVar
 
 from google.protobuf.message import Message
@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from varibatch._arrays import to_numbers
 from varibatch._errors import InvalidArgumentError
 from varibatch.v1 import sampler_pb2 as pb
+from varibatch.v1.options import PlainOptions
 
 _Message = TypeVar("_Message", bound=Message)
 
@@ -28,36 +29,30 @@ class KernelOptions(TypedDict, total=False):
     """From 0 to 1: how much the labels count."""
 
 
-class SamplerOptions(KernelOptions, total=False):
-    """What decides a batch, besides the dataset, the batch size and the step."""
+class SamplerOptions(KernelOptions, PlainOptions, total=False):
+    """What decides a batch, besides the dataset, the batch size and the step.
 
-    method: str | None
-    """One of "herded_epochs" (the default), "uniform", "stratified", "poisson_disk", "kdpp",
-    "kdpp_coreset", "dpp_map", "herding" or "sbq"."""
-    seed: int | None
-    radius: float | None
-    """For poisson_disk, the least distance between two rows of a batch."""
-    pool: int | None
-    """For herded_epochs and the greedy methods, how many batches' worth of rows compete."""
-    cells: int | None
-    """For kdpp_coreset, the number of cells."""
+    It has the keys below, those of KernelOptions, and the methods' options in PlainOptions.
+    """
+
     target: str | ArrayLike | None
     """What batches represent: "data", "balanced", "flat", or a weight for each row."""
     flat_bandwidth: float | None
     """The bandwidth of the density estimate of target "flat"."""
     weights: str | None
     """One of "none", "unbiased" or "quadrature"."""
-    marginal_draws: int | None
-    """How many batches are simulated for marginals that have no closed form."""
-    signals: str | None
-    """For herded_epochs, a snapshot's id from `Client.upload_signals` or a Feedback."""
 
 
 _METHOD_OPTIONS = {
     field.name: list(field.message_type.fields_by_name)
-    for field in pb.SamplerSpec.DESCRIPTOR.fields
-    if field.containing_oneof and field.containing_oneof.name == "method" and field.message_type
+    for field in pb.SamplerSpec.DESCRIPTOR.oneofs_by_name["method"].fields
+    if field.message_type
 }
+_COMMON_OPTIONS = [
+    name
+    for name in PlainOptions.__annotations__
+    if name in pb.SamplerSpec.DESCRIPTOR.fields_by_name
+]
 _KERNELS = {
     "cosine": pb.KERNEL_TYPE_COSINE,
     "linear": pb.KERNEL_TYPE_LINEAR,
@@ -74,6 +69,8 @@ def build(message: type[_Message], /, **fields: Any) -> _Message:
     """A message with those fields that are not None. An error names the field."""
     result = message()
     for name, value in fields.items():
+        if isinstance(value, str) and isinstance(getattr(result, name), MutableSequence):
+            value = [value]  # Protobuf would take each letter for an entry.
         try:
             result.MergeFrom(message(**{name: value}))
         except (TypeError, ValueError, OverflowError) as error:
@@ -122,12 +119,10 @@ def make_spec(batch_size: int, options: Mapping[str, Any]) -> pb.SamplerSpec:
     spec = build(
         pb.SamplerSpec,
         batch_size=batch_size,
-        seed=given.pop("seed", None),
         kernel=make_kernel(kernel) if kernel else None,
         target=make_target(given.pop("target", None), given.pop("flat_bandwidth", None)),
         weights=_WEIGHTINGS[_one_of("weights", given.pop("weights", "none"), _WEIGHTINGS)],
-        marginal_draws=given.pop("marginal_draws", None),
-        signals=given.pop("signals", None),
+        **{name: given.pop(name, None) for name in _COMMON_OPTIONS},
     )
     for name in given.keys() - _METHOD_OPTIONS[method]:
         owners = ", ".join(other for other, names in _METHOD_OPTIONS.items() if name in names)
@@ -139,7 +134,14 @@ def make_spec(batch_size: int, options: Mapping[str, Any]) -> pb.SamplerSpec:
 
 
 def set_fields(message: Message) -> dict[str, Any]:
-    return {field.name: value for field, value in message.ListFields()}
+    return {field.name: _plain(value) for field, value in message.ListFields()}
+
+
+def _plain(value: Any) -> Any:
+    """Protobuf's containers cannot be pickled."""
+    if isinstance(value, Mapping):
+        return dict(sorted(value.items()))
+    return list(value) if isinstance(value, MutableSequence) else value
 
 
 def kernel_keywords(kernel: pb.Kernel) -> dict[str, Any]:
@@ -151,7 +153,8 @@ def kernel_keywords(kernel: pb.Kernel) -> dict[str, Any]:
 
 def spec_keywords(spec: pb.SamplerSpec) -> dict[str, Any]:
     """The keywords that ask for `spec`, but for the weights of a custom target."""
-    keywords: dict[str, Any] = {"batch_size": spec.batch_size, "seed": spec.seed}
+    keywords: dict[str, Any] = {"batch_size": spec.batch_size, "seed": 0, "revision": 1}
+    keywords |= {name: value for name, value in set_fields(spec).items() if name in _COMMON_OPTIONS}
     if method := spec.WhichOneof("method"):
         keywords |= {"method": method, **set_fields(getattr(spec, method))}
     keywords |= kernel_keywords(spec.kernel)
@@ -160,8 +163,4 @@ def spec_keywords(spec: pb.SamplerSpec) -> dict[str, Any]:
         keywords["flat_bandwidth"] = spec.target.flat.bandwidth
     if spec.weights:
         keywords["weights"] = pb.Weighting.Name(spec.weights).removeprefix("WEIGHTING_").lower()
-    if spec.HasField("marginal_draws"):
-        keywords["marginal_draws"] = spec.marginal_draws
-    if spec.signals:
-        keywords["signals"] = spec.signals
     return keywords

@@ -13,6 +13,7 @@ from varibatch._connection import Connection, Replica, Silence
 from varibatch._progress import ProgressBar
 from varibatch._reader import Reader
 from varibatch._results import Plan, to_plan
+from varibatch._revisions import to_wire
 from varibatch.v1 import service_pb2 as pb
 
 _log = logging.getLogger("varibatch")
@@ -45,6 +46,7 @@ class BatchStream:
     ) -> None:
         self._connection = connection
         self._request = request  # Always asks for what has not arrived yet.
+        self._metadata = to_wire(request.spec)
         self._progress = progress
         self._reader: Reader | None = None
         self._arrived: Iterator[Batch] = iter(())
@@ -76,7 +78,13 @@ class BatchStream:
 
     def _open(self, replica: Replica) -> None:
         self._reader = Reader(
-            replica.start("unary_stream", "StreamBatches", self._request, pb.StreamBatchesResponse)
+            replica.start(
+                "unary_stream",
+                "StreamBatches",
+                self._request,
+                pb.StreamBatchesResponse,
+                self._metadata,
+            )
         )
         with ProgressBar(self._progress) as bar:
             while not (message := self._read()).HasField("plan"):

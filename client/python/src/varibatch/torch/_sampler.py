@@ -84,9 +84,7 @@ class BatchSampler:
     @property
     def plan(self) -> Plan:
         """The resolved specification. The first use waits until the server has prepared it."""
-        size = self._global_size
-        if size is None:
-            size = self._rank_size * self._find_place()[1]
+        size = self._find_size()
         if self._plan is None or self._plan.options["batch_size"] != size:
             self._plan = self._client.plan(self._dataset, size, **self._options)
         return self._plan
@@ -160,12 +158,25 @@ class BatchSampler:
                 f"this is not a BatchSampler's state of version {_STATE_VERSION} (its version is "
                 f"{state.get('version')!r}); pass what state_dict() returned, or upgrade varibatch"
             )
-        if state["plan_id"] != self.plan.plan_id and not self._allow_plan_change:
+        try:
+            # The server gives the saved plan its own revision.
+            stream = self._client.batches(
+                self._dataset,
+                self._find_size(),
+                count=0,
+                plan_id=state["plan_id"],
+                allow_plan_change=self._allow_plan_change,
+                **self._options,
+            )
+        except PlanChangedError:
             raise PlanChangedError(
                 "the state was saved with other data, other options or another global batch size; "
                 "restore those, or pass allow_plan_change=True to go on with different batches",
                 "PLAN_CHANGED",
-            )
+            ) from None
+        with stream:
+            self._plan = stream.plan
+        self.close()
         self._cursor.resume(int(state["step"]), len(self))
         self._feedback = None
         if saved := state.get("feedback"):
@@ -181,6 +192,15 @@ class BatchSampler:
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_stream": None, "_stream_at": None}
+
+    def _revision(self) -> int:
+        # A sampler that was pickled before there were revisions has none.
+        return int(self.plan.options.get("revision", 1))
+
+    def _find_size(self) -> int:
+        if self._global_size is not None:
+            return self._global_size
+        return self._rank_size * self._find_place()[1]
 
     def _find_place(self) -> tuple[int, int]:
         return self._place or find_rank()
@@ -211,9 +231,9 @@ class BatchSampler:
 
     def _open(self, step: int, place: tuple[int, int], signals: str | None) -> BatchStream:
         client = self._client if signals is None else self._client._first_replica()
-        options: SamplerOptions = (
-            {**self._options, "signals": signals} if signals else self._options
-        )
+        options: SamplerOptions = {**self._options, "revision": self._revision()}
+        if signals:
+            options["signals"] = signals
         stream = client.batches(
             self._dataset,
             self.plan.options["batch_size"],
@@ -247,6 +267,7 @@ class BatchSampler:
             job = self._job or shared_job_name(self._find_place()[1])
             signals = self._options.get("signals")
             self._feedback = Feedback(self._client, self._dataset, job=job, signals=signals)
+            self._feedback._run.revision = self._revision()
         return self._feedback
 
     def _report(self, feedback: Feedback, batch: Batch, signals: Any) -> None:

@@ -29,7 +29,7 @@ WEIGHTING_UNBIASED: Weighting
 WEIGHTING_QUADRATURE: Weighting
 
 class SamplerSpec(_message.Message):
-    __slots__ = ("batch_size", "seed", "kernel", "target", "weights", "marginal_draws", "signals", "uniform", "poisson_disk", "kdpp", "kdpp_coreset", "dpp_map", "herding", "sbq", "stratified", "herded_epochs")
+    __slots__ = ("batch_size", "seed", "kernel", "target", "weights", "marginal_draws", "signals", "revision", "uniform", "poisson_disk", "kdpp", "kdpp_coreset", "dpp_map", "herding", "sbq", "stratified", "herded_epochs")
     BATCH_SIZE_FIELD_NUMBER: _ClassVar[int]
     SEED_FIELD_NUMBER: _ClassVar[int]
     KERNEL_FIELD_NUMBER: _ClassVar[int]
@@ -37,6 +37,7 @@ class SamplerSpec(_message.Message):
     WEIGHTS_FIELD_NUMBER: _ClassVar[int]
     MARGINAL_DRAWS_FIELD_NUMBER: _ClassVar[int]
     SIGNALS_FIELD_NUMBER: _ClassVar[int]
+    REVISION_FIELD_NUMBER: _ClassVar[int]
     UNIFORM_FIELD_NUMBER: _ClassVar[int]
     POISSON_DISK_FIELD_NUMBER: _ClassVar[int]
     KDPP_FIELD_NUMBER: _ClassVar[int]
@@ -53,6 +54,7 @@ class SamplerSpec(_message.Message):
     weights: Weighting
     marginal_draws: int
     signals: str
+    revision: int
     uniform: Uniform
     poisson_disk: PoissonDisk
     kdpp: Kdpp
@@ -62,7 +64,7 @@ class SamplerSpec(_message.Message):
     sbq: Sbq
     stratified: Stratified
     herded_epochs: HerdedEpochs
-    def __init__(self, batch_size: _Optional[int] = ..., seed: _Optional[int] = ..., kernel: _Optional[_Union[Kernel, _Mapping]] = ..., target: _Optional[_Union[Target, _Mapping]] = ..., weights: _Optional[_Union[Weighting, str]] = ..., marginal_draws: _Optional[int] = ..., signals: _Optional[str] = ..., uniform: _Optional[_Union[Uniform, _Mapping]] = ..., poisson_disk: _Optional[_Union[PoissonDisk, _Mapping]] = ..., kdpp: _Optional[_Union[Kdpp, _Mapping]] = ..., kdpp_coreset: _Optional[_Union[KdppCoreset, _Mapping]] = ..., dpp_map: _Optional[_Union[DppMap, _Mapping]] = ..., herding: _Optional[_Union[Herding, _Mapping]] = ..., sbq: _Optional[_Union[Sbq, _Mapping]] = ..., stratified: _Optional[_Union[Stratified, _Mapping]] = ..., herded_epochs: _Optional[_Union[HerdedEpochs, _Mapping]] = ...) -> None: ...
+    def __init__(self, batch_size: _Optional[int] = ..., seed: _Optional[int] = ..., kernel: _Optional[_Union[Kernel, _Mapping]] = ..., target: _Optional[_Union[Target, _Mapping]] = ..., weights: _Optional[_Union[Weighting, str]] = ..., marginal_draws: _Optional[int] = ..., signals: _Optional[str] = ..., revision: _Optional[int] = ..., uniform: _Optional[_Union[Uniform, _Mapping]] = ..., poisson_disk: _Optional[_Union[PoissonDisk, _Mapping]] = ..., kdpp: _Optional[_Union[Kdpp, _Mapping]] = ..., kdpp_coreset: _Optional[_Union[KdppCoreset, _Mapping]] = ..., dpp_map: _Optional[_Union[DppMap, _Mapping]] = ..., herding: _Optional[_Union[Herding, _Mapping]] = ..., sbq: _Optional[_Union[Sbq, _Mapping]] = ..., stratified: _Optional[_Union[Stratified, _Mapping]] = ..., herded_epochs: _Optional[_Union[HerdedEpochs, _Mapping]] = ...) -> None: ...
 
 class Uniform(_message.Message):
     __slots__ = ()

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <CLI/CLI.hpp>
+#include <string>
+#include <vector>
+
+#include "client/cli/flags.h"
+
+// The methods and their options as sampler.proto defines them, so that a new one needs no code.
+namespace varibatch::cli {
+
+std::vector<std::string> MethodNames();
+
+// Adds a flag for each plain field of the specification and of the methods' messages, unless the
+// command has one. Its help is the field's comment.
+void AddOptionFlags(CLI::App& command, const std::string& group, OptionFlags& given);
+
+}  // namespace varibatch::cli

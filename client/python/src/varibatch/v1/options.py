@@ -1,0 +1,33 @@
+# Written by ./dev stubs from sampler.proto. Do not edit.
+"""The keywords that are plain fields of a specification."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TypedDict
+
+
+class PlainOptions(TypedDict, total=False):
+    method: str | None
+    """One of "uniform", "poisson_disk", "kdpp", "kdpp_coreset", "dpp_map", "herding", "sbq",
+    "stratified", "herded_epochs". Default: "herded_epochs"."""
+    seed: int | None
+    """Selects one of the specification's random sequences."""
+    marginal_draws: int | None
+    """How many batches are simulated to estimate marginals that have no closed form. Default: 200
+    epochs' worth, at least 20,000 and at most 500,000."""
+    signals: str | None
+    """For herded_epochs, the id of a snapshot of signals r: batches are then herded on the kernel
+    (x.x' + 1)(r.r'). Rows that have no signal fall back to the plan's kernel."""
+    revision: int | None
+    """Which revision of the method to use, from 1. Each gives the same batches for ever. On the
+    wire the default is 1; Varibatch's own clients default to that of the plan that they resume, or
+    else to the newest."""
+    radius: float | None
+    """For poisson_disk: The least distance between two rows of a batch: 1 - k(x, y) for cosine and
+    rbf, and Euclidean for linear. Default: half the median distance between rows."""
+    cells: int | None
+    """For kdpp_coreset: The number of cells. Default: max(512, 4k), at most the number of rows."""
+    pool: int | None
+    """For dpp_map, herding, sbq: Each step chooses among pool * k random rows. Default: 8. For
+    herded_epochs: How many batches exchange rows with each other, at most 128. Default: 32."""

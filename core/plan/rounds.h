@@ -1,0 +1,36 @@
+#pragma once
+
+#include <array>
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "absl/synchronization/mutex.h"
+#include "core/base/types.h"
+
+namespace varibatch {
+
+// One reader's hold on what the steps of a round share. It keeps its last two rounds. All holders
+// of one sequence, such as a job's ranks, share one copy of a round, and the last frees it.
+// Thread-safe.
+class Rounds {
+ public:
+  using Value = std::shared_ptr<const void>;
+
+  // `sequence` names all that a round depends on but its number.
+  explicit Rounds(std::string sequence) : sequence_(std::move(sequence)) {}
+
+  // Calls `build` unless somebody holds the round. Waits while another thread builds it.
+  Value Get(Index round, const std::function<Value()>& build);
+
+ private:
+  struct Slot;
+  static std::shared_ptr<Slot> SlotFor(const std::string& key);
+
+  const std::string sequence_;
+  absl::Mutex mutex_;
+  // By the round's parity.
+  std::array<std::shared_ptr<Slot>, 2> held_ ABSL_GUARDED_BY(mutex_);
+};
+
+}  // namespace varibatch

@@ -1,0 +1,44 @@
+#include "core/steps/shard.h"
+
+#include <limits>
+
+#include "core/base/error.h"
+
+namespace varibatch {
+namespace {
+
+template <typename T>
+std::span<const T> Stride(std::span<const T> global, Shard shard, std::vector<T>& copy) {
+  if (shard.world_size == 1) return global;
+  copy.resize(global.size() / shard.world_size);
+  for (size_t i = 0; i < copy.size(); ++i) copy[i] = global[shard.rank + i * shard.world_size];
+  return copy;
+}
+
+}  // namespace
+
+void Shard::Validate() const {
+  RequireRange("world_size", world_size, 1, std::numeric_limits<int32_t>::max());
+  RequireRange("rank", rank, 0, world_size - 1);
+}
+
+Index Shard::RowsOf(Index batch_size) const {
+  if (batch_size % world_size != 0) {
+    const Index below = batch_size - batch_size % world_size;
+    Fail(Reason::kInvalidRequest, "batch_size ", batch_size, " is not divisible by world_size ",
+         world_size, "; use ", below > 0 ? absl::StrCat(below, " or ") : "", below + world_size);
+  }
+  return batch_size / world_size;
+}
+
+RankBatch RankSlicer::At(Index step) {
+  const Index place = step - batches_.steps.first;
+  RankBatch batch;
+  batch.indices = Stride(batches_.Rows(step), shard_, indices_);
+  if (!batches_.weights.empty()) batch.weights = Stride(batches_.Weights(step), shard_, weights_);
+  batch.filled = batches_.filled[place];
+  if (!batches_.mmd.empty()) batch.mmd = batches_.mmd[place];
+  return batch;
+}
+
+}  // namespace varibatch

@@ -1,0 +1,174 @@
+#include "server/rpc/spec_message.h"
+
+#include <algorithm>
+#include <array>
+#include <vector>
+
+#include "core/base/error.h"
+#include "core/data/signals.h"
+#include "core/methods/table.h"
+#include "core/plan/plan_id.h"
+#include "server/rpc/option_fields.h"
+
+namespace varibatch::server {
+namespace {
+
+// The fields that have members of their own in core's SamplerSpec. All others are options.
+constexpr std::array kMemberFields = {
+    v1::SamplerSpec::kBatchSizeFieldNumber, v1::SamplerSpec::kSeedFieldNumber,
+    v1::SamplerSpec::kKernelFieldNumber,    v1::SamplerSpec::kTargetFieldNumber,
+    v1::SamplerSpec::kWeightsFieldNumber,   v1::SamplerSpec::kSignalsFieldNumber,
+    v1::SamplerSpec::kRevisionFieldNumber};
+
+std::vector<const google::protobuf::FieldDescriptor*> SetFields(
+    const google::protobuf::Message& message) {
+  std::vector<const google::protobuf::FieldDescriptor*> fields;
+  message.GetReflection()->ListFields(message, &fields);
+  return fields;
+}
+
+void ReadMethodAndOptions(const v1::SamplerSpec& proto, SamplerSpec& spec) {
+  spec.method = &Methods().front();
+  for (const auto* field : SetFields(proto)) {
+    if (field->number() == proto.method_case()) {
+      spec.method = &FindMethod(field->name());
+      const auto& method = v1::SamplerSpec::GetReflection()->GetMessage(proto, field);
+      for (const auto* own : SetFields(method)) {
+        spec.options.by_name.emplace(own->name(), ReadOption(method, *own));
+      }
+    } else if (std::ranges::count(kMemberFields, field->number()) == 0) {
+      spec.options.by_name.emplace(field->name(), ReadOption(proto, *field));
+    }
+  }
+}
+
+void WriteMethodAndOptions(const SamplerSpec& spec, v1::SamplerSpec& proto) {
+  const google::protobuf::Descriptor& common = *v1::SamplerSpec::descriptor();
+  google::protobuf::Message& method = *v1::SamplerSpec::GetReflection()->MutableMessage(
+      &proto, common.FindFieldByName(spec.method->name));
+  for (const auto& [name, value] : spec.options.by_name) {
+    if (const auto* own = method.GetDescriptor()->FindFieldByName(name)) {
+      WriteOption(value, *own, method);
+    } else if (const auto* field = common.FindFieldByName(name)) {
+      WriteOption(value, *field, proto);
+    } else {
+      Fail(Reason::kInternal, "the option ", name, " has no field in sampler.proto");
+    }
+  }
+}
+
+[[noreturn]] void RefuseValue(std::string_view field, int value) {
+  Fail(Reason::kInvalidRequest, field, " is ", value,
+       ", which this server does not know; use a named value, or upgrade the server");
+}
+
+std::optional<KernelType> KernelTypeOf(v1::KernelType type) {
+  switch (type) {
+    case v1::KERNEL_TYPE_UNSPECIFIED:
+      return std::nullopt;
+    case v1::KERNEL_TYPE_COSINE:
+      return KernelType::kCosine;
+    case v1::KERNEL_TYPE_LINEAR:
+      return KernelType::kLinear;
+    case v1::KERNEL_TYPE_RBF:
+      return KernelType::kRbf;
+    default:
+      RefuseValue("kernel.type", type);
+  }
+}
+
+Weighting WeightingOf(v1::Weighting weights) {
+  switch (weights) {
+    case v1::WEIGHTING_UNSPECIFIED:
+    case v1::WEIGHTING_NONE:
+      return Weighting::kNone;
+    case v1::WEIGHTING_UNBIASED:
+      return Weighting::kUnbiased;
+    case v1::WEIGHTING_QUADRATURE:
+      return Weighting::kQuadrature;
+    default:
+      RefuseValue("weights", weights);
+  }
+}
+
+v1::KernelType EnumOf(KernelType type) {
+  if (type == KernelType::kCosine) return v1::KERNEL_TYPE_COSINE;
+  return type == KernelType::kLinear ? v1::KERNEL_TYPE_LINEAR : v1::KERNEL_TYPE_RBF;
+}
+
+v1::Weighting EnumOf(Weighting weights) {
+  if (weights == Weighting::kNone) return v1::WEIGHTING_NONE;
+  return weights == Weighting::kUnbiased ? v1::WEIGHTING_UNBIASED : v1::WEIGHTING_QUADRATURE;
+}
+
+v1::Target MessageOf(const TargetSpec& target) {
+  v1::Target proto;
+  if (target.kind == TargetKind::kData) proto.mutable_data();
+  if (target.kind == TargetKind::kBalanced) proto.mutable_balanced();
+  if (target.kind == TargetKind::kCustom) proto.mutable_custom();
+  if (target.kind == TargetKind::kFlat) {
+    v1::FlatTarget& flat = *proto.mutable_flat();
+    if (target.flat_bandwidth) flat.set_bandwidth(*target.flat_bandwidth);
+  }
+  return proto;
+}
+
+}  // namespace
+
+KernelSpec FromProto(const v1::Kernel& kernel) {
+  return {.type = KernelTypeOf(kernel.type()),
+          .bandwidth = If(kernel.has_bandwidth(), kernel.bandwidth()),
+          .center = kernel.center(),
+          .label_weight = If(kernel.has_label_weight(), kernel.label_weight())};
+}
+
+TargetSpec FromProto(const v1::Target& target) {
+  TargetSpec spec;
+  if (target.has_balanced()) spec.kind = TargetKind::kBalanced;
+  if (target.has_flat()) spec.kind = TargetKind::kFlat;
+  if (target.has_custom()) spec.kind = TargetKind::kCustom;
+  spec.flat_bandwidth = If(target.flat().has_bandwidth(), target.flat().bandwidth());
+  spec.row_weights.assign(target.custom().row_weights().begin(),
+                          target.custom().row_weights().end());
+  return spec;
+}
+
+SamplerSpec FromProto(const v1::SamplerSpec& spec, RevisionWish wish) {
+  SamplerSpec result;
+  ReadMethodAndOptions(spec, result);
+  if (spec.has_revision()) {
+    result.revision = spec.revision();
+  } else if (wish.newest) {
+    result.revision = RevisionToFollow(*result.method, wish.resumed_plan_id);
+  }
+  result.batch_size = spec.batch_size();
+  result.seed = spec.seed();
+  result.kernel = FromProto(spec.kernel());
+  result.target = FromProto(spec.target());
+  result.weights = WeightingOf(spec.weights());
+  return result;
+}
+
+v1::Kernel ToProto(const KernelSpec& kernel) {
+  v1::Kernel proto;
+  if (kernel.type) proto.set_type(EnumOf(*kernel.type));
+  if (kernel.bandwidth) proto.set_bandwidth(*kernel.bandwidth);
+  proto.set_center(kernel.center);
+  if (kernel.label_weight) proto.set_label_weight(*kernel.label_weight);
+  return proto;
+}
+
+v1::SamplerSpec ToProto(const SamplerSpec& spec) {
+  v1::SamplerSpec proto;
+  WriteMethodAndOptions(spec, proto);
+  proto.set_revision(spec.revision);
+  proto.set_batch_size(spec.batch_size);
+  proto.set_seed(spec.seed);
+  *proto.mutable_kernel() = ToProto(spec.kernel);
+  *proto.mutable_target() = MessageOf(spec.target);
+  proto.set_weights(EnumOf(spec.weights));
+  if (spec.signals) proto.set_signals(spec.signals->id);
+  return proto;
+}
+
+}  // namespace varibatch::server

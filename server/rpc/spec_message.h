@@ -1,0 +1,33 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "core/plan/spec.h"
+#include "varibatch/v1/sampler.pb.h"
+
+// Maps between the SamplerSpec message and core's. Methods and options go by name, so a new one
+// needs no code here.
+namespace varibatch::server {
+
+// What decides the revision where a specification names none.
+struct RevisionWish {
+  // The call's metadata asks for the newest. Otherwise it is the first.
+  bool newest = false;
+  std::string_view resumed_plan_id{};
+};
+
+KernelSpec FromProto(const v1::Kernel& kernel);
+TargetSpec FromProto(const v1::Target& target);
+// Leaves the signals for the caller to look up.
+SamplerSpec FromProto(const v1::SamplerSpec& spec, RevisionWish wish = {});
+
+v1::Kernel ToProto(const KernelSpec& kernel);
+v1::SamplerSpec ToProto(const SamplerSpec& spec);
+
+template <typename T>
+std::optional<T> If(bool present, T value) {
+  return present ? std::optional(value) : std::nullopt;
+}
+
+}  // namespace varibatch::server
