@@ -8,23 +8,24 @@ namespace varibatch {
 namespace {
 
 // Small structures never exhaust the memory budget, so their number is bounded too.
-constexpr size_t kMostEntries = 1024;
+constexpr Index kMostEntries = 1024;
 
 }  // namespace
 
 StructureCache::Value StructureCache::Get(const std::string& key, Job& job,
                                           const std::function<Value()>& build) {
   std::unique_lock lock(mutex_);
-  while (entries_.contains(key)) {
-    const std::shared_ptr<Entry> entry = entries_[key];
+  while (const auto* found = entries_.Peek(key)) {
+    const std::shared_ptr<Entry> entry = found->value;
     WaitForBuilder(*entry, job, lock);
     if (entry->refusal) throw *entry->refusal;
     if (entry->value) {
-      entry->last_use = ++clock_;
+      entries_.Use(key);
       return entry->value;
     }
   }
-  const auto entry = entries_[key] = std::make_shared<Entry>();
+  // No size: a structure's buffers are charged to the MemoryBudget.
+  const auto entry = entries_.Put(key, 0) = std::make_shared<Entry>();
   entry->builder = &job;
   const bool crowded = entries_.size() > kMostEntries;
   lock.unlock();
@@ -68,28 +69,24 @@ void StructureCache::EndBuild(const std::string& key, Entry& entry, Value value,
   entry.builder = nullptr;
   entry.value = std::move(value);
   entry.refusal = std::move(refusal);
-  entry.last_use = ++clock_;
   if (entry.value) {
+    entries_.Use(key);
     ++builds_;
   } else {
-    entries_.erase(key);
+    entries_.Take(key);
   }
   built_.notify_all();
 }
 
 bool StructureCache::EvictOne(std::string_view containing) {
-  std::shared_ptr<Entry> evicted;  // Freed after the lock is released.
+  std::optional<LruMap<std::shared_ptr<Entry>>::Entry>
+      evicted;  // Freed after the lock is released.
   const std::scoped_lock lock(mutex_);
-  auto oldest = entries_.end();
-  for (auto it = entries_.begin(); it != entries_.end(); ++it) {
-    const Entry& entry = *it->second;
-    if (entry.value.use_count() != 1 || it->first.find(containing) == std::string::npos) continue;
-    if (oldest == entries_.end() || entry.last_use < oldest->second->last_use) oldest = it;
-  }
-  if (oldest == entries_.end()) return false;
-  evicted = std::move(oldest->second);
-  entries_.erase(oldest);
-  return true;
+  evicted = entries_.TakeOldest([&](const auto& candidate) {
+    return candidate.value->value.use_count() == 1 &&
+           candidate.key.find(containing) != std::string::npos;
+  });
+  return evicted.has_value();
 }
 
 Index StructureCache::builds() const {

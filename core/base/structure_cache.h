@@ -2,7 +2,6 @@
 
 #include <condition_variable>
 #include <functional>
-#include <map>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -10,6 +9,7 @@
 #include <string_view>
 
 #include "core/base/error.h"
+#include "core/base/lru_map.h"
 #include "core/base/types.h"
 
 namespace varibatch {
@@ -43,7 +43,6 @@ class StructureCache {
     Job* builder = nullptr;
     int waiters = 0;
     std::optional<Error> refusal;
-    Index last_use = 0;
   };
 
   void WaitForBuilder(Entry& entry, Job& job, std::unique_lock<std::mutex>& lock);
@@ -52,8 +51,7 @@ class StructureCache {
   StructureStore* store_;
   mutable std::mutex mutex_;
   std::condition_variable built_;
-  std::map<std::string, std::shared_ptr<Entry>> entries_;
-  Index clock_ = 0;
+  LruMap<std::shared_ptr<Entry>> entries_;
   Index builds_ = 0;
 };
 

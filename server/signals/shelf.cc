@@ -45,35 +45,33 @@ Shelf::Shelf(const fs::path& folder, Capacity capacity,
              std::function<bool(const std::string&)> in_use)
     : capacity_(capacity), in_use_(std::move(in_use)) {
   if (folder.empty()) return;
-  for (const std::string& id : folder_.emplace(folder, ".vbsignals").Ids()) {
-    Item& item = items_[id];
-    item.last_use = fs::last_write_time(folder_->PathOf(id));
+  for (const std::string& id : folder_.emplace(folder, ".vbsignals").IdsByAge()) {
+    Index bytes = 0;
     for (const SectionFile& record : ReadRecords(folder_->PathOf(id), SIZE_MAX)) {
-      item.bytes += record.record_size();
+      bytes += record.record_size();
     }
+    items_.Put(id, bytes);
   }
 }
 
 std::vector<SectionFile> Shelf::Read(const std::string& id, size_t most_records) {
   std::unique_lock lock(mutex_);
-  const auto found = items_.find(id);
-  if (found == items_.end()) return {};
-  Item& item = found->second;
-  const auto now = item.last_use = fs::file_time_type::clock::now();
-  const Index bytes = item.bytes;
+  const auto* item = items_.Use(id);
+  if (item == nullptr) return {};
+  const Index bytes = item->bytes;
   if (!folder_) {
-    const auto first = std::span(item.records).first(std::min(most_records, item.records.size()));
+    const auto first = std::span(item->value).first(std::min(most_records, item->value.size()));
     return {first.begin(), first.end()};
   }
   lock.unlock();
-  std::error_code ignored;
-  fs::last_write_time(folder_->PathOf(id), now, ignored);
+  folder_->Touch(id);
   return ReadRecords(folder_->PathOf(id), most_records, bytes);
 }
 
 Index Shelf::BytesOf(const std::string& id) const {
   const std::scoped_lock lock(mutex_);
-  return items_.contains(id) ? items_.at(id).bytes : 0;
+  const auto* item = items_.Peek(id);
+  return item != nullptr ? item->bytes : 0;
 }
 
 void Shelf::Replace(const std::string& id, std::span<const Section> record) {
@@ -86,13 +84,15 @@ void Shelf::Append(const std::string& id, std::span<const Section> record) {
 
 void Shelf::Store(const std::string& id, std::span<const Section> record, bool append) {
   const Index before = BytesOf(id);
-  Resize(id, (append ? before : 0) + RecordSize(record));
+  const Index after = (append ? before : 0) + RecordSize(record);
+  Resize(id, after);
   try {
     if (!folder_) {
       SharedBytes copy = CopyToMemory(record);
       const std::scoped_lock lock(mutex_);
-      if (!append) items_[id].records.clear();
-      items_[id].records.push_back(std::move(copy));
+      std::vector<SharedBytes>& records = items_.Put(id, after);
+      if (!append) records.clear();
+      records.push_back(std::move(copy));
     } else if (append) {
       folder_->WriteAt(id, before, record);
     } else {
@@ -100,7 +100,7 @@ void Shelf::Store(const std::string& id, std::span<const Section> record, bool a
     }
   } catch (...) {
     const std::scoped_lock lock(mutex_);
-    items_[id].bytes = before;
+    items_.Put(id, before);
     if (before == 0) Erase(id);
     throw;
   }
@@ -109,20 +109,17 @@ void Shelf::Store(const std::string& id, std::span<const Section> record, bool a
 // Evicts nothing unless that makes enough room.
 void Shelf::Resize(const std::string& id, Index bytes) {
   const std::scoped_lock lock(mutex_);
-  Capacity needed{1, bytes};
-  for (const auto& [other, item] : items_) {
-    if (other != id) needed = {needed.items + 1, needed.bytes + item.bytes};
-  }
+  Capacity needed{items_.size() + 1, items_.bytes() + bytes};
+  if (const auto* old = items_.Peek(id)) needed = {needed.items - 1, needed.bytes - old->bytes};
   const auto fits = [&] {
     return needed.items <= capacity_.items && needed.bytes <= capacity_.bytes;
   };
-  std::multimap<fs::file_time_type, std::string> idle;
-  for (auto it = items_.begin(); !fits() && it != items_.end(); ++it) {
-    if (!in_use_(it->first)) idle.emplace(it->second.last_use, it->first);
-  }
-  auto kept = idle.begin();
-  for (; !fits() && kept != idle.end(); ++kept) {
-    needed = {needed.items - 1, needed.bytes - items_[kept->second].bytes};
+  std::vector<std::string> evicted;
+  for (const auto& item : items_) {
+    if (fits()) break;
+    if (in_use_(item.key)) continue;
+    evicted.push_back(item.key);
+    needed = {needed.items - 1, needed.bytes - item.bytes};
   }
   if (!fits()) {
     Fail(Reason::kLimitExceeded, "the signals in use would be ", needed.items, " items and ",
@@ -131,12 +128,11 @@ void Shelf::Resize(const std::string& id, Index bytes) {
          " MiB; use fewer columns, or raise --max-snapshots or --max-signals-size",
          folder_ ? "" : ", or give the server a --state-dir or more memory");
   }
-  for (auto evicted = idle.begin(); evicted != kept; ++evicted) {
-    Log(LogLevel::kInfo, "signals_evicted", {{"id", evicted->second}});
-    Erase(evicted->second);
+  for (const std::string& other : evicted) {
+    Log(LogLevel::kInfo, "signals_evicted", {{"id", other}});
+    Erase(other);
   }
-  items_[id].bytes = bytes;
-  items_[id].last_use = fs::file_time_type::clock::now();
+  items_.Put(id, bytes);
 }
 
 void Shelf::Remove(const std::string& id) {
@@ -146,14 +142,16 @@ void Shelf::Remove(const std::string& id) {
 
 void Shelf::RemoveIdleContaining(std::string_view text) {
   const std::scoped_lock lock(mutex_);
-  for (auto it = items_.begin(); it != items_.end();) {
-    const std::string id = it++->first;
-    if (id.find(text) != std::string::npos && !in_use_(id)) Erase(id);
+  const auto idle = [&](const auto& item) {
+    return item.key.find(text) != std::string::npos && !in_use_(item.key);
+  };
+  for (const auto& item : items_.TakeAll(idle)) {
+    if (folder_) folder_->Discard(item.key);
   }
 }
 
 void Shelf::Erase(const std::string& id) {
-  if (items_.erase(id) > 0 && folder_) folder_->Discard(id);
+  if (items_.Take(id) && folder_) folder_->Discard(id);
 }
 
 }  // namespace varibatch::server

@@ -2,13 +2,13 @@
 
 #include <filesystem>
 #include <functional>
-#include <map>
 #include <mutex>
 #include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "core/base/lru_map.h"
 #include "server/state/durable_folder.h"
 
 namespace varibatch::server {
@@ -40,13 +40,6 @@ class Shelf {
   void RemoveIdleContaining(std::string_view text);
 
  private:
-  struct Item {
-    Index bytes = 0;
-    std::filesystem::file_time_type last_use;
-    // Without a folder.
-    std::vector<SharedBytes> records;
-  };
-
   void Store(const std::string& id, std::span<const Section> record, bool append);
   void Resize(const std::string& id, Index bytes);
   void Erase(const std::string& id);
@@ -55,7 +48,8 @@ class Shelf {
   const std::function<bool(const std::string&)> in_use_;
   std::optional<DurableFolder> folder_;
   mutable std::mutex mutex_;
-  std::map<std::string, Item> items_;
+  // An item's records are held here only if there is no folder.
+  LruMap<std::vector<SharedBytes>> items_;
 };
 
 }  // namespace varibatch::server

@@ -5,6 +5,8 @@
 
 #include <cerrno>
 #include <cstdio>
+#include <ranges>
+#include <set>
 #include <system_error>
 
 #include "absl/cleanup/cleanup.h"
@@ -88,5 +90,22 @@ void DurableFolder::Remove(const std::string& id) const {
 }
 
 void DurableFolder::Discard(const std::string& id) const { unlink(PathOf(id).c_str()); }
+
+std::vector<std::string> DurableFolder::IdsByAge() const {
+  std::set<std::pair<std::filesystem::file_time_type, std::string>> dated;
+  for (const std::string& id : Ids()) {
+    // A file that has no time sorts first, and its reader will find what is wrong with it.
+    std::error_code ignored;
+    dated.emplace(std::filesystem::last_write_time(PathOf(id), ignored), id);
+  }
+  const auto ids = std::views::values(dated);
+  return {ids.begin(), ids.end()};
+}
+
+void DurableFolder::Touch(const std::string& id) const {
+  std::error_code ignored;
+  std::filesystem::last_write_time(PathOf(id), std::filesystem::file_time_type::clock::now(),
+                                   ignored);
+}
 
 }  // namespace varibatch::server

@@ -21,6 +21,10 @@ class DurableFolder {
 
   std::filesystem::path PathOf(const std::string& id) const { return folder_ / (id + extension_); }
   std::vector<std::string> Ids() const;
+  // The same, from the least recently written or touched to the most.
+  std::vector<std::string> IdsByAge() const;
+  // Records a use in the file's time, for IdsByAge in a later run. A failure is ignored.
+  void Touch(const std::string& id) const;
   SectionFile Read(const std::string& id) const { return SectionFile(MapFile(PathOf(id))); }
 
   // Each is on the disk when it returns, or throws kStorageFailed.

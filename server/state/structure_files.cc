@@ -1,7 +1,5 @@
 #include "server/state/structure_files.h"
 
-#include <algorithm>
-
 #include "core/base/hash.h"
 #include "server/current_error.h"
 #include "server/monitoring/log.h"
@@ -29,7 +27,7 @@ void LogDamage(const fs::path& path, const Error& error) {
 
 StructureFiles::StructureFiles(const fs::path& folder, Index capacity, std::string build_id)
     : folder_(folder, ".vbcache"), capacity_(capacity), build_id_(std::move(build_id)) {
-  for (const std::string& id : folder_.Ids()) Adopt(id);
+  for (const std::string& id : folder_.IdsByAge()) Adopt(id);
   MakeRoom(0);
 }
 
@@ -38,8 +36,7 @@ void StructureFiles::Adopt(const std::string& id) {
   try {
     const SectionFile file = folder_.Read(id);
     if (file.Bytes("build") == build_id_ && HashText(file.Bytes("key")) == id) {
-      entries_.emplace(file.Bytes("key"),
-                       Entry{static_cast<Index>(fs::file_size(path)), fs::last_write_time(path)});
+      entries_.Put(file.Bytes("key"), static_cast<Index>(fs::file_size(path)));
       return;
     }
   } catch (const Error& error) {
@@ -52,11 +49,8 @@ StructureStore::OwnedParts StructureFiles::Load(const std::string& key) {
   const std::string id = HashText(key);
   {
     const std::scoped_lock lock(mutex_);
-    const auto found = entries_.find(key);
-    if (found == entries_.end()) return {};
-    found->second.last_use = fs::file_time_type::clock::now();
-    std::error_code ignored;
-    fs::last_write_time(folder_.PathOf(id), found->second.last_use, ignored);
+    if (entries_.Use(key) == nullptr) return {};
+    folder_.Touch(id);
   }
   try {
     const SectionFile file = folder_.Read(id);
@@ -88,7 +82,7 @@ void StructureFiles::Save(const std::string& key, const Parts& parts, double bui
   {
     const std::scoped_lock lock(mutex_);
     MakeRoom(bytes);
-    entries_[key] = {bytes, fs::file_time_type::clock::now()};
+    entries_.Put(key, bytes);
   }
   folder_.Write(HashText(key), sections);
 } catch (...) {
@@ -98,28 +92,19 @@ void StructureFiles::Save(const std::string& key, const Parts& parts, double bui
 
 void StructureFiles::Drop(const std::string& key) {
   const std::scoped_lock lock(mutex_);
-  entries_.erase(key);
+  entries_.Take(key);
   folder_.Discard(HashText(key));
 }
 
 void StructureFiles::DropContaining(std::string_view text) {
   const std::scoped_lock lock(mutex_);
-  std::erase_if(entries_, [&](const auto& entry) {
-    if (entry.first.find(text) == std::string::npos) return false;
-    folder_.Discard(HashText(entry.first));
-    return true;
-  });
+  const auto matches = [&](const auto& entry) { return entry.key.find(text) != std::string::npos; };
+  for (const auto& entry : entries_.TakeAll(matches)) folder_.Discard(HashText(entry.key));
 }
 
 void StructureFiles::MakeRoom(Index bytes) {
-  for (const auto& [key, entry] : entries_) bytes += entry.bytes;
-  while (bytes > capacity_) {
-    const auto oldest = std::ranges::min_element(
-        entries_, {}, [](const auto& entry) { return entry.second.last_use; });
-    bytes -= oldest->second.bytes;
-    folder_.Discard(HashText(oldest->first));
-    entries_.erase(oldest);
-  }
+  while (entries_.bytes() + bytes > capacity_)
+    folder_.Discard(HashText(entries_.TakeOldest()->key));
 }
 
 }  // namespace varibatch::server

@@ -2,10 +2,11 @@
 
 #include <atomic>
 #include <filesystem>
-#include <map>
 #include <mutex>
 #include <string>
+#include <variant>
 
+#include "core/base/lru_map.h"
 #include "core/base/structure_store.h"
 #include "server/state/durable_folder.h"
 
@@ -28,11 +29,6 @@ class StructureFiles : public StructureStore {
   Index loads() const { return loads_; }
 
  private:
-  struct Entry {
-    Index bytes = 0;
-    std::filesystem::file_time_type last_use;
-  };
-
   void Adopt(const std::string& id);
   void Drop(const std::string& key);
   void MakeRoom(Index bytes);
@@ -42,8 +38,8 @@ class StructureFiles : public StructureStore {
   const std::string build_id_;
   std::atomic<Index> loads_ = 0;
   std::mutex mutex_;
-  // By key.
-  std::map<std::string, Entry> entries_;
+  // The files' keys and sizes. Their contents stay on disk.
+  LruMap<std::monostate> entries_;
 };
 
 }  // namespace varibatch::server

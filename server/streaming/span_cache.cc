@@ -13,16 +13,14 @@ Index BytesOf(const Batches& batches) {
 
 void SpanCache::Get(const std::string& key, const std::function<Drawn()>& draw, Receiver receive) {
   std::unique_lock lock(mutex_);
-  const auto [found, first] = entries_.try_emplace(key);
-  Entry& entry = found->second;
-  if (entry.batches) {
-    recency_.splice(recency_.end(), recency_, entry.recency);
-    const Drawn drawn{entry.batches, std::nullopt};
+  if (const auto* span = spans_.Use(key)) {
+    const Drawn drawn{span->value, std::nullopt};
     lock.unlock();
     receive(drawn);
     return;
   }
-  entry.receivers.push_back(std::move(receive));
+  const auto [found, first] = waiting_.try_emplace(key);
+  found->second.push_back(std::move(receive));
   if (!first) return;
   lock.unlock();
   const Drawn drawn = draw();
@@ -31,29 +29,16 @@ void SpanCache::Get(const std::string& key, const std::function<Drawn()>& draw, 
 
 std::vector<SpanCache::Receiver> SpanCache::Complete(const std::string& key, const Drawn& drawn) {
   const std::scoped_lock lock(mutex_);
-  Entry& entry = entries_.at(key);
-  std::vector<Receiver> receivers = std::move(entry.receivers);
-  if (drawn.failure) {
-    entries_.erase(key);
-    return receivers;
+  if (!drawn.failure) {
+    spans_.Put(key, BytesOf(*drawn.batches)) = drawn.batches;
+    while (spans_.bytes() > capacity_) spans_.TakeOldest();
   }
-  entry.batches = drawn.batches;
-  entry.recency = recency_.insert(recency_.end(), key);
-  bytes_ += BytesOf(*drawn.batches);
-  while (bytes_ > capacity_) DropOldest();
-  return receivers;
+  return std::move(waiting_.extract(key).mapped());
 }
 
 bool SpanCache::EvictOne() {
   const std::scoped_lock lock(mutex_);
-  if (recency_.empty()) return false;
-  DropOldest();
-  return true;
-}
-
-void SpanCache::DropOldest() {
-  bytes_ -= BytesOf(*entries_.extract(recency_.front()).mapped().batches);
-  recency_.pop_front();
+  return spans_.TakeOldest().has_value();
 }
 
 }  // namespace varibatch::server

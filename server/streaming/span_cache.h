@@ -1,7 +1,6 @@
 #pragma once
 
 #include <functional>
-#include <list>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -10,6 +9,7 @@
 #include <vector>
 
 #include "core/base/error.h"
+#include "core/base/lru_map.h"
 #include "core/steps/batches.h"
 
 namespace varibatch::server {
@@ -35,22 +35,13 @@ class SpanCache {
   bool EvictOne();
 
  private:
-  struct Entry {
-    // Null while it is being drawn.
-    std::shared_ptr<const Batches> batches;
-    std::vector<Receiver> receivers;
-    std::list<std::string>::iterator recency;
-  };
-
   std::vector<Receiver> Complete(const std::string& key, const Drawn& drawn);
-  void DropOldest();
 
   const Index capacity_;
   std::mutex mutex_;
-  std::map<std::string, Entry> entries_;
-  // The keys of drawn spans, oldest first.
-  std::list<std::string> recency_;
-  Index bytes_ = 0;
+  LruMap<std::shared_ptr<const Batches>> spans_;
+  // Who waits for each span that is being drawn.
+  std::map<std::string, std::vector<Receiver>> waiting_;
 };
 
 }  // namespace varibatch::server
