@@ -5,7 +5,8 @@ function(varibatch_core_library folder)
   target_link_libraries(varibatch_${folder} PUBLIC ${ARGN})
 endfunction()
 
-varibatch_core_library(base absl::strings absl::str_format Threads::Threads ${XXHASH_LIBRARY})
+varibatch_core_library(base
+  absl::strings absl::str_format absl::synchronization absl::time Threads::Threads ${XXHASH_LIBRARY})
 varibatch_core_library(simd varibatch_base hwy::hwy)
 varibatch_core_library(data varibatch_base)
 varibatch_core_library(io varibatch_data)

@@ -3,11 +3,16 @@
 #include "server/current_error.h"
 
 namespace varibatch::server {
+namespace {
+
+bool IsZero(const Index* count) { return *count == 0; }
+
+}  // namespace
 
 CallGate::Ticket CallGate::Enter(CallKind kind) {
   const Index writes = kind == CallKind::kWrite ? 1 : 0;
   {
-    const std::scoped_lock lock(mutex_);
+    const absl::MutexLock lock(mutex_);
     if (closed_) throw ShuttingDown();
     if (calls_ >= limit_) {
       Fail(Reason::kLimitExceeded, "the server is at its limit of ", limit_,
@@ -17,21 +22,20 @@ CallGate::Ticket CallGate::Enter(CallKind kind) {
     writes_ += writes;
   }
   return {nullptr, [this, writes](void*) {
-            const std::scoped_lock lock(mutex_);
+            const absl::MutexLock lock(mutex_);
             --calls_;
             writes_ -= writes;
-            left_.notify_all();
           }};
 }
 
 void CallGate::WaitForWrites(std::chrono::seconds patience) {
-  std::unique_lock lock(mutex_);
-  left_.wait_for(lock, patience, [this] { return writes_ == 0; });
+  const absl::MutexLock lock(mutex_);
+  mutex_.AwaitWithTimeout(absl::Condition(IsZero, &writes_), absl::FromChrono(patience));
 }
 
 void CallGate::WaitForAll() {
-  std::unique_lock lock(mutex_);
-  left_.wait(lock, [this] { return calls_ == 0; });
+  const absl::MutexLock lock(mutex_);
+  mutex_.Await(absl::Condition(IsZero, &calls_));
 }
 
 }  // namespace varibatch::server

@@ -2,11 +2,10 @@
 
 #include <atomic>
 #include <chrono>
-#include <condition_variable>
 #include <cstdint>
 #include <memory>
-#include <mutex>
 
+#include "absl/synchronization/mutex.h"
 #include "core/base/types.h"
 
 namespace varibatch::server {
@@ -32,10 +31,9 @@ class CallGate {
  private:
   const Index limit_;
   std::atomic<bool> closed_ = false;
-  std::mutex mutex_;
-  std::condition_variable left_;
-  Index calls_ = 0;
-  Index writes_ = 0;
+  absl::Mutex mutex_;
+  Index calls_ ABSL_GUARDED_BY(mutex_) = 0;
+  Index writes_ ABSL_GUARDED_BY(mutex_) = 0;
 };
 
 }  // namespace varibatch::server

@@ -1,15 +1,15 @@
 #include "server/engine.h"
 
-#include <condition_variable>
 #include <map>
 
+#include "absl/synchronization/notification.h"
 #include "core/base/memory_budget.h"
 #include "server/current_error.h"
 
 namespace varibatch::server {
 namespace {
 
-constexpr std::chrono::milliseconds kTick{500};
+constexpr absl::Duration kTick = absl::Milliseconds(500);
 constexpr Index kSharedSpanBytes = Index{128} << 20;
 
 std::unique_ptr<StateDirectory> OpenState(const Options& options) {
@@ -83,7 +83,7 @@ std::shared_ptr<BatchStream> Engine::OpenStream(StreamRequest request, StreamSin
   request.Validate(options_.limits.batch_size);
   std::shared_ptr<const Dataset> dataset = registry_.Find(request.dataset);
   // Entering under the lock means that Drain either refuses this stream or finds it.
-  const std::scoped_lock lock(streams_mutex_);
+  const absl::MutexLock lock(streams_mutex_);
   const auto stream = std::make_shared<BatchStream>(
       gate_.Enter(CallKind::kRead), std::move(request), std::move(dataset), sink,
       Sampling{samplers_, spans_, metrics_}, snapshots_,
@@ -100,7 +100,7 @@ void Engine::Drain(std::chrono::seconds patience) {
 
 std::vector<std::shared_ptr<BatchStream>> Engine::OpenStreams() {
   std::vector<std::shared_ptr<BatchStream>> open;
-  const std::scoped_lock lock(streams_mutex_);
+  const absl::MutexLock lock(streams_mutex_);
   std::erase_if(streams_, [](const auto& stream) { return stream.expired(); });
   for (const auto& weak : streams_) {
     if (auto stream = weak.lock()) open.push_back(std::move(stream));
@@ -123,10 +123,9 @@ void Engine::TickStreams() {
 }
 
 void Engine::KeepHouse(const std::stop_token& stop) {
-  std::mutex mutex;
-  std::condition_variable_any stopped;
-  std::unique_lock lock(mutex);
-  while (!stopped.wait_for(lock, stop, kTick, [&] { return stop.stop_requested(); })) {
+  absl::Notification stopped;
+  const std::stop_callback on_stop(stop, [&] { stopped.Notify(); });
+  while (!stopped.WaitForNotificationWithTimeout(kTick)) {
     TickStreams();
     registry_.ForgetRetired();
   }

@@ -2,11 +2,11 @@
 
 #include <functional>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <thread>
 #include <vector>
 
+#include "absl/synchronization/mutex.h"
 #include "core/base/job.h"
 #include "server/call_gate.h"
 #include "server/datasets/registry.h"
@@ -60,8 +60,8 @@ class Engine {
   SpanCache spans_;
   ThreadPool preparation_helpers_;
   FairPool samplers_;
-  std::mutex streams_mutex_;
-  std::vector<std::weak_ptr<BatchStream>> streams_;
+  absl::Mutex streams_mutex_;
+  std::vector<std::weak_ptr<BatchStream>> streams_ ABSL_GUARDED_BY(streams_mutex_);
   std::jthread housekeeper_;
 };
 

@@ -1,7 +1,6 @@
 #include "core/base/job.h"
 
 #include <algorithm>
-#include <condition_variable>
 #include <exception>
 #include <utility>
 
@@ -12,38 +11,51 @@ namespace varibatch {
 namespace {
 
 // Shared with helper tasks, which may start after the loop has ended and then find nothing to do.
-struct Loop {
+class Loop {
+ public:
+  Loop(Index ranges, std::function<void(Index)> run) : ranges_(ranges), run_(std::move(run)) {}
+
   void Drain() {
-    std::unique_lock lock(mutex);
-    while (next < ranges && !failure) {
-      const Index range = next++;
-      ++running;
-      lock.unlock();
+    mutex_.lock();
+    while (next_ < ranges_ && !failure_) {
+      const Index range = next_++;
+      ++running_;
+      mutex_.unlock();
       std::exception_ptr thrown;
       try {
-        run(range);
+        run_(range);
       } catch (...) {
         thrown = std::current_exception();
       }
-      lock.lock();
+      mutex_.lock();
       // The earliest range's failure wins, so that the message does not depend on timing.
-      if (thrown && (!failure || range < failed_range)) {
-        failure = thrown;
-        failed_range = range;
+      if (thrown && (!failure_ || range < failed_range_)) {
+        failure_ = thrown;
+        failed_range_ = range;
       }
-      --running;
+      --running_;
     }
-    idle.notify_all();
+    idle_.SignalAll();
+    mutex_.unlock();
   }
 
-  std::function<void(Index)> run;
-  Index ranges = 0;
-  std::mutex mutex;
-  std::condition_variable idle;
-  Index next = 0;
-  int running = 0;
-  std::exception_ptr failure;
-  Index failed_range = 0;
+  // Waits for the ranges in progress, lets no other begin, and throws the failure if there is one.
+  void Finish() {
+    const absl::MutexLock lock(mutex_);
+    while (running_ > 0) idle_.Wait(&mutex_);
+    next_ = ranges_;
+    if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
+  }
+
+ private:
+  const Index ranges_;
+  const std::function<void(Index)> run_;
+  absl::Mutex mutex_;
+  absl::CondVar idle_;
+  Index next_ ABSL_GUARDED_BY(mutex_) = 0;
+  int running_ ABSL_GUARDED_BY(mutex_) = 0;
+  std::exception_ptr failure_ ABSL_GUARDED_BY(mutex_);
+  Index failed_range_ ABSL_GUARDED_BY(mutex_) = 0;
 };
 
 void RefuseAbove(double limit, double work, std::string_view subject, std::string_view remedy,
@@ -57,21 +69,17 @@ void RefuseAbove(double limit, double work, std::string_view subject, std::strin
 
 void Job::ParallelFor(std::string_view stage, Index count, Index grain,
                       const std::function<void(Index, Index)>& body) {
-  const auto loop = std::make_shared<Loop>();
-  loop->ranges = CeilDiv(count, grain);
-  loop->run = [&](Index range) {
+  const Index ranges = CeilDiv(count, grain);
+  const auto loop = std::make_shared<Loop>(ranges, [&](Index range) {
     ThrowIfCancelled();
     set_progress({std::string(stage), static_cast<double>(range * grain) / count});
     body(range * grain, std::min(count, (range + 1) * grain));
-  };
-  for (Index i = 0; i < std::min<Index>(helpers_.size(), loop->ranges - 1); ++i) {
+  });
+  for (Index i = 0; i < std::min<Index>(helpers_.size(), ranges - 1); ++i) {
     helpers_.Submit([loop] { loop->Drain(); });
   }
   loop->Drain();
-  std::unique_lock lock(loop->mutex);
-  loop->idle.wait(lock, [&] { return loop->running == 0; });
-  loop->next = loop->ranges;
-  if (loop->failure) std::rethrow_exception(std::exchange(loop->failure, nullptr));
+  loop->Finish();
 }
 
 void Job::ThrowIfCancelled() const {
@@ -87,16 +95,16 @@ void Job::RequireBatchWork(double multiply_adds, std::string_view remedy) const 
 }
 
 std::string Job::StoredKey(const std::string& key) {
-  return absl::StrCat(key, "/v", kAlgorithmVersion);
+  return absl::StrCat(key, "/v", kStructureVersion);
 }
 
 Progress Job::progress() const {
-  const std::scoped_lock lock(mutex_);
+  const absl::MutexLock lock(mutex_);
   return progress_;
 }
 
 void Job::set_progress(Progress progress) {
-  const std::scoped_lock lock(mutex_);
+  const absl::MutexLock lock(mutex_);
   progress_ = std::move(progress);
 }
 

@@ -4,10 +4,10 @@
 #include <chrono>
 #include <functional>
 #include <memory>
-#include <mutex>
 #include <string>
 #include <string_view>
 
+#include "absl/synchronization/mutex.h"
 #include "core/base/structure_cache.h"
 #include "core/base/structure_store.h"
 #include "core/base/thread_pool.h"
@@ -20,9 +20,9 @@ struct Progress {
   double fraction = 0;
 };
 
-// Raised by any change that alters a batch or a prepared structure. Part of every plan id, and of
-// every key in a StructureStore.
-constexpr int kAlgorithmVersion = 1;
+// Raised when a stored structure's layout or meaning changes. Part of every key in a
+// StructureStore, and of no plan id.
+constexpr int kStructureVersion = 1;
 
 // Bounds on estimated multiply-adds, of which a core does some 3e10 a second.
 struct WorkLimits {
@@ -103,8 +103,8 @@ class Job {
   std::function<bool()> abandoned_;
   WorkLimits limits_;
   std::atomic<int> dependants_ = 0;
-  mutable std::mutex mutex_;
-  Progress progress_{"preparing"};
+  mutable absl::Mutex mutex_;
+  Progress progress_ ABSL_GUARDED_BY(mutex_){"preparing"};
 };
 
 }  // namespace varibatch

@@ -31,7 +31,7 @@ MemoryBudget& MemoryBudget::Global() {
 }
 
 void MemoryBudget::set_reclaimer(std::function<bool()> reclaim) {
-  const std::scoped_lock lock(reclaim_mutex_);
+  const absl::MutexLock lock(reclaim_mutex_);
   reclaim_ = std::move(reclaim);
 }
 
@@ -47,7 +47,7 @@ void MemoryBudget::Charge(double bytes) {
   if (bytes <= static_cast<double>(limit_)) {
     const auto exact = static_cast<Index>(bytes);
     if (TryCharge(exact)) return;
-    const std::scoped_lock lock(reclaim_mutex_);
+    const absl::MutexLock lock(reclaim_mutex_);
     do {
       if (TryCharge(exact)) return;
     } while (reclaim_ && reclaim_());

@@ -2,8 +2,8 @@
 
 #include <atomic>
 #include <functional>
-#include <mutex>
 
+#include "absl/synchronization/mutex.h"
 #include "core/base/types.h"
 
 namespace varibatch {
@@ -32,8 +32,8 @@ class MemoryBudget {
 
   std::atomic<Index> limit_;
   std::atomic<Index> used_ = 0;
-  std::mutex reclaim_mutex_;
-  std::function<bool()> reclaim_;
+  absl::Mutex reclaim_mutex_;
+  std::function<bool()> reclaim_ ABSL_GUARDED_BY(reclaim_mutex_);
 };
 
 }  // namespace varibatch

@@ -1,7 +1,5 @@
 #include "core/base/structure_cache.h"
 
-#include <chrono>
-
 #include "core/base/job.h"
 
 namespace varibatch {
@@ -14,10 +12,10 @@ constexpr Index kMostEntries = 1024;
 
 StructureCache::Value StructureCache::Get(const std::string& key, Job& job,
                                           const std::function<Value()>& build) {
-  std::unique_lock lock(mutex_);
+  absl::ReleasableMutexLock lock(mutex_);
   while (const auto* found = entries_.Peek(key)) {
     const std::shared_ptr<Entry> entry = found->value;
-    WaitForBuilder(*entry, job, lock);
+    WaitForBuilder(*entry, job);
     if (entry->refusal) throw *entry->refusal;
     if (entry->value) {
       entries_.Use(key);
@@ -28,7 +26,7 @@ StructureCache::Value StructureCache::Get(const std::string& key, Job& job,
   const auto entry = entries_.Put(key, 0) = std::make_shared<Entry>();
   entry->builder = &job;
   const bool crowded = entries_.size() > kMostEntries;
-  lock.unlock();
+  lock.Release();
   if (crowded) EvictOne();
   try {
     Value value = build();
@@ -45,7 +43,7 @@ StructureCache::Value StructureCache::Get(const std::string& key, Job& job,
   }
 }
 
-void StructureCache::WaitForBuilder(Entry& entry, Job& job, std::unique_lock<std::mutex>& lock) {
+void StructureCache::WaitForBuilder(Entry& entry, Job& job) {
   if (entry.builder == nullptr) return;
   const auto depend = [&entry](int change) {
     entry.waiters += change;
@@ -58,13 +56,13 @@ void StructureCache::WaitForBuilder(Entry& entry, Job& job, std::unique_lock<std
       Fail(Reason::kCancelled, "the call was cancelled");
     }
     job.set_progress(entry.builder->progress());
-    built_.wait_for(lock, std::chrono::milliseconds(100));
+    built_.WaitWithTimeout(&mutex_, absl::Milliseconds(100));
   }
 }
 
 void StructureCache::EndBuild(const std::string& key, Entry& entry, Value value,
                               std::optional<Error> refusal) {
-  const std::scoped_lock lock(mutex_);
+  const absl::MutexLock lock(mutex_);
   entry.builder->dependants_ -= entry.waiters;
   entry.builder = nullptr;
   entry.value = std::move(value);
@@ -75,13 +73,13 @@ void StructureCache::EndBuild(const std::string& key, Entry& entry, Value value,
   } else {
     entries_.Take(key);
   }
-  built_.notify_all();
+  built_.SignalAll();
 }
 
 bool StructureCache::EvictOne(std::string_view containing) {
   std::optional<LruMap<std::shared_ptr<Entry>>::Entry>
       evicted;  // Freed after the lock is released.
-  const std::scoped_lock lock(mutex_);
+  const absl::MutexLock lock(mutex_);
   evicted = entries_.TakeOldest([&](const auto& candidate) {
     return candidate.value->value.use_count() == 1 &&
            candidate.key.find(containing) != std::string::npos;
@@ -90,7 +88,7 @@ bool StructureCache::EvictOne(std::string_view containing) {
 }
 
 Index StructureCache::builds() const {
-  const std::scoped_lock lock(mutex_);
+  const absl::MutexLock lock(mutex_);
   return builds_;
 }
 

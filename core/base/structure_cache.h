@@ -1,13 +1,12 @@
 #pragma once
 
-#include <condition_variable>
 #include <functional>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <string>
 #include <string_view>
 
+#include "absl/synchronization/mutex.h"
 #include "core/base/error.h"
 #include "core/base/lru_map.h"
 #include "core/base/types.h"
@@ -37,6 +36,7 @@ class StructureCache {
   Index builds() const;
 
  private:
+  // Read and written only under mutex_.
   struct Entry {
     Value value;
     // Set while the structure is being built.
@@ -45,14 +45,14 @@ class StructureCache {
     std::optional<Error> refusal;
   };
 
-  void WaitForBuilder(Entry& entry, Job& job, std::unique_lock<std::mutex>& lock);
+  void WaitForBuilder(Entry& entry, Job& job) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void EndBuild(const std::string& key, Entry& entry, Value value, std::optional<Error> refusal);
 
   StructureStore* store_;
-  mutable std::mutex mutex_;
-  std::condition_variable built_;
-  LruMap<std::shared_ptr<Entry>> entries_;
-  Index builds_ = 0;
+  mutable absl::Mutex mutex_;
+  absl::CondVar built_;
+  LruMap<std::shared_ptr<Entry>> entries_ ABSL_GUARDED_BY(mutex_);
+  Index builds_ ABSL_GUARDED_BY(mutex_) = 0;
 };
 
 }  // namespace varibatch

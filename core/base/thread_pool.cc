@@ -9,27 +9,27 @@ ThreadPool::ThreadPool(int threads) {
 }
 
 ThreadPool::~ThreadPool() {
-  const std::scoped_lock lock(mutex_);
+  const absl::MutexLock lock(mutex_);
   stopping_ = true;
-  changed_.notify_all();
+  changed_.SignalAll();
 }
 
 void ThreadPool::Submit(std::function<void()> task) {
   {
-    const std::scoped_lock lock(mutex_);
+    const absl::MutexLock lock(mutex_);
     tasks_.push_back(std::move(task));
   }
-  changed_.notify_one();
+  changed_.Signal();
 }
 
 void ThreadPool::Work() {
   for (;;) {
-    std::unique_lock lock(mutex_);
-    changed_.wait(lock, [this] { return stopping_ || !tasks_.empty(); });
+    absl::ReleasableMutexLock lock(mutex_);
+    while (!stopping_ && tasks_.empty()) changed_.Wait(&mutex_);
     if (tasks_.empty()) return;
     const std::function<void()> task = std::move(tasks_.front());
     tasks_.pop_front();
-    lock.unlock();
+    lock.Release();
     task();
   }
 }

@@ -87,7 +87,7 @@ std::shared_ptr<const Plan> Plan::Prepare(const std::shared_ptr<const Dataset>& 
     if (!marginals->by_row.empty()) plan->marginals_ = marginals;
   }
   plan->id_ = HashText(absl::StrCat(plan->sampler_key_, "/", static_cast<int>(plan->spec_.weights),
-                                    ":", draws, "/", plan->spec_.seed, "/v", kAlgorithmVersion));
+                                    ":", draws, "/", plan->spec_.seed, "/v1"));
   return plan;
 }
 

@@ -22,7 +22,8 @@ void LogReady(const std::string& name, const Dataset& dataset) {
 
 void Registry::Restore() {
   if (files_ == nullptr) return;
-  const std::scoped_lock lock(change_mutex_, mutex_);
+  const absl::MutexLock change(change_mutex_);
+  const absl::MutexLock lock(mutex_);
   for (const Entry& entry : files_->Restore()) {
     entries_[entry.name] = entry;
     if (entry.dataset) {
@@ -36,15 +37,15 @@ void Registry::Restore() {
 }
 
 void Registry::AddAtStartUp(const std::string& name, std::shared_ptr<const Dataset> dataset) {
-  const std::scoped_lock change(change_mutex_);
+  const absl::MutexLock change(change_mutex_);
   CheckRoomFor(name);
   if (!start_up_names_.insert(name).second) {
     Fail(Reason::kInvalidRequest, "two datasets are named '", name, "'; rename one");
   }
-  std::unique_lock lock(mutex_);
+  absl::ReleasableMutexLock lock(mutex_);
   const auto stored = entries_.find(name);
   if (stored == entries_.end()) {
-    lock.unlock();
+    lock.Release();
     Publish(name, SharedCopyOf(std::move(dataset)));
   } else if (const auto& upload = stored->second.dataset;
              !upload || upload->content_id != dataset->content_id) {
@@ -56,7 +57,7 @@ void Registry::AddAtStartUp(const std::string& name, std::shared_ptr<const Datas
 
 void Registry::CheckRoomFor(const std::string& name) const {
   ValidateName("dataset", name);
-  const std::scoped_lock lock(mutex_);
+  const absl::MutexLock lock(mutex_);
   if (std::ssize(entries_) >= most_datasets_ && !entries_.contains(name)) {
     Fail(Reason::kLimitExceeded, "the server is at its limit of ", most_datasets_,
          " datasets; delete one, or raise --max-datasets");
@@ -64,7 +65,7 @@ void Registry::CheckRoomFor(const std::string& name) const {
 }
 
 void Registry::Put(const std::string& name, std::shared_ptr<const Dataset> dataset) {
-  const std::scoped_lock change(change_mutex_);
+  const absl::MutexLock change(change_mutex_);
   CheckRoomFor(name);
   dataset = SharedCopyOf(std::move(dataset));
   if (files_ != nullptr) {
@@ -76,7 +77,7 @@ void Registry::Put(const std::string& name, std::shared_ptr<const Dataset> datas
 
 void Registry::Remove(const std::string& name) {
   {
-    const std::scoped_lock change(change_mutex_);
+    const absl::MutexLock change(change_mutex_);
     Lookup(name);
     if (files_ != nullptr) files_->Remove(name);
     Publish(name, nullptr);
@@ -87,7 +88,7 @@ void Registry::Remove(const std::string& name) {
 
 std::shared_ptr<const Dataset> Registry::SharedCopyOf(
     std::shared_ptr<const Dataset> dataset) const {
-  const std::scoped_lock lock(mutex_);
+  const absl::MutexLock lock(mutex_);
   for (const auto& [name, entry] : entries_) {
     if (entry.dataset && entry.dataset->content_id == dataset->content_id &&
         entry.dataset->labels.names == dataset->labels.names) {
@@ -100,7 +101,7 @@ std::shared_ptr<const Dataset> Registry::SharedCopyOf(
 void Registry::Publish(const std::string& name, std::shared_ptr<const Dataset> dataset) {
   if (dataset) LogReady(name, *dataset);
   std::shared_ptr<const Dataset> old;  // Freed after the lock is released.
-  const std::scoped_lock lock(mutex_);
+  const absl::MutexLock lock(mutex_);
   old = entries_[name].dataset;
   if (old && old != dataset) retired_.emplace(old->content_id, old);
   if (dataset) {
@@ -112,17 +113,28 @@ void Registry::Publish(const std::string& name, std::shared_ptr<const Dataset> d
 
 void Registry::ForgetRetired() {
   // Rather than wait behind an upload's writes, leave it to the next round.
-  const std::unique_lock change(change_mutex_, std::try_to_lock);
-  if (!change) return;
-  const auto named = [this](const std::string& content_id) {
-    const std::scoped_lock lock(mutex_);
-    return std::ranges::any_of(std::views::values(entries_), [&](const Entry& entry) {
-      return entry.dataset && entry.dataset->content_id == content_id;
-    });
-  };
+  if (!change_mutex_.try_lock()) return;
+  // Abseil has no scoped lock that only tries.
+  try {
+    SweepRetired();
+  } catch (...) {
+    change_mutex_.unlock();
+    throw;
+  }
+  change_mutex_.unlock();
+}
+
+bool Registry::IsNamed(const std::string& content_id) const {
+  const absl::MutexLock lock(mutex_);
+  return std::ranges::any_of(std::views::values(entries_), [&](const Entry& entry) {
+    return entry.dataset && entry.dataset->content_id == content_id;
+  });
+}
+
+void Registry::SweepRetired() {
   std::erase_if(retired_, [&](const auto& retired) {
     const auto& [content_id, dataset] = retired;
-    if (named(content_id)) return true;
+    if (IsNamed(content_id)) return true;
     // Asked first: a stream that ends during the eviction must get another round.
     const bool unused = dataset.expired();
     forget_(content_id);
@@ -132,7 +144,7 @@ void Registry::ForgetRetired() {
 
 Registry::Entry Registry::Lookup(const std::string& name) const {
   ValidateName("dataset", name);
-  const std::scoped_lock lock(mutex_);
+  const absl::MutexLock lock(mutex_);
   const auto found = entries_.find(name);
   if (found == entries_.end()) {
     Fail(Reason::kDatasetNotFound, "there is no dataset named '", name,
@@ -151,7 +163,7 @@ std::shared_ptr<const Dataset> Registry::Find(const std::string& name) const {
 }
 
 std::vector<Registry::Entry> Registry::List(const std::string& after, Index count) const {
-  const std::scoped_lock lock(mutex_);
+  const absl::MutexLock lock(mutex_);
   std::vector<Entry> page;
   for (auto it = entries_.upper_bound(after); it != entries_.end() && count-- > 0; ++it) {
     page.push_back(it->second);
@@ -160,12 +172,12 @@ std::vector<Registry::Entry> Registry::List(const std::string& after, Index coun
 }
 
 Index Registry::size() const {
-  const std::scoped_lock lock(mutex_);
+  const absl::MutexLock lock(mutex_);
   return std::ssize(entries_);
 }
 
 Index Registry::damaged() const {
-  const std::scoped_lock lock(mutex_);
+  const absl::MutexLock lock(mutex_);
   return lost_names_ + std::ranges::count(std::views::values(entries_), nullptr, &Entry::dataset);
 }
 

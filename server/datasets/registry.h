@@ -4,11 +4,11 @@
 #include <functional>
 #include <map>
 #include <memory>
-#include <mutex>
 #include <set>
 #include <string>
 #include <vector>
 
+#include "absl/synchronization/mutex.h"
 #include "core/data/dataset.h"
 #include "server/state/dataset_files.h"
 
@@ -50,21 +50,24 @@ class Registry {
  private:
   Entry Lookup(const std::string& name) const;
   std::shared_ptr<const Dataset> SharedCopyOf(std::shared_ptr<const Dataset> dataset) const;
-  void Publish(const std::string& name, std::shared_ptr<const Dataset> dataset);
+  void Publish(const std::string& name, std::shared_ptr<const Dataset> dataset)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(change_mutex_);
+  bool IsNamed(const std::string& content_id) const;
+  void SweepRetired() ABSL_EXCLUSIVE_LOCKS_REQUIRED(change_mutex_);
 
   const Index most_datasets_;
   DatasetFiles* const files_;
   const std::function<void(const std::string&)> forget_;
   std::atomic<Index> lost_names_ = 0;
 
-  // Held for the whole of a change, and taken before mutex_.
-  std::mutex change_mutex_;
-  std::set<std::string> start_up_names_;
+  // Held for the whole of a change.
+  absl::Mutex change_mutex_ ABSL_ACQUIRED_BEFORE(mutex_);
+  std::set<std::string> start_up_names_ ABSL_GUARDED_BY(change_mutex_);
   // By content id.
-  std::multimap<std::string, std::weak_ptr<const Dataset>> retired_;
+  std::multimap<std::string, std::weak_ptr<const Dataset>> retired_ ABSL_GUARDED_BY(change_mutex_);
 
-  mutable std::mutex mutex_;
-  std::map<std::string, Entry> entries_;
+  mutable absl::Mutex mutex_;
+  std::map<std::string, Entry> entries_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace varibatch::server

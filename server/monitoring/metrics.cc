@@ -6,9 +6,9 @@
 #include <prometheus/histogram.h>
 #include <prometheus/registry.h>
 
-#include <mutex>
 #include <optional>
 
+#include "absl/synchronization/mutex.h"
 #include "core/base/error.h"
 #include "core/base/memory_budget.h"
 
@@ -41,13 +41,13 @@ prometheus::MetricFamily Reading(const char* name, prometheus::MetricType type, 
 class Scraped : public prometheus::Collectable {
  public:
   void set_reader(std::function<Metrics::Readings()> read) {
-    const std::scoped_lock lock(mutex_);
+    const absl::MutexLock lock(mutex_);
     read_ = std::move(read);
   }
 
   std::vector<prometheus::MetricFamily> Collect() const override {
     using enum prometheus::MetricType;
-    const std::scoped_lock lock(mutex_);
+    const absl::MutexLock lock(mutex_);
     if (!read_) return {};
     const Metrics::Readings now = read_();
     const MemoryBudget& memory = MemoryBudget::Global();
@@ -65,8 +65,8 @@ class Scraped : public prometheus::Collectable {
   }
 
  private:
-  mutable std::mutex mutex_;
-  std::function<Metrics::Readings()> read_;
+  mutable absl::Mutex mutex_;
+  std::function<Metrics::Readings()> read_ ABSL_GUARDED_BY(mutex_);
 };
 
 struct Metrics::Series {

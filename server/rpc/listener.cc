@@ -6,6 +6,7 @@
 #include <grpcpp/server.h>
 #include <grpcpp/server_builder.h>
 
+#include "absl/base/call_once.h"
 #include "absl/log/globals.h"
 #include "absl/log/initialize.h"
 #include "absl/log/log_sink.h"
@@ -81,8 +82,8 @@ struct Listener::Running {
 Listener::Listener(const std::string& address, const Credentials& credentials, Engine& engine)
     : engine_(engine) {
   const std::string host = HostOf(address);
-  static std::once_flag once;
-  std::call_once(once, SetUpGrpc);
+  static absl::once_flag once;
+  absl::call_once(once, SetUpGrpc);
   running_ = std::make_unique<Running>(engine, credentials.tokens);
   int port = 0;
   grpc::ServerBuilder builder;

@@ -13,7 +13,7 @@ namespace varibatch::server {
 namespace {
 
 constexpr double kLongestTimeout = 86'400;
-constexpr std::chrono::milliseconds kCheckEvery{50};
+constexpr absl::Duration kCheckEvery = absl::Milliseconds(50);
 
 std::string KeyOf(const Round& round) {
   ValidateName("job", round.job);
@@ -65,7 +65,7 @@ Index Feedback::BaseColumns(const Round& round) {
 bool Feedback::Add(const Round& round, const Report& report) {
   const std::string key = KeyOf(round);
   const auto open = open_.Get(key);
-  const std::scoped_lock lock(open->mutex);
+  const absl::MutexLock lock(open->mutex);
   const Status status = StatusOf(round, key);
   if (status.seal) return false;
   for (const Index columns : {BaseColumns(round), status.columns}) {
@@ -108,20 +108,20 @@ Seal Feedback::AwaitSeal(const Round& round, Shard shard, double timeout_seconds
   shard.Validate();
   RequireRange("timeout_seconds", timeout_seconds, 0, kLongestTimeout);
   const auto open = open_.Get(key);
-  std::unique_lock lock(open->mutex);
+  const absl::MutexLock lock(open->mutex);
   std::map<Index, int>& ranks = open->waiting[shard.world_size];
   ++ranks[shard.rank];
   const absl::Cleanup leave = [&] {
     if (--ranks[shard.rank] == 0) ranks.erase(shard.rank);
   };
-  for (const Stopwatch waited;; open->sealed.wait_for(lock, kCheckEvery)) {
+  for (const Stopwatch waited;; open->sealed.WaitWithTimeout(&open->mutex, kCheckEvery)) {
     const Status status = StatusOf(round, key);
     if (status.seal) return *status.seal;
     BaseColumns(round);
     check();
     const bool complete = std::ssize(ranks) == shard.world_size;
     if (complete || waited.seconds() >= timeout_seconds) {
-      open->sealed.notify_all();
+      open->sealed.SignalAll();
       return MakeSeal(round, key, status.columns, /*timed_out=*/!complete);
     }
   }

@@ -1,13 +1,12 @@
 #pragma once
 
-#include <condition_variable>
 #include <functional>
 #include <map>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <string>
 
+#include "absl/synchronization/mutex.h"
 #include "server/signals/report.h"
 #include "server/signals/snapshots.h"
 #include "server/streaming/stream_request.h"
@@ -50,10 +49,10 @@ class Feedback {
 
  private:
   struct Open {
-    std::mutex mutex;
-    std::condition_variable sealed;
+    absl::Mutex mutex;
+    absl::CondVar sealed;
     // By world size and rank, the number of calls that wait.
-    std::map<Index, std::map<Index, int>> waiting;
+    std::map<Index, std::map<Index, int>> waiting ABSL_GUARDED_BY(mutex);
   };
   // What a round's first record tells.
   struct Status {

@@ -2,8 +2,9 @@
 
 #include <map>
 #include <memory>
-#include <mutex>
 #include <string>
+
+#include "absl/synchronization/mutex.h"
 
 namespace varibatch::server {
 
@@ -12,7 +13,7 @@ template <typename T>
 class SharedByKey {
  public:
   std::shared_ptr<T> Get(const std::string& key) {
-    const std::scoped_lock lock(mutex_);
+    const absl::MutexLock lock(mutex_);
     std::shared_ptr<T> value = values_[key].lock();
     if (value) return value;
     values_[key] = value = std::make_shared<T>();
@@ -21,14 +22,14 @@ class SharedByKey {
   }
 
   bool Held(const std::string& key) const {
-    const std::scoped_lock lock(mutex_);
+    const absl::MutexLock lock(mutex_);
     const auto found = values_.find(key);
     return found != values_.end() && !found->second.expired();
   }
 
  private:
-  mutable std::mutex mutex_;
-  std::map<std::string, std::weak_ptr<T>> values_;
+  mutable absl::Mutex mutex_;
+  std::map<std::string, std::weak_ptr<T>> values_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace varibatch::server

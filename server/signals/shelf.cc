@@ -55,7 +55,7 @@ Shelf::Shelf(const fs::path& folder, Capacity capacity,
 }
 
 std::vector<SectionFile> Shelf::Read(const std::string& id, size_t most_records) {
-  std::unique_lock lock(mutex_);
+  absl::ReleasableMutexLock lock(mutex_);
   const auto* item = items_.Use(id);
   if (item == nullptr) return {};
   const Index bytes = item->bytes;
@@ -63,13 +63,13 @@ std::vector<SectionFile> Shelf::Read(const std::string& id, size_t most_records)
     const auto first = std::span(item->value).first(std::min(most_records, item->value.size()));
     return {first.begin(), first.end()};
   }
-  lock.unlock();
+  lock.Release();
   folder_->Touch(id);
   return ReadRecords(folder_->PathOf(id), most_records, bytes);
 }
 
 Index Shelf::BytesOf(const std::string& id) const {
-  const std::scoped_lock lock(mutex_);
+  const absl::MutexLock lock(mutex_);
   const auto* item = items_.Peek(id);
   return item != nullptr ? item->bytes : 0;
 }
@@ -89,7 +89,7 @@ void Shelf::Store(const std::string& id, std::span<const Section> record, bool a
   try {
     if (!folder_) {
       SharedBytes copy = CopyToMemory(record);
-      const std::scoped_lock lock(mutex_);
+      const absl::MutexLock lock(mutex_);
       std::vector<SharedBytes>& records = items_.Put(id, after);
       if (!append) records.clear();
       records.push_back(std::move(copy));
@@ -99,7 +99,7 @@ void Shelf::Store(const std::string& id, std::span<const Section> record, bool a
       folder_->Write(id, record);
     }
   } catch (...) {
-    const std::scoped_lock lock(mutex_);
+    const absl::MutexLock lock(mutex_);
     items_.Put(id, before);
     if (before == 0) Erase(id);
     throw;
@@ -108,7 +108,7 @@ void Shelf::Store(const std::string& id, std::span<const Section> record, bool a
 
 // Evicts nothing unless that makes enough room.
 void Shelf::Resize(const std::string& id, Index bytes) {
-  const std::scoped_lock lock(mutex_);
+  const absl::MutexLock lock(mutex_);
   Capacity needed{items_.size() + 1, items_.bytes() + bytes};
   if (const auto* old = items_.Peek(id)) needed = {needed.items - 1, needed.bytes - old->bytes};
   const auto fits = [&] {
@@ -136,12 +136,12 @@ void Shelf::Resize(const std::string& id, Index bytes) {
 }
 
 void Shelf::Remove(const std::string& id) {
-  const std::scoped_lock lock(mutex_);
+  const absl::MutexLock lock(mutex_);
   Erase(id);
 }
 
 void Shelf::RemoveIdleContaining(std::string_view text) {
-  const std::scoped_lock lock(mutex_);
+  const absl::MutexLock lock(mutex_);
   const auto idle = [&](const auto& item) {
     return item.key.find(text) != std::string::npos && !in_use_(item.key);
   };

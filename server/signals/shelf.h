@@ -2,12 +2,12 @@
 
 #include <filesystem>
 #include <functional>
-#include <mutex>
 #include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "absl/synchronization/mutex.h"
 #include "core/base/lru_map.h"
 #include "server/state/durable_folder.h"
 
@@ -42,14 +42,14 @@ class Shelf {
  private:
   void Store(const std::string& id, std::span<const Section> record, bool append);
   void Resize(const std::string& id, Index bytes);
-  void Erase(const std::string& id);
+  void Erase(const std::string& id) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   const Capacity capacity_;
   const std::function<bool(const std::string&)> in_use_;
   std::optional<DurableFolder> folder_;
-  mutable std::mutex mutex_;
+  mutable absl::Mutex mutex_;
   // An item's records are held here only if there is no folder.
-  LruMap<std::vector<SharedBytes>> items_;
+  LruMap<std::vector<SharedBytes>> items_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace varibatch::server

@@ -23,7 +23,7 @@ void FailSignalsNotFound(std::string_view id) {
 void Snapshots::Put(const Dataset& dataset, const Signals& signals) {
   const std::string key = KeyOf(dataset, signals.id);
   const auto open = open_.Get(key);
-  const std::scoped_lock lock(open->mutex);
+  const absl::MutexLock lock(open->mutex);
   const std::array record = {Section::Of<Index>("columns", {&signals.columns, 1}),
                              Section::Of<float>("values", signals.kept.values),
                              Section::Of<uint8_t>("reported", signals.reported)};
@@ -45,7 +45,7 @@ std::shared_ptr<const Signals> Snapshots::Find(const Dataset& dataset, const std
   if (id.empty()) return nullptr;
   const std::string key = KeyOf(dataset, id);
   const auto open = open_.Get(key);
-  const std::scoped_lock lock(open->mutex);
+  const absl::MutexLock lock(open->mutex);
   const std::vector<SectionFile> stored = shelf_.Read(key);
   try {
     if (!open->signals && !stored.empty()) open->signals = Decode(stored.front(), dataset.rows());

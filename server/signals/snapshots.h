@@ -1,9 +1,9 @@
 #pragma once
 
 #include <memory>
-#include <mutex>
 #include <string>
 
+#include "absl/synchronization/mutex.h"
 #include "core/data/dataset.h"
 #include "core/data/signals.h"
 #include "server/signals/shared_by_key.h"
@@ -31,8 +31,8 @@ class Snapshots {
 
  private:
   struct Open {
-    std::mutex mutex;
-    std::shared_ptr<const Signals> signals;
+    absl::Mutex mutex;
+    std::shared_ptr<const Signals> signals ABSL_GUARDED_BY(mutex);
   };
 
   SharedByKey<Open> open_;

@@ -27,6 +27,7 @@ void LogDamage(const fs::path& path, const Error& error) {
 
 StructureFiles::StructureFiles(const fs::path& folder, Index capacity, std::string build_id)
     : folder_(folder, ".vbcache"), capacity_(capacity), build_id_(std::move(build_id)) {
+  const absl::MutexLock lock(mutex_);
   for (const std::string& id : folder_.IdsByAge()) Adopt(id);
   MakeRoom(0);
 }
@@ -48,7 +49,7 @@ void StructureFiles::Adopt(const std::string& id) {
 StructureStore::OwnedParts StructureFiles::Load(const std::string& key) {
   const std::string id = HashText(key);
   {
-    const std::scoped_lock lock(mutex_);
+    const absl::MutexLock lock(mutex_);
     if (entries_.Use(key) == nullptr) return {};
     folder_.Touch(id);
   }
@@ -80,7 +81,7 @@ void StructureFiles::Save(const std::string& key, const Parts& parts, double bui
   const double read_seconds = kLeastSeconds + static_cast<double>(bytes) / kBytesPerSecond;
   if (build_seconds < read_seconds || bytes > capacity_) return;
   {
-    const std::scoped_lock lock(mutex_);
+    const absl::MutexLock lock(mutex_);
     MakeRoom(bytes);
     entries_.Put(key, bytes);
   }
@@ -91,13 +92,13 @@ void StructureFiles::Save(const std::string& key, const Parts& parts, double bui
 }
 
 void StructureFiles::Drop(const std::string& key) {
-  const std::scoped_lock lock(mutex_);
+  const absl::MutexLock lock(mutex_);
   entries_.Take(key);
   folder_.Discard(HashText(key));
 }
 
 void StructureFiles::DropContaining(std::string_view text) {
-  const std::scoped_lock lock(mutex_);
+  const absl::MutexLock lock(mutex_);
   const auto matches = [&](const auto& entry) { return entry.key.find(text) != std::string::npos; };
   for (const auto& entry : entries_.TakeAll(matches)) folder_.Discard(HashText(entry.key));
 }

@@ -2,10 +2,10 @@
 
 #include <atomic>
 #include <filesystem>
-#include <mutex>
 #include <string>
 #include <variant>
 
+#include "absl/synchronization/mutex.h"
 #include "core/base/lru_map.h"
 #include "core/base/structure_store.h"
 #include "server/state/durable_folder.h"
@@ -29,17 +29,17 @@ class StructureFiles : public StructureStore {
   Index loads() const { return loads_; }
 
  private:
-  void Adopt(const std::string& id);
+  void Adopt(const std::string& id) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void Drop(const std::string& key);
-  void MakeRoom(Index bytes);
+  void MakeRoom(Index bytes) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   const DurableFolder folder_;
   const Index capacity_;
   const std::string build_id_;
   std::atomic<Index> loads_ = 0;
-  std::mutex mutex_;
+  absl::Mutex mutex_;
   // The files' keys and sizes. Their contents stay on disk.
-  LruMap<std::monostate> entries_;
+  LruMap<std::monostate> entries_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace varibatch::server

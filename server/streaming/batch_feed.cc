@@ -44,7 +44,7 @@ BatchFeed::Delivery BatchFeed::Take() {
   Delivery delivery;
   Index bytes = 0;
   Index batches = 0;
-  const std::scoped_lock lock(mutex_);
+  const absl::MutexLock lock(mutex_);
   while (!slots_.empty() && !slots_.front()->parts.empty()) {
     std::deque<Part>& parts = slots_.front()->parts;
     const Index size = std::ssize(parts.front().bytes);
@@ -68,7 +68,6 @@ BatchFeed::Delivery BatchFeed::Take() {
   return delivery;
 }
 
-// Needs the lock.
 void BatchFeed::RequestThread() {
   const Index most_spans = 2 * sampling_.pool.size() + 2;
   if (awaiting_thread_ || remaining_.size() == 0 || ready_bytes_ >= kAheadBytes ||
@@ -86,7 +85,7 @@ void BatchFeed::RequestThread() {
 
 void BatchFeed::ComputeNextSpan() {
   const auto slot = std::make_shared<Slot>();
-  std::unique_lock lock(mutex_);
+  absl::ReleasableMutexLock lock(mutex_);
   awaiting_thread_ = false;
   if (ready_bytes_ >= kAheadBytes) return;
   // The first batch waits for no other. Ranks keep to the spans that they share.
@@ -97,7 +96,7 @@ void BatchFeed::ComputeNextSpan() {
   remaining_.first = slot->steps.last;
   slots_.push_back(slot);
   RequestThread();
-  lock.unlock();
+  lock.Release();
 
   if (shard_.world_size == 1) {
     Fill(*slot, Draw(slot->steps));
@@ -143,7 +142,7 @@ void BatchFeed::Fill(Slot& slot, const Drawn& drawn) {
     filled.failure = CurrentError();
   }
   {
-    const std::scoped_lock lock(mutex_);
+    const absl::MutexLock lock(mutex_);
     slot = std::move(filled);
     ready_bytes_ += bytes;
   }

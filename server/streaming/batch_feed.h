@@ -3,11 +3,11 @@
 #include <deque>
 #include <functional>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "absl/synchronization/mutex.h"
 #include "core/plan/plan.h"
 #include "server/monitoring/metrics.h"
 #include "server/streaming/fair_pool.h"
@@ -60,7 +60,7 @@ class BatchFeed : public std::enable_shared_from_this<BatchFeed> {
     std::shared_ptr<void> reservation;
   };
 
-  void RequestThread();
+  void RequestThread() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void ComputeNextSpan();
   Drawn Draw(StepRange steps) const;
   void Fill(Slot& slot, const Drawn& drawn);
@@ -73,13 +73,13 @@ class BatchFeed : public std::enable_shared_from_this<BatchFeed> {
   const std::function<void()> on_ready_;
   const std::shared_ptr<FairPool::Account> account_ = std::make_shared<FairPool::Account>();
 
-  std::mutex mutex_;
+  absl::Mutex mutex_;
   // The steps that no slot has yet.
-  StepRange remaining_;
-  std::deque<std::shared_ptr<Slot>> slots_;
-  Index ready_bytes_ = 0;
-  bool begun_ = false;
-  bool awaiting_thread_ = false;
+  StepRange remaining_ ABSL_GUARDED_BY(mutex_);
+  std::deque<std::shared_ptr<Slot>> slots_ ABSL_GUARDED_BY(mutex_);
+  Index ready_bytes_ ABSL_GUARDED_BY(mutex_) = 0;
+  bool begun_ ABSL_GUARDED_BY(mutex_) = false;
+  bool awaiting_thread_ ABSL_GUARDED_BY(mutex_) = false;
 };
 
 }  // namespace varibatch::server

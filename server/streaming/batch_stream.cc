@@ -27,7 +27,7 @@ BatchStream::BatchStream(CallGate::Ticket ticket, StreamRequest request,
 
 void BatchStream::Start() {
   {
-    const std::scoped_lock lock(mutex_);
+    const absl::MutexLock lock(mutex_);
     started_ = true;
   }
   try {
@@ -51,7 +51,7 @@ void BatchStream::Prepare() try {
     if (const auto self = weak.lock()) self->Advance();
   };
   {
-    const std::scoped_lock lock(mutex_);
+    const absl::MutexLock lock(mutex_);
     unsent_plan_ = plan;
     feed_ = std::make_shared<BatchFeed>(plan, request_, sampling_, encode_, on_ready);
   }
@@ -64,7 +64,7 @@ void BatchStream::Prepare() try {
 
 void BatchStream::OnSent() {
   {
-    const std::scoped_lock lock(mutex_);
+    const absl::MutexLock lock(mutex_);
     sending_.reset();
     stalled_ = false;
   }
@@ -73,18 +73,18 @@ void BatchStream::OnSent() {
 
 void BatchStream::End(Error cause) {
   {
-    const std::scoped_lock lock(mutex_);
+    const absl::MutexLock lock(mutex_);
     if (!ending_.exchange(true)) failure_ = std::move(cause);
   }
   Advance();
 }
 
 StreamState BatchStream::Tick() {
-  std::unique_lock lock(mutex_);
+  absl::ReleasableMutexLock lock(mutex_);
   if (ending_) return StreamState::kEnded;
   if (!feed_) {
     progress_due_ = request_.report_progress;
-    lock.unlock();
+    lock.Release();
     Advance();
     return StreamState::kPreparing;
   }
@@ -101,7 +101,7 @@ void BatchStream::Advance() {
 
 // Decides under the lock what to tell the sink, which is then done outside it.
 std::function<void()> BatchStream::NextAction() {
-  const std::scoped_lock lock(mutex_);
+  const absl::MutexLock lock(mutex_);
   if (!started_ || sending_ || closed_) return nullptr;
   if (!ending_ && feed_ && !unsent_plan_) {
     BatchFeed::Delivery delivery = feed_->Take();
@@ -117,7 +117,7 @@ std::function<void()> BatchStream::NextAction() {
   if (ending_) {
     closed_ = true;
     feed_ = nullptr;
-    return [this] { sink_.Close(failure_); };
+    return [this, failure = failure_] { sink_.Close(failure); };
   }
   if (unsent_plan_) {
     sending_.emplace();

@@ -4,11 +4,11 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "absl/synchronization/mutex.h"
 #include "core/base/job.h"
 #include "server/call_gate.h"
 #include "server/monitoring/stopwatch.h"
@@ -66,16 +66,16 @@ class BatchStream : public std::enable_shared_from_this<BatchStream> {
   std::atomic<bool> ending_ = false;
   Job job_;
 
-  std::mutex mutex_;
-  bool started_ = false;
-  bool progress_due_ = false;
-  std::shared_ptr<const Plan> unsent_plan_;
-  std::shared_ptr<BatchFeed> feed_;
+  absl::Mutex mutex_;
+  bool started_ ABSL_GUARDED_BY(mutex_) = false;
+  bool progress_due_ ABSL_GUARDED_BY(mutex_) = false;
+  std::shared_ptr<const Plan> unsent_plan_ ABSL_GUARDED_BY(mutex_);
+  std::shared_ptr<BatchFeed> feed_ ABSL_GUARDED_BY(mutex_);
   // Runs while a Send is pending.
-  std::optional<Stopwatch> sending_;
-  bool stalled_ = false;
-  std::optional<Error> failure_;
-  bool closed_ = false;
+  std::optional<Stopwatch> sending_ ABSL_GUARDED_BY(mutex_);
+  bool stalled_ ABSL_GUARDED_BY(mutex_) = false;
+  std::optional<Error> failure_ ABSL_GUARDED_BY(mutex_);
+  bool closed_ ABSL_GUARDED_BY(mutex_) = false;
 };
 
 }  // namespace varibatch::server

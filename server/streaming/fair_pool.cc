@@ -16,25 +16,25 @@ FairPool::FairPool(int threads) {
 }
 
 FairPool::~FairPool() {
-  const std::scoped_lock lock(mutex_);
+  const absl::MutexLock lock(mutex_);
   stopping_ = true;
-  changed_.notify_all();
+  changed_.SignalAll();
 }
 
 void FairPool::Submit(std::shared_ptr<Account> account, std::function<void()> task) {
   {
-    const std::scoped_lock lock(mutex_);
+    const absl::MutexLock lock(mutex_);
     // An idle account saves up no credit.
     const double start = account->served_until_ = std::max(account->served_until_, clock_);
     waiting_.emplace(start, Waiting{std::move(account), std::move(task)});
   }
-  changed_.notify_one();
+  changed_.Signal();
 }
 
 void FairPool::Work() {
-  std::unique_lock lock(mutex_);
+  const absl::MutexLock lock(mutex_);
   for (;;) {
-    changed_.wait(lock, [this] { return stopping_ || !waiting_.empty(); });
+    while (!stopping_ && waiting_.empty()) changed_.Wait(&mutex_);
     if (waiting_.empty()) return;
     auto next = waiting_.extract(waiting_.begin());
     auto& [account, task] = next.mapped();
@@ -42,12 +42,12 @@ void FairPool::Work() {
     // Paid in advance, or the account could take every thread before its first bill.
     const double advance = account->last_cost_;
     account->served_until_ += advance;
-    lock.unlock();
+    mutex_.unlock();
     const double start = ThreadSeconds();
     task();
     task = nullptr;
     const double cost = ThreadSeconds() - start;
-    lock.lock();
+    mutex_.lock();
     account->served_until_ += cost - advance;
     account->last_cost_ = cost;
   }

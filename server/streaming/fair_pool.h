@@ -1,12 +1,12 @@
 #pragma once
 
-#include <condition_variable>
 #include <functional>
 #include <map>
 #include <memory>
-#include <mutex>
 #include <thread>
 #include <vector>
+
+#include "absl/synchronization/mutex.h"
 
 namespace varibatch::server {
 
@@ -21,7 +21,8 @@ class FairPool {
   // The pool's record of one user, which should keep at most one task waiting.
   class Account {
     friend class FairPool;
-    // The point on the pool's clock up to which this account has been served.
+    // Both are under the pool's lock. The point on the pool's clock up to which this account has
+    // been served.
     double served_until_ = 0;
     double last_cost_ = 0;
   };
@@ -40,12 +41,12 @@ class FairPool {
 
   void Work();
 
-  std::mutex mutex_;
-  std::condition_variable changed_;
+  absl::Mutex mutex_;
+  absl::CondVar changed_;
   // By starting point on the clock.
-  std::multimap<double, Waiting> waiting_;
-  double clock_ = 0;
-  bool stopping_ = false;
+  std::multimap<double, Waiting> waiting_ ABSL_GUARDED_BY(mutex_);
+  double clock_ ABSL_GUARDED_BY(mutex_) = 0;
+  bool stopping_ ABSL_GUARDED_BY(mutex_) = false;
   std::vector<std::jthread> threads_;
 };
 

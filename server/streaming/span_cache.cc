@@ -12,23 +12,23 @@ Index BytesOf(const Batches& batches) {
 }  // namespace
 
 void SpanCache::Get(const std::string& key, const std::function<Drawn()>& draw, Receiver receive) {
-  std::unique_lock lock(mutex_);
+  absl::ReleasableMutexLock lock(mutex_);
   if (const auto* span = spans_.Use(key)) {
     const Drawn drawn{span->value, std::nullopt};
-    lock.unlock();
+    lock.Release();
     receive(drawn);
     return;
   }
   const auto [found, first] = waiting_.try_emplace(key);
   found->second.push_back(std::move(receive));
   if (!first) return;
-  lock.unlock();
+  lock.Release();
   const Drawn drawn = draw();
   for (const Receiver& receiver : Complete(key, drawn)) receiver(drawn);
 }
 
 std::vector<SpanCache::Receiver> SpanCache::Complete(const std::string& key, const Drawn& drawn) {
-  const std::scoped_lock lock(mutex_);
+  const absl::MutexLock lock(mutex_);
   if (!drawn.failure) {
     spans_.Put(key, BytesOf(*drawn.batches)) = drawn.batches;
     while (spans_.bytes() > capacity_) spans_.TakeOldest();
@@ -37,7 +37,7 @@ std::vector<SpanCache::Receiver> SpanCache::Complete(const std::string& key, con
 }
 
 bool SpanCache::EvictOne() {
-  const std::scoped_lock lock(mutex_);
+  const absl::MutexLock lock(mutex_);
   return spans_.TakeOldest().has_value();
 }
 

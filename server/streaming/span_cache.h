@@ -3,11 +3,11 @@
 #include <functional>
 #include <map>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "absl/synchronization/mutex.h"
 #include "core/base/error.h"
 #include "core/base/lru_map.h"
 #include "core/steps/batches.h"
@@ -38,10 +38,10 @@ class SpanCache {
   std::vector<Receiver> Complete(const std::string& key, const Drawn& drawn);
 
   const Index capacity_;
-  std::mutex mutex_;
-  LruMap<std::shared_ptr<const Batches>> spans_;
+  absl::Mutex mutex_;
+  LruMap<std::shared_ptr<const Batches>> spans_ ABSL_GUARDED_BY(mutex_);
   // Who waits for each span that is being drawn.
-  std::map<std::string, std::vector<Receiver>> waiting_;
+  std::map<std::string, std::vector<Receiver>> waiting_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace varibatch::server

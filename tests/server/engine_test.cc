@@ -5,7 +5,9 @@
 #include <unistd.h>
 
 #include <array>
+#include <condition_variable>
 #include <future>
+#include <mutex>
 #include <random>
 
 #include "core/base/memory_budget.h"
