@@ -4,7 +4,7 @@
 
 #include "absl/synchronization/notification.h"
 #include "core/base/memory_budget.h"
-#include "server/current_error.h"
+#include "server/base/current_error.h"
 
 namespace varibatch::server {
 namespace {

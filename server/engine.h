@@ -8,7 +8,7 @@
 
 #include "absl/synchronization/mutex.h"
 #include "core/base/job.h"
-#include "server/call_gate.h"
+#include "server/base/call_gate.h"
 #include "server/datasets/registry.h"
 #include "server/monitoring/metrics.h"
 #include "server/options.h"

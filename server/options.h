@@ -7,6 +7,7 @@
 #include "core/base/job.h"
 #include "core/base/thread_pool.h"
 #include "core/io/read_dataset.h"
+#include "server/access/security.h"
 #include "server/monitoring/log.h"
 
 namespace varibatch::server {
@@ -23,14 +24,6 @@ struct Limits {
   Index streams = 10'000;
   Index batch_size = 262'144;
   WorkLimits work;
-};
-
-// Empty paths turn a protection off.
-struct Security {
-  std::filesystem::path server_cert;
-  std::filesystem::path server_key;
-  std::filesystem::path client_ca;
-  std::filesystem::path access_tokens;
 };
 
 struct NamedSource {

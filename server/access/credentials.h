@@ -2,8 +2,8 @@
 
 #include <string>
 
+#include "server/access/security.h"
 #include "server/access/tokens.h"
-#include "server/options.h"
 
 namespace varibatch::server {
 

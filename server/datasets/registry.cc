@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
-#include "server/datasets/name.h"
+#include "server/base/name.h"
 #include "server/monitoring/log.h"
 
 namespace varibatch::server {

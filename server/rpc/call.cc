@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "server/current_error.h"
-#include "server/datasets/name.h"
+#include "server/base/current_error.h"
+#include "server/base/name.h"
 #include "server/monitoring/log.h"
 #include "server/rpc/translate.h"
 

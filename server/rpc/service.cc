@@ -5,7 +5,7 @@
 #include "core/stats/independence.h"
 #include "core/stats/two_sample.h"
 #include "server/access/data_root.h"
-#include "server/current_error.h"
+#include "server/base/current_error.h"
 #include "server/datasets/upload.h"
 #include "server/rpc/stream_reactor.h"
 #include "server/rpc/translate.h"

@@ -2,7 +2,7 @@
 
 #include <grpcpp/support/proto_buffer_reader.h>
 
-#include "server/current_error.h"
+#include "server/base/current_error.h"
 #include "server/rpc/call.h"
 #include "server/rpc/translate.h"
 

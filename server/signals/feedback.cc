@@ -5,7 +5,7 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "core/base/hash.h"
-#include "server/datasets/name.h"
+#include "server/base/name.h"
 #include "server/monitoring/log.h"
 #include "server/monitoring/stopwatch.h"
 

@@ -1,7 +1,7 @@
 #include "server/state/structure_files.h"
 
 #include "core/base/hash.h"
-#include "server/current_error.h"
+#include "server/base/current_error.h"
 #include "server/monitoring/log.h"
 
 namespace varibatch::server {

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "core/base/memory_budget.h"
-#include "server/current_error.h"
+#include "server/base/current_error.h"
 #include "server/monitoring/stopwatch.h"
 
 namespace varibatch::server {

@@ -4,7 +4,7 @@
 #include <thread>
 #include <utility>
 
-#include "server/current_error.h"
+#include "server/base/current_error.h"
 
 namespace varibatch::server {
 namespace {

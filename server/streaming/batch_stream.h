@@ -10,7 +10,7 @@
 
 #include "absl/synchronization/mutex.h"
 #include "core/base/job.h"
-#include "server/call_gate.h"
+#include "server/base/call_gate.h"
 #include "server/monitoring/stopwatch.h"
 #include "server/signals/snapshots.h"
 #include "server/streaming/batch_feed.h"

@@ -11,7 +11,7 @@
 #include <random>
 
 #include "core/base/memory_budget.h"
-#include "server/current_error.h"
+#include "server/base/current_error.h"
 
 namespace varibatch::server {
 namespace {

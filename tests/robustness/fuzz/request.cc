@@ -5,7 +5,7 @@
 
 #include "core/stats/independence.h"
 #include "core/stats/two_sample.h"
-#include "server/datasets/name.h"
+#include "server/base/name.h"
 #include "server/datasets/upload.h"
 #include "server/monitoring/stopwatch.h"
 #include "server/rpc/translate.h"

@@ -1,4 +1,4 @@
-#include "server/datasets/name.h"
+#include "server/base/name.h"
 
 #include <utf8_validity.h>
 

@@ -1,6 +1,6 @@
-#include "server/call_gate.h"
+#include "server/base/call_gate.h"
 
-#include "server/current_error.h"
+#include "server/base/current_error.h"
 
 namespace varibatch::server {
 namespace {
