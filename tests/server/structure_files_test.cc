@@ -46,6 +46,22 @@ TEST_F(StructureFilesTest, DropsTheLeastRecentlyUsedAtCapacity) {
   EXPECT_FALSE(files.Load("new").empty());
 }
 
+TEST_F(StructureFilesTest, RemembersTheOrderOfUseAcrossARestart) {
+  for (const auto& [used, idle] : {std::pair{"a", "b"}, {"b", "a"}}) {
+    std::filesystem::remove_all(folder);
+    {
+      StructureFiles before(folder, kCapacity, "build");
+      before.Save(used, parts, kCostly);
+      before.Save(idle, parts, kCostly);
+      before.Load(used);
+    }
+    StructureFiles after(folder, kCapacity, "build");
+    after.Save("new", parts, kCostly);
+    EXPECT_TRUE(after.Load(idle).empty());
+    EXPECT_FALSE(after.Load(used).empty());
+  }
+}
+
 TEST_F(StructureFilesTest, AFailedWriteIsNoError) {
   StructureFiles files(folder, kCapacity, "build");
   std::filesystem::remove(folder);
