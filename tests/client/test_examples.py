@@ -60,7 +60,7 @@ def test_another_language_gets_the_same_batches_across_a_restart(
             first = example.stdout.readline()
             server.kill()
             rest = background.submit(example.stdout.readlines)
-            assert eventually(lambda: "resuming" in log.read_text()), log.read_text()
+            eventually(lambda: "resuming" in log.read_text(), explain=log.read_text)
             server.start()
             assert example.wait(200) == 0, log.read_text()
         finally:

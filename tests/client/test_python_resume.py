@@ -47,7 +47,12 @@ def test_a_stream_waits_for_a_restart(start_server, flags, undisturbed, ending, 
     server = start_server(*flags)
     stream, batches = begin(server.client())
     getattr(server, ending)()
-    restart = threading.Thread(target=lambda: eventually(lambda: caplog.text) and server.start())
+
+    def restart_once_missed():
+        eventually(lambda: caplog.text)
+        server.start()
+
+    restart = threading.Thread(target=restart_once_missed)
     restart.start()
     batches += stream
     restart.join()
@@ -87,7 +92,7 @@ def test_a_stall_times_out_and_the_stream_can_go_on(start_server, flags, undistu
             call()
     assert not client.health()
     server.process.send_signal(signal.SIGCONT)
-    assert eventually(client.health)
+    eventually(client.health)
     assert_undisturbed(batches + list(stream), undisturbed)
 
 
@@ -102,7 +107,7 @@ def test_a_dropped_stream_leaves_no_thread(client, upload):
     name, before = upload(FEATURES), set(threading.enumerate())
     for _ in range(5):
         next(client.batches(name, 10, method="uniform"))
-    assert eventually(lambda: set(threading.enumerate()) <= before)
+    eventually(lambda: set(threading.enumerate()) <= before)
 
 
 def test_serve_runs_a_server_for_the_block(flags, monkeypatch):
@@ -128,4 +133,4 @@ def test_serve_leaves_no_server_behind_a_killed_process():
         client = varibatch.Client(owner.stdout.readline())
         assert client.health()
         os.kill(owner.pid, signal.SIGKILL)
-    assert eventually(lambda: not client.health())
+    eventually(lambda: not client.health())

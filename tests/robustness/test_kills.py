@@ -11,7 +11,8 @@ import grpc
 import pytest
 
 from tests.support.data import clusters, gaussian
-from tests.support.protocol import Metrics, chunk, connect, eventually, header, upload
+from tests.support.protocol import Metrics, chunk, connect, header, upload
+from tests.support.waiting import eventually
 
 STREAMS = [
     {"method": "herded_epochs", "rank": 1, "world_size": 2},

@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 
 from tests.support.data import gaussian
-from tests.support.protocol import SERVICE, SMALL_WINDOW, Metrics, eventually, stream_request
+from tests.support.protocol import SERVICE, SMALL_WINDOW, Metrics, stream_request
+from tests.support.waiting import eventually
 from varibatch.v1.service_pb2 import StreamBatchesResponse
 
 CONNECTIONS = 20

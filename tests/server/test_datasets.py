@@ -11,12 +11,12 @@ from tests.support.protocol import (
     SMALL_WINDOW,
     chunk,
     connect,
-    eventually,
     header,
     stream,
     stream_request,
     upload,
 )
+from tests.support.waiting import eventually
 
 
 def test_a_stream_keeps_the_version_it_began_with(start_server, tmp_path):

@@ -7,13 +7,13 @@ from tests.support.data import draw, gaussian
 from tests.support.protocol import (
     SMALL_WINDOW,
     connect,
-    eventually,
     header,
     refused,
     stream,
     stream_request,
     upload,
 )
+from tests.support.waiting import eventually
 
 
 def test_an_upload_is_refused_by_its_header_alone(monitored):

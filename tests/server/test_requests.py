@@ -12,13 +12,13 @@ from tests.support.protocol import (
     SERVICE,
     chunk,
     events,
-    eventually,
     header,
     refused,
     stream,
     stream_request,
     upload,
 )
+from tests.support.waiting import eventually
 from varibatch.v1 import sampler_pb2
 
 ROWS = gaussian(4, 3)

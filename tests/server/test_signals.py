@@ -12,11 +12,11 @@ from tests.support.protocol import (
     SMALL_WINDOW,
     connect,
     events,
-    eventually,
     refused,
     stream,
     stream_request,
 )
+from tests.support.waiting import eventually
 from varibatch.v1 import signals_pb2 as pb
 
 ROWS = 500

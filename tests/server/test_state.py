@@ -7,7 +7,8 @@ import pytest
 
 import varibatch
 from tests.support.data import clusters, draw, gaussian
-from tests.support.protocol import Metrics, events, eventually
+from tests.support.protocol import Metrics, events
+from tests.support.waiting import eventually
 
 # Slow enough to prepare that the result is kept on any machine.
 COSTLY = {"method": "poisson_disk", "weights": "unbiased", "marginal_draws": 10_000}

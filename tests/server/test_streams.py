@@ -15,7 +15,6 @@ from tests.support.protocol import (
     SMALL_WINDOW,
     chunk,
     connect,
-    eventually,
     header,
     refused,
     stream,
@@ -23,6 +22,7 @@ from tests.support.protocol import (
     upload,
 )
 from tests.support.server import ROOT, run
+from tests.support.waiting import eventually
 
 GRPCURL = ROOT / ".env/build/bin/grpcurl"
 

@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import time
 import urllib.request
 
 import grpc
@@ -91,10 +90,3 @@ class Metrics:
             if series.split("{")[0] == f"varibatch_{name}"
             and all(f'{label}="{text}"' in series for label, text in labels.items())
         )
-
-
-def eventually(condition, seconds=60):
-    deadline = time.monotonic() + seconds
-    while not condition():
-        assert time.monotonic() < deadline, "the condition never held"
-        time.sleep(0.02)

@@ -65,10 +65,10 @@ def test_a_job_outlives_its_server(client, make_job, feedback, tmp_path):
         subprocess.Popen(command, env=environment(job.env), stderr=output) as process,
     ):
         try:
-            assert eventually(paused.exists, 90), log.read_text()
+            eventually(paused.exists, 90, explain=log.read_text)
             job.server.kill()
             paused.unlink()
-            assert eventually(lambda: "trying again" in log.read_text(), 180), log.read_text()
+            eventually(lambda: "trying again" in log.read_text(), 180, explain=log.read_text)
             job.server.start()
             job.checkpoint.with_suffix(".stop").touch()
             assert process.wait(90) == 0, log.read_text()
