@@ -1,33 +1,32 @@
 #include "core/base/structure_cache.h"
 
-#include <chrono>
-
 #include "core/base/job.h"
 
 namespace varibatch {
 namespace {
 
 // Small structures never exhaust the memory budget, so their number is bounded too.
-constexpr size_t kMostEntries = 1024;
+constexpr Index kMostEntries = 1024;
 
 }  // namespace
 
 StructureCache::Value StructureCache::Get(const std::string& key, Job& job,
                                           const std::function<Value()>& build) {
-  std::unique_lock lock(mutex_);
-  while (entries_.contains(key)) {
-    const std::shared_ptr<Entry> entry = entries_[key];
-    WaitForBuilder(*entry, job, lock);
+  absl::ReleasableMutexLock lock(mutex_);
+  while (const auto* found = entries_.Peek(key)) {
+    const std::shared_ptr<Entry> entry = found->value;
+    WaitForBuilder(*entry, job);
     if (entry->refusal) throw *entry->refusal;
     if (entry->value) {
-      entry->last_use = ++clock_;
+      entries_.Use(key);
       return entry->value;
     }
   }
-  const auto entry = entries_[key] = std::make_shared<Entry>();
+  // No size: a structure's buffers are charged to the MemoryBudget.
+  const auto entry = entries_.Put(key, 0) = std::make_shared<Entry>();
   entry->builder = &job;
   const bool crowded = entries_.size() > kMostEntries;
-  lock.unlock();
+  lock.Release();
   if (crowded) EvictOne();
   try {
     Value value = build();
@@ -44,7 +43,7 @@ StructureCache::Value StructureCache::Get(const std::string& key, Job& job,
   }
 }
 
-void StructureCache::WaitForBuilder(Entry& entry, Job& job, std::unique_lock<std::mutex>& lock) {
+void StructureCache::WaitForBuilder(Entry& entry, Job& job) {
   if (entry.builder == nullptr) return;
   const auto depend = [&entry](int change) {
     entry.waiters += change;
@@ -57,43 +56,39 @@ void StructureCache::WaitForBuilder(Entry& entry, Job& job, std::unique_lock<std
       Fail(Reason::kCancelled, "the call was cancelled");
     }
     job.set_progress(entry.builder->progress());
-    built_.wait_for(lock, std::chrono::milliseconds(100));
+    built_.WaitWithTimeout(&mutex_, absl::Milliseconds(100));
   }
 }
 
 void StructureCache::EndBuild(const std::string& key, Entry& entry, Value value,
                               std::optional<Error> refusal) {
-  const std::scoped_lock lock(mutex_);
+  const absl::MutexLock lock(mutex_);
   entry.builder->dependants_ -= entry.waiters;
   entry.builder = nullptr;
   entry.value = std::move(value);
   entry.refusal = std::move(refusal);
-  entry.last_use = ++clock_;
   if (entry.value) {
+    entries_.Use(key);
     ++builds_;
   } else {
-    entries_.erase(key);
+    entries_.Take(key);
   }
-  built_.notify_all();
+  built_.SignalAll();
 }
 
 bool StructureCache::EvictOne(std::string_view containing) {
-  std::shared_ptr<Entry> evicted;  // Freed after the lock is released.
-  const std::scoped_lock lock(mutex_);
-  auto oldest = entries_.end();
-  for (auto it = entries_.begin(); it != entries_.end(); ++it) {
-    const Entry& entry = *it->second;
-    if (entry.value.use_count() != 1 || it->first.find(containing) == std::string::npos) continue;
-    if (oldest == entries_.end() || entry.last_use < oldest->second->last_use) oldest = it;
-  }
-  if (oldest == entries_.end()) return false;
-  evicted = std::move(oldest->second);
-  entries_.erase(oldest);
-  return true;
+  std::optional<LruMap<std::shared_ptr<Entry>>::Entry>
+      evicted;  // Freed after the lock is released.
+  const absl::MutexLock lock(mutex_);
+  evicted = entries_.TakeOldest([&](const auto& candidate) {
+    return candidate.value->value.use_count() == 1 &&
+           candidate.key.find(containing) != std::string::npos;
+  });
+  return evicted.has_value();
 }
 
 Index StructureCache::builds() const {
-  const std::scoped_lock lock(mutex_);
+  const absl::MutexLock lock(mutex_);
   return builds_;
 }
 

@@ -6,7 +6,7 @@
 
 #include "core/base/memory_budget.h"
 #include "core/plan/method.h"
-#include "server/current_error.h"
+#include "server/base/current_error.h"
 #include "server/monitoring/stopwatch.h"
 
 namespace varibatch::server {
@@ -45,7 +45,7 @@ BatchFeed::Delivery BatchFeed::Take() {
   Delivery delivery;
   Index bytes = 0;
   Index batches = 0;
-  const std::scoped_lock lock(mutex_);
+  const absl::MutexLock lock(mutex_);
   while (!slots_.empty() && !slots_.front()->parts.empty()) {
     std::deque<Part>& parts = slots_.front()->parts;
     const Index size = std::ssize(parts.front().bytes);
@@ -69,7 +69,6 @@ BatchFeed::Delivery BatchFeed::Take() {
   return delivery;
 }
 
-// Needs the lock.
 void BatchFeed::RequestThread() {
   const Index most_spans = 2 * sampling_.pool.size() + 2;
   if (awaiting_thread_ || remaining_.size() == 0 || ready_bytes_ >= kAheadBytes ||
@@ -87,7 +86,7 @@ void BatchFeed::RequestThread() {
 
 void BatchFeed::ComputeNextSpan() {
   const auto slot = std::make_shared<Slot>();
-  std::unique_lock lock(mutex_);
+  absl::ReleasableMutexLock lock(mutex_);
   awaiting_thread_ = false;
   if (ready_bytes_ >= kAheadBytes) return;
   // The first batch waits for no other. Ranks keep to the spans that they share.
@@ -98,7 +97,7 @@ void BatchFeed::ComputeNextSpan() {
   remaining_.first = slot->steps.last;
   slots_.push_back(slot);
   RequestThread();
-  lock.unlock();
+  lock.Release();
 
   if (shard_.world_size == 1) {
     Fill(*slot, Draw(slot->steps));
@@ -115,9 +114,13 @@ Drawn BatchFeed::Draw(StepRange steps) const try {
     std::shared_ptr<void> reservation;
     Batches batches;
   };
+  // Other ranks may be waiting for a span that they share.
+  const CancellationCheck check = [this] {
+    if (abandoned_ && shard_.world_size == 1) throw Cancelled();
+  };
   const Stopwatch stopwatch;
   const auto counted = std::make_shared<const Counted>(
-      Counted{ReserveIfLarge(steps.size(), plan_->spec().batch_size), plan_->Draw(steps)});
+      Counted{ReserveIfLarge(steps.size(), plan_->spec().batch_size), plan_->Draw(steps, check)});
   const std::vector<Index>& filled = counted->batches.filled;
   sampling_.metrics.BatchesComputed(plan_->spec().method->name, steps.size(),
                                     std::reduce(filled.begin(), filled.end()), stopwatch.seconds());
@@ -145,7 +148,7 @@ void BatchFeed::Fill(Slot& slot, const Drawn& drawn) {
     filled.failure = CurrentError();
   }
   {
-    const std::scoped_lock lock(mutex_);
+    const absl::MutexLock lock(mutex_);
     slot = std::move(filled);
     ready_bytes_ += bytes;
   }

@@ -5,12 +5,14 @@
 #include <unistd.h>
 
 #include <array>
+#include <condition_variable>
 #include <future>
+#include <mutex>
 #include <random>
 
 #include "core/base/memory_budget.h"
 #include "core/methods/table.h"
-#include "server/current_error.h"
+#include "server/base/current_error.h"
 
 namespace varibatch::server {
 namespace {
