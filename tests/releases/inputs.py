@@ -1,0 +1,81 @@
+"""The data that records were made from. Add to it, and never change what it gives.
+
+It comes from a hash function by exact arithmetic, so no version of NumPy can alter it.
+"""
+
+import hashlib
+
+import numpy as np
+import scipy.sparse
+
+import varibatch
+
+ROWS = 96
+BATCH_SIZE = 10
+STEPS_PER_EPOCH = 10
+
+
+def noise(name, rows, columns):
+    """Bell-shaped multiples of 1/128, within ±4."""
+    stream = hashlib.shake_128(name.encode()).digest(4 * rows * columns)
+    sums = np.frombuffer(stream, np.uint8).reshape(rows, columns, 4).sum(axis=2, dtype=np.int64)
+    return ((sums - 510) / 128).astype(np.float32)
+
+
+def _clusters(rows, columns):
+    labels = np.array([0, 1, 0, 0, 2, 0, 1, 0])[np.arange(rows) % 8]
+    features = noise("centres", 3, columns)[labels] + noise("rows", rows, columns) / 2
+    return features, np.array(["shirt", "coat", "bag"])[labels]
+
+
+def _sparse(rows, columns):
+    row, entry = np.divmod(np.arange(rows * 8), 8)
+    places = row, (row % 5 + entry * entry * 7919) % columns
+    return scipy.sparse.csr_array(
+        (noise("entries", rows, 8).ravel(), places), (rows, columns)
+    ), None
+
+
+def _degenerate():
+    """Zero rows and repeated ones, of a rank below the batch size."""
+    features = noise("rows", 20, 3)
+    features[:2] = 0
+    return np.tile(features, (3, 1)), None
+
+
+DATASETS = {
+    "labelled": lambda: _clusters(ROWS, 12),
+    "unlabelled": lambda: (_clusters(ROWS, 12)[0], None),
+    "wide": lambda: _clusters(300, 70),
+    "wide-unlabelled": lambda: (_clusters(300, 70)[0], None),
+    "degenerate": _degenerate,
+    "long": lambda: _clusters(2100, 12),
+    "large": lambda: _clusters(16500, 70),
+    "sparse": lambda: _sparse(24, 40),
+    "projected": lambda: _sparse(12, 2_000_000),
+}
+TARGETS = {
+    "ramp": 1.0 + np.arange(ROWS) % 7,
+    "mask": 1.0 * (np.arange(ROWS) % 3 > 0),
+    "spike": 1.0 + 500 * (np.arange(ROWS) < 3),
+}
+# Signals of more than 48 columns are stored as a projection.
+SIGNALS = {"narrow": noise("narrow", ROWS, 3), "wide": noise("wide", ROWS, 60)}
+
+
+def upload(client, names):
+    """Stores these datasets and the signals of "labelled", and returns the snapshots' ids."""
+    for name in names:
+        client.upload(name, *DATASETS[name]())
+    return {name: client.upload_signals("labelled", values) for name, values in SIGNALS.items()}
+
+
+def upload_everything(client):
+    """Returns pairs of a dataset and a snapshot of it."""
+    snapshots = [("labelled", signals) for signals in upload(client, DATASETS).values()]
+    partial = varibatch.Feedback(client, "labelled")
+    partial.report(0, range(60), SIGNALS["narrow"][:60])
+    snapshots.append(("labelled", partial.seal()))
+    for name, rows in (("wide", 300), ("wide-unlabelled", 300), ("long", 2100)):
+        snapshots.append((name, client.upload_signals(name, noise(name, rows, 5))))
+    return snapshots
