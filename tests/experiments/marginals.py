@@ -22,7 +22,7 @@ def run(lab: Lab) -> None:
     for seed in range(lab.seeds):
         points, disc = dense_and_sparse(seed)
         lab.client.upload("discs", points, progress=False)
-        for (method, options), (above, below) in zip(SAMPLERS.items(), axes.T):
+        for (method, options), (above, below) in zip(SAMPLERS.items(), axes.T, strict=True):
             marginals = lab.client.inspect("discs", BATCH_SIZE, method=method, **options).marginals
             shares[method].append(marginals[disc == 1].sum() / BATCH_SIZE)
             if seed > 0:

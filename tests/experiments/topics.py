@@ -58,7 +58,7 @@ def run(lab: Lab) -> None:
     print(f"\nRuns of {RUNS} that recover all five topics:")
     print_table(["method", *(f"rate {rate}" for rate in RATES)], rows)
     figure, axes = lab.figure(1, len(shown), (12, 1.9))
-    for plot, (title, topics) in zip(axes, shown.items()):
+    for plot, (title, topics) in zip(axes, shown.items(), strict=True):
         plot.imshow(topics, aspect="auto", cmap="Blues", vmax=truth.max())
         plot.set(title=title, xlabel="word", ylabel="topic", xticks=[], yticks=[])
     figure.savefig(lab.folder / "topics.png")
