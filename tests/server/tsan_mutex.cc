@@ -50,6 +50,15 @@ VARIBATCH_WRAP(void, Unlock, UNLOCK_SYMBOL, absl::Mutex* mutex) {
   __tsan_mutex_post_unlock(mutex, 0);
 }
 
+VARIBATCH_WRAP(void, Release, RELEASE_SYMBOL, absl::ReleasableMutexLock* lock) {
+  // Its one member, which is private, points to the mutex.
+  static_assert(sizeof *lock == sizeof(absl::Mutex*));
+  absl::Mutex* mutex = *reinterpret_cast<absl::Mutex**>(lock);
+  __tsan_mutex_pre_unlock(mutex, 0);
+  RealRelease(lock);
+  __tsan_mutex_post_unlock(mutex, 0);
+}
+
 VARIBATCH_WRAP(bool, Await, AWAIT_SYMBOL, absl::Mutex* mutex, const absl::Condition& condition,
                KernelTimeout timeout) {
   return Waiting(mutex, [&] { return RealAwait(mutex, condition, timeout); });
