@@ -34,11 +34,13 @@ def test_released_requests_get_the_same_answers(release, stocked):
         assert_unchanged(release.read("plans.jsonl"), lambda r: outcome_of_request(channel, r))
 
 
-def test_todays_client_resumes_released_plans(release, stocked):
+@pytest.mark.parametrize("by", ["plan_id", "revision"])
+def test_todays_client_gets_released_plans(release, stocked, by):
     def resume(record):
+        plan_id = record["outcome"]["plan_id"]
+        asked = {"plan_id": plan_id, "revision": int(plan_id.partition("-r")[2] or 1)}
         try:
-            plan_id = record["outcome"]["plan_id"]
-            return outcome_of_keywords(client, record["keywords"], plan_id=plan_id)
+            return outcome_of_keywords(client, record["keywords"], **{by: asked[by]})
         except varibatch.Error as error:
             return error
 
