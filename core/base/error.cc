@@ -10,12 +10,16 @@ std::string_view ReasonName(Reason reason) {
       return "INVALID_DATA";
     case Reason::kLabelsRequired:
       return "LABELS_REQUIRED";
+    case Reason::kFeaturesRequired:
+      return "FEATURES_REQUIRED";
     case Reason::kNoUnbiasedWeights:
       return "NO_UNBIASED_WEIGHTS";
     case Reason::kDatasetNotFound:
       return "DATASET_NOT_FOUND";
     case Reason::kSignalsNotFound:
       return "SIGNALS_NOT_FOUND";
+    case Reason::kTargetNotFound:
+      return "TARGET_NOT_FOUND";
     case Reason::kPlanChanged:
       return "PLAN_CHANGED";
     case Reason::kLimitExceeded:

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "absl/strings/str_join.h"
 #include "core/base/error.h"
 #include "core/base/hash.h"
 #include "core/data/sparse_projection.h"
@@ -24,8 +25,41 @@ std::string HashFeatures(const Buffer<float>& values) {
   return hash;
 }
 
-std::shared_ptr<Dataset> Make(Matrix features, Labels labels, Index projected_from) {
-  Matrix::CheckShape(features.rows, features.columns);
+void CheckAttributes(const Dataset& dataset) {
+  if (dataset.attributes.size() > Dataset::kMostAttributes) {
+    Fail(Reason::kLimitExceeded, "there are ", dataset.attributes.size(),
+         " attributes, above the limit of ", Dataset::kMostAttributes, "; leave some out");
+  }
+  const std::string* previous = nullptr;
+  for (const Attribute& attribute : dataset.attributes) {
+    if (attribute.rows() != dataset.rows()) {
+      Fail(Reason::kInvalidData, "the attribute '", attribute.name, "' has ", attribute.rows(),
+           " values for ", dataset.rows(), " rows; give one value for each row");
+    }
+    if (previous != nullptr && *previous == attribute.name) {
+      Fail(Reason::kInvalidData, "two attributes are named '", attribute.name, "'; rename one");
+    }
+    if (attribute.name == Dataset::kLabelAttribute && !dataset.labels.empty()) {
+      Fail(Reason::kInvalidData, "the labels already go by the name '", attribute.name,
+           "'; give the attribute another, or leave it out");
+    }
+    previous = &attribute.name;
+  }
+}
+
+std::string ContentId(const Dataset& dataset) {
+  if (dataset.attributes.empty()) return dataset.labelled_id;
+  std::string text = dataset.labelled_id;
+  for (const Attribute& attribute : dataset.attributes) {
+    absl::StrAppend(&text, "/", attribute.name.size(), ":", attribute.name, "=", attribute.id);
+  }
+  return HashText(text);
+}
+
+std::shared_ptr<Dataset> Make(Matrix features, Labels labels, Index projected_from,
+                              std::vector<Attribute> attributes) {
+  const bool featureless = features.columns == 0 && features.rows > 0;
+  if (!featureless) Matrix::CheckShape(features.rows, features.columns);
   if (!labels.empty() && labels.classes.size() != features.rows) {
     Fail(Reason::kInvalidData, "there are ", labels.classes.size(), " labels for ", features.rows,
          " rows; give one label for each row");
@@ -33,25 +67,58 @@ std::shared_ptr<Dataset> Make(Matrix features, Labels labels, Index projected_fr
   features.CheckFinite();
   const std::string values = absl::StrCat(features.rows, "x", features.columns, "/", projected_from,
                                           "/", HashFeatures(features.values));
-  const std::string labelled_id =
+  std::string labelled_id =
       HashText(absl::StrCat(values, "/", HashValues<int32_t>(labels.classes)));
-  return std::make_shared<Dataset>(Dataset{std::move(features), std::move(labels), HashText(values),
-                                           labelled_id, labelled_id, projected_from});
+  auto dataset =
+      std::make_shared<Dataset>(Dataset{std::move(features), std::move(labels), HashText(values),
+                                        std::move(labelled_id), "", projected_from});
+  std::ranges::sort(attributes, {}, &Attribute::name);
+  dataset->attributes = std::move(attributes);
+  CheckAttributes(*dataset);
+  dataset->content_id = ContentId(*dataset);
+  if (!dataset->labels.empty()) {
+    dataset->label_attribute =
+        Attribute::OfLabels(std::string(Dataset::kLabelAttribute), dataset->labels);
+  }
+  return dataset;
 }
 
 }  // namespace
 
-std::shared_ptr<const Dataset> Dataset::Create(Matrix features, Labels labels,
-                                               Index projected_from) {
-  return Make(std::move(features), std::move(labels), projected_from);
+std::shared_ptr<const Dataset> Dataset::Create(Matrix features, Labels labels, Index projected_from,
+                                               std::vector<Attribute> attributes) {
+  return Make(std::move(features), std::move(labels), projected_from, std::move(attributes));
 }
 
 std::shared_ptr<const Dataset> Dataset::FromSparse(SparseMatrix matrix, Labels labels,
-                                                   bool keep_sparse) {
-  if (IsModestWhenDense(matrix)) return Create(matrix.ToDense(), std::move(labels));
-  const std::shared_ptr<Dataset> dataset = Make(Project(matrix), std::move(labels), matrix.columns);
+                                                   bool keep_sparse,
+                                                   std::vector<Attribute> attributes) {
+  if (IsModestWhenDense(matrix)) {
+    return Create(matrix.ToDense(), std::move(labels), 0, std::move(attributes));
+  }
+  const std::shared_ptr<Dataset> dataset =
+      Make(Project(matrix), std::move(labels), matrix.columns, std::move(attributes));
   if (keep_sparse) dataset->sparse = std::move(matrix);
   return dataset;
+}
+
+const Attribute& Dataset::FindAttribute(std::string_view option, std::string_view name) const {
+  if (name == kLabelAttribute && !labels.empty()) return label_attribute;
+  std::vector<std::string_view> known;
+  for (const Attribute& attribute : attributes) {
+    if (attribute.name == name) return attribute;
+    known.push_back(attribute.name);
+  }
+  if (!labels.empty()) known.push_back(kLabelAttribute);
+  Fail(Reason::kInvalidRequest, option, " names '", name.substr(0, 200),
+       "', which is not an attribute of the dataset; upload it with that attribute",
+       known.empty() ? "" : ", or use one of: ", absl::StrJoin(known, ", "));
+}
+
+std::set<std::string> Dataset::Ids() const {
+  std::set ids{features_id, labelled_id, content_id};
+  for (const Attribute& attribute : attributes) ids.insert(attribute.id);
+  return ids;
 }
 
 }  // namespace varibatch

@@ -27,11 +27,13 @@ grpc::StatusCode CodeOf(Reason reason) {
     case Reason::kInvalidData:
       return grpc::INVALID_ARGUMENT;
     case Reason::kLabelsRequired:
+    case Reason::kFeaturesRequired:
     case Reason::kNoUnbiasedWeights:
     case Reason::kPlanChanged:
       return grpc::FAILED_PRECONDITION;
     case Reason::kDatasetNotFound:
     case Reason::kSignalsNotFound:
+    case Reason::kTargetNotFound:
       return grpc::NOT_FOUND;
     case Reason::kLimitExceeded:
     case Reason::kMemoryExhausted:

@@ -23,6 +23,23 @@ class PlainOptions(TypedDict, total=False):
     """Which revision of the method to use, from 1. Each gives the same batches for ever. On the
     wire the default is 1; Varibatch's own clients default to that of the plan that they resume, or
     else to the newest."""
+    mix_by: str | None
+    """For uniform, stratified and herded_epochs, the attribute that gives each row's source. Every
+    step then has each source's share of the batch, to within a row."""
+    mix: Mapping[str, float] | None
+    """The share of each source, by its value of mix_by. Sources that are left out are not drawn,
+    and the shares must then add up to 1. Default: their shares of the target."""
+    distinct: str | Sequence[str] | None
+    """Attributes of which no two rows of a batch share a value."""
+    length: str | None
+    """The attribute that gives each row's length. A batch is then sorted, longest first, and
+    stratified and herded_epochs give every step a like share of the long and the short rows."""
+    micro_batches: int | None
+    """The number of parts that each rank's rows are cut into, at most 4,096. They are equal unless
+    max_tokens is set. Default: the fewest that always keep to max_tokens, or else none."""
+    max_tokens: int | None
+    """The most that a part may hold once padded: its rows times its greatest length. Parts are then
+    cut for the least padding. Needs length."""
     radius: float | None
     """For poisson_disk: The least distance between two rows of a batch: 1 - k(x, y) for cosine and
     rbf, and Euclidean for linear. Default: half the median distance between rows."""

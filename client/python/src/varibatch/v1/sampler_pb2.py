@@ -14,51 +14,57 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1avaribatch/v1/sampler.proto\x12\x0cvaribatch.v1\"\xa2\x05\n\x0bSamplerSpec\x12\x12\n\nbatch_size\x18\x01 \x01(\x03\x12\x0c\n\x04seed\x18\x02 \x01(\x04\x12$\n\x06kernel\x18\x03 \x01(\x0b\x32\x14.varibatch.v1.Kernel\x12$\n\x06target\x18\x04 \x01(\x0b\x32\x14.varibatch.v1.Target\x12(\n\x07weights\x18\x05 \x01(\x0e\x32\x17.varibatch.v1.Weighting\x12\x1b\n\x0emarginal_draws\x18\x06 \x01(\x03H\x01\x88\x01\x01\x12\x0f\n\x07signals\x18\x07 \x01(\t\x12\x15\n\x08revision\x18\x08 \x01(\x05H\x02\x88\x01\x01\x12(\n\x07uniform\x18\x10 \x01(\x0b\x32\x15.varibatch.v1.UniformH\x00\x12\x31\n\x0cpoisson_disk\x18\x11 \x01(\x0b\x32\x19.varibatch.v1.PoissonDiskH\x00\x12\"\n\x04kdpp\x18\x12 \x01(\x0b\x32\x12.varibatch.v1.KdppH\x00\x12\x31\n\x0ckdpp_coreset\x18\x13 \x01(\x0b\x32\x19.varibatch.v1.KdppCoresetH\x00\x12\'\n\x07\x64pp_map\x18\x14 \x01(\x0b\x32\x14.varibatch.v1.DppMapH\x00\x12(\n\x07herding\x18\x15 \x01(\x0b\x32\x15.varibatch.v1.HerdingH\x00\x12 \n\x03sbq\x18\x16 \x01(\x0b\x32\x11.varibatch.v1.SbqH\x00\x12.\n\nstratified\x18\x17 \x01(\x0b\x32\x18.varibatch.v1.StratifiedH\x00\x12\x33\n\rherded_epochs\x18\x18 \x01(\x0b\x32\x1a.varibatch.v1.HerdedEpochsH\x00\x42\x08\n\x06methodB\x11\n\x0f_marginal_drawsB\x0b\n\t_revision\"\t\n\x07Uniform\"-\n\x0bPoissonDisk\x12\x13\n\x06radius\x18\x01 \x01(\x01H\x00\x88\x01\x01\x42\t\n\x07_radius\"\x06\n\x04Kdpp\"+\n\x0bKdppCoreset\x12\x12\n\x05\x63\x65lls\x18\x01 \x01(\x03H\x00\x88\x01\x01\x42\x08\n\x06_cells\"$\n\x06\x44ppMap\x12\x11\n\x04pool\x18\x01 \x01(\x03H\x00\x88\x01\x01\x42\x07\n\x05_pool\"%\n\x07Herding\x12\x11\n\x04pool\x18\x01 \x01(\x03H\x00\x88\x01\x01\x42\x07\n\x05_pool\"!\n\x03Sbq\x12\x11\n\x04pool\x18\x01 \x01(\x03H\x00\x88\x01\x01\x42\x07\n\x05_pool\"\x0c\n\nStratified\"*\n\x0cHerdedEpochs\x12\x11\n\x04pool\x18\x01 \x01(\x03H\x00\x88\x01\x01\x42\x07\n\x05_pool\"\x92\x01\n\x06Kernel\x12&\n\x04type\x18\x01 \x01(\x0e\x32\x18.varibatch.v1.KernelType\x12\x16\n\tbandwidth\x18\x02 \x01(\x01H\x00\x88\x01\x01\x12\x0e\n\x06\x63\x65nter\x18\x03 \x01(\x08\x12\x19\n\x0clabel_weight\x18\x04 \x01(\x01H\x01\x88\x01\x01\x42\x0c\n\n_bandwidthB\x0f\n\r_label_weight\"\xc4\x01\n\x06Target\x12(\n\x04\x64\x61ta\x18\x01 \x01(\x0b\x32\x18.varibatch.v1.DataTargetH\x00\x12\x30\n\x08\x62\x61lanced\x18\x02 \x01(\x0b\x32\x1c.varibatch.v1.BalancedTargetH\x00\x12(\n\x04\x66lat\x18\x03 \x01(\x0b\x32\x18.varibatch.v1.FlatTargetH\x00\x12,\n\x06\x63ustom\x18\x04 \x01(\x0b\x32\x1a.varibatch.v1.CustomTargetH\x00\x42\x06\n\x04kind\"\x0c\n\nDataTarget\"\x10\n\x0e\x42\x61lancedTarget\"2\n\nFlatTarget\x12\x16\n\tbandwidth\x18\x01 \x01(\x01H\x00\x88\x01\x01\x42\x0c\n\n_bandwidth\"#\n\x0c\x43ustomTarget\x12\x13\n\x0brow_weights\x18\x01 \x03(\x01\"\xaf\x01\n\x04Plan\x12\x0f\n\x07plan_id\x18\x01 \x01(\t\x12\'\n\x04spec\x18\x02 \x01(\x0b\x32\x19.varibatch.v1.SamplerSpec\x12\x0c\n\x04rows\x18\x03 \x01(\x03\x12\x17\n\x0fsteps_per_epoch\x18\x04 \x01(\x03\x12\x12\n\ncontent_id\x18\x05 \x01(\t\x12\x32\n\rapproximation\x18\x06 \x01(\x0b\x32\x1b.varibatch.v1.Approximation\"\xe3\x01\n\rApproximation\x12\x1f\n\x12kernel_trace_error\x18\x01 \x01(\x01H\x00\x88\x01\x01\x12\x1b\n\x0emarginal_error\x18\x02 \x01(\x01H\x01\x88\x01\x01\x12!\n\x14worst_marginal_error\x18\x03 \x01(\x01H\x02\x88\x01\x01\x12\x1b\n\x0ereference_rows\x18\x04 \x01(\x03H\x03\x88\x01\x01\x42\x15\n\x13_kernel_trace_errorB\x11\n\x0f_marginal_errorB\x17\n\x15_worst_marginal_errorB\x11\n\x0f_reference_rows*n\n\nKernelType\x12\x1b\n\x17KERNEL_TYPE_UNSPECIFIED\x10\x00\x12\x16\n\x12KERNEL_TYPE_COSINE\x10\x01\x12\x16\n\x12KERNEL_TYPE_LINEAR\x10\x02\x12\x13\n\x0fKERNEL_TYPE_RBF\x10\x03*l\n\tWeighting\x12\x19\n\x15WEIGHTING_UNSPECIFIED\x10\x00\x12\x12\n\x0eWEIGHTING_NONE\x10\x01\x12\x16\n\x12WEIGHTING_UNBIASED\x10\x02\x12\x18\n\x14WEIGHTING_QUADRATURE\x10\x03\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1avaribatch/v1/sampler.proto\x12\x0cvaribatch.v1\"\xae\x07\n\x0bSamplerSpec\x12\x12\n\nbatch_size\x18\x01 \x01(\x03\x12\x0c\n\x04seed\x18\x02 \x01(\x04\x12$\n\x06kernel\x18\x03 \x01(\x0b\x32\x14.varibatch.v1.Kernel\x12$\n\x06target\x18\x04 \x01(\x0b\x32\x14.varibatch.v1.Target\x12(\n\x07weights\x18\x05 \x01(\x0e\x32\x17.varibatch.v1.Weighting\x12\x1b\n\x0emarginal_draws\x18\x06 \x01(\x03H\x01\x88\x01\x01\x12\x0f\n\x07signals\x18\x07 \x01(\t\x12\x15\n\x08revision\x18\x08 \x01(\x05H\x02\x88\x01\x01\x12%\n\x04rows\x18\t \x01(\x0b\x32\x17.varibatch.v1.RowSubset\x12\x0e\n\x06mix_by\x18\n \x01(\t\x12/\n\x03mix\x18\x0b \x03(\x0b\x32\".varibatch.v1.SamplerSpec.MixEntry\x12\x10\n\x08\x64istinct\x18\x0c \x03(\t\x12\x0e\n\x06length\x18\r \x01(\t\x12\x1a\n\rmicro_batches\x18\x0e \x01(\x03H\x03\x88\x01\x01\x12\x17\n\nmax_tokens\x18\x0f \x01(\x03H\x04\x88\x01\x01\x12(\n\x07uniform\x18\x10 \x01(\x0b\x32\x15.varibatch.v1.UniformH\x00\x12\x31\n\x0cpoisson_disk\x18\x11 \x01(\x0b\x32\x19.varibatch.v1.PoissonDiskH\x00\x12\"\n\x04kdpp\x18\x12 \x01(\x0b\x32\x12.varibatch.v1.KdppH\x00\x12\x31\n\x0ckdpp_coreset\x18\x13 \x01(\x0b\x32\x19.varibatch.v1.KdppCoresetH\x00\x12\'\n\x07\x64pp_map\x18\x14 \x01(\x0b\x32\x14.varibatch.v1.DppMapH\x00\x12(\n\x07herding\x18\x15 \x01(\x0b\x32\x15.varibatch.v1.HerdingH\x00\x12 \n\x03sbq\x18\x16 \x01(\x0b\x32\x11.varibatch.v1.SbqH\x00\x12.\n\nstratified\x18\x17 \x01(\x0b\x32\x18.varibatch.v1.StratifiedH\x00\x12\x33\n\rherded_epochs\x18\x18 \x01(\x0b\x32\x1a.varibatch.v1.HerdedEpochsH\x00\x1a*\n\x08MixEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x42\x08\n\x06methodB\x11\n\x0f_marginal_drawsB\x0b\n\t_revisionB\x10\n\x0e_micro_batchesB\r\n\x0b_max_tokens\"=\n\tRowSubset\x12\x0f\n\x07indices\x18\x01 \x03(\x03\x12\x0c\n\x04mask\x18\x02 \x01(\x0c\x12\x11\n\tmask_rows\x18\x03 \x01(\x03\"\t\n\x07Uniform\"-\n\x0bPoissonDisk\x12\x13\n\x06radius\x18\x01 \x01(\x01H\x00\x88\x01\x01\x42\t\n\x07_radius\"\x06\n\x04Kdpp\"+\n\x0bKdppCoreset\x12\x12\n\x05\x63\x65lls\x18\x01 \x01(\x03H\x00\x88\x01\x01\x42\x08\n\x06_cells\"$\n\x06\x44ppMap\x12\x11\n\x04pool\x18\x01 \x01(\x03H\x00\x88\x01\x01\x42\x07\n\x05_pool\"%\n\x07Herding\x12\x11\n\x04pool\x18\x01 \x01(\x03H\x00\x88\x01\x01\x42\x07\n\x05_pool\"!\n\x03Sbq\x12\x11\n\x04pool\x18\x01 \x01(\x03H\x00\x88\x01\x01\x42\x07\n\x05_pool\"\x0c\n\nStratified\"*\n\x0cHerdedEpochs\x12\x11\n\x04pool\x18\x01 \x01(\x03H\x00\x88\x01\x01\x42\x07\n\x05_pool\"\x92\x01\n\x06Kernel\x12&\n\x04type\x18\x01 \x01(\x0e\x32\x18.varibatch.v1.KernelType\x12\x16\n\tbandwidth\x18\x02 \x01(\x01H\x00\x88\x01\x01\x12\x0e\n\x06\x63\x65nter\x18\x03 \x01(\x08\x12\x19\n\x0clabel_weight\x18\x04 \x01(\x01H\x01\x88\x01\x01\x42\x0c\n\n_bandwidthB\x0f\n\r_label_weight\"\xc4\x01\n\x06Target\x12(\n\x04\x64\x61ta\x18\x01 \x01(\x0b\x32\x18.varibatch.v1.DataTargetH\x00\x12\x30\n\x08\x62\x61lanced\x18\x02 \x01(\x0b\x32\x1c.varibatch.v1.BalancedTargetH\x00\x12(\n\x04\x66lat\x18\x03 \x01(\x0b\x32\x18.varibatch.v1.FlatTargetH\x00\x12,\n\x06\x63ustom\x18\x04 \x01(\x0b\x32\x1a.varibatch.v1.CustomTargetH\x00\x42\x06\n\x04kind\"\x0c\n\nDataTarget\"\x10\n\x0e\x42\x61lancedTarget\"2\n\nFlatTarget\x12\x16\n\tbandwidth\x18\x01 \x01(\x01H\x00\x88\x01\x01\x42\x0c\n\n_bandwidth\"B\n\x0c\x43ustomTarget\x12\x13\n\x0brow_weights\x18\x01 \x03(\x01\x12\n\n\x02id\x18\x02 \x01(\t\x12\x11\n\tattribute\x18\x03 \x01(\t\"\xdd\x01\n\x04Plan\x12\x0f\n\x07plan_id\x18\x01 \x01(\t\x12\'\n\x04spec\x18\x02 \x01(\x0b\x32\x19.varibatch.v1.SamplerSpec\x12\x0c\n\x04rows\x18\x03 \x01(\x03\x12\x17\n\x0fsteps_per_epoch\x18\x04 \x01(\x03\x12\x12\n\ncontent_id\x18\x05 \x01(\t\x12\x32\n\rapproximation\x18\x06 \x01(\x0b\x32\x1b.varibatch.v1.Approximation\x12\x15\n\rdrawable_rows\x18\x07 \x01(\x03\x12\x15\n\rmicro_batches\x18\x08 \x01(\x03\"\xe3\x01\n\rApproximation\x12\x1f\n\x12kernel_trace_error\x18\x01 \x01(\x01H\x00\x88\x01\x01\x12\x1b\n\x0emarginal_error\x18\x02 \x01(\x01H\x01\x88\x01\x01\x12!\n\x14worst_marginal_error\x18\x03 \x01(\x01H\x02\x88\x01\x01\x12\x1b\n\x0ereference_rows\x18\x04 \x01(\x03H\x03\x88\x01\x01\x42\x15\n\x13_kernel_trace_errorB\x11\n\x0f_marginal_errorB\x17\n\x15_worst_marginal_errorB\x11\n\x0f_reference_rows*n\n\nKernelType\x12\x1b\n\x17KERNEL_TYPE_UNSPECIFIED\x10\x00\x12\x16\n\x12KERNEL_TYPE_COSINE\x10\x01\x12\x16\n\x12KERNEL_TYPE_LINEAR\x10\x02\x12\x13\n\x0fKERNEL_TYPE_RBF\x10\x03*l\n\tWeighting\x12\x19\n\x15WEIGHTING_UNSPECIFIED\x10\x00\x12\x12\n\x0eWEIGHTING_NONE\x10\x01\x12\x16\n\x12WEIGHTING_UNBIASED\x10\x02\x12\x18\n\x14WEIGHTING_QUADRATURE\x10\x03\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'varibatch.v1.sampler_pb2', _globals)
 if _descriptor._USE_C_DESCRIPTORS == False:
   DESCRIPTOR._options = None
-  _globals['_KERNELTYPE']._serialized_start=1879
-  _globals['_KERNELTYPE']._serialized_end=1989
-  _globals['_WEIGHTING']._serialized_start=1991
-  _globals['_WEIGHTING']._serialized_end=2099
+  _globals['_SAMPLERSPEC_MIXENTRY']._options = None
+  _globals['_SAMPLERSPEC_MIXENTRY']._serialized_options = b'8\001'
+  _globals['_KERNELTYPE']._serialized_start=2287
+  _globals['_KERNELTYPE']._serialized_end=2397
+  _globals['_WEIGHTING']._serialized_start=2399
+  _globals['_WEIGHTING']._serialized_end=2507
   _globals['_SAMPLERSPEC']._serialized_start=45
-  _globals['_SAMPLERSPEC']._serialized_end=719
-  _globals['_UNIFORM']._serialized_start=721
-  _globals['_UNIFORM']._serialized_end=730
-  _globals['_POISSONDISK']._serialized_start=732
-  _globals['_POISSONDISK']._serialized_end=777
-  _globals['_KDPP']._serialized_start=779
-  _globals['_KDPP']._serialized_end=785
-  _globals['_KDPPCORESET']._serialized_start=787
-  _globals['_KDPPCORESET']._serialized_end=830
-  _globals['_DPPMAP']._serialized_start=832
-  _globals['_DPPMAP']._serialized_end=868
-  _globals['_HERDING']._serialized_start=870
-  _globals['_HERDING']._serialized_end=907
-  _globals['_SBQ']._serialized_start=909
-  _globals['_SBQ']._serialized_end=942
-  _globals['_STRATIFIED']._serialized_start=944
-  _globals['_STRATIFIED']._serialized_end=956
-  _globals['_HERDEDEPOCHS']._serialized_start=958
-  _globals['_HERDEDEPOCHS']._serialized_end=1000
-  _globals['_KERNEL']._serialized_start=1003
-  _globals['_KERNEL']._serialized_end=1149
-  _globals['_TARGET']._serialized_start=1152
-  _globals['_TARGET']._serialized_end=1348
-  _globals['_DATATARGET']._serialized_start=1350
-  _globals['_DATATARGET']._serialized_end=1362
-  _globals['_BALANCEDTARGET']._serialized_start=1364
-  _globals['_BALANCEDTARGET']._serialized_end=1380
-  _globals['_FLATTARGET']._serialized_start=1382
-  _globals['_FLATTARGET']._serialized_end=1432
-  _globals['_CUSTOMTARGET']._serialized_start=1434
-  _globals['_CUSTOMTARGET']._serialized_end=1469
-  _globals['_PLAN']._serialized_start=1472
-  _globals['_PLAN']._serialized_end=1647
-  _globals['_APPROXIMATION']._serialized_start=1650
-  _globals['_APPROXIMATION']._serialized_end=1877
+  _globals['_SAMPLERSPEC']._serialized_end=987
+  _globals['_SAMPLERSPEC_MIXENTRY']._serialized_start=870
+  _globals['_SAMPLERSPEC_MIXENTRY']._serialized_end=912
+  _globals['_ROWSUBSET']._serialized_start=989
+  _globals['_ROWSUBSET']._serialized_end=1050
+  _globals['_UNIFORM']._serialized_start=1052
+  _globals['_UNIFORM']._serialized_end=1061
+  _globals['_POISSONDISK']._serialized_start=1063
+  _globals['_POISSONDISK']._serialized_end=1108
+  _globals['_KDPP']._serialized_start=1110
+  _globals['_KDPP']._serialized_end=1116
+  _globals['_KDPPCORESET']._serialized_start=1118
+  _globals['_KDPPCORESET']._serialized_end=1161
+  _globals['_DPPMAP']._serialized_start=1163
+  _globals['_DPPMAP']._serialized_end=1199
+  _globals['_HERDING']._serialized_start=1201
+  _globals['_HERDING']._serialized_end=1238
+  _globals['_SBQ']._serialized_start=1240
+  _globals['_SBQ']._serialized_end=1273
+  _globals['_STRATIFIED']._serialized_start=1275
+  _globals['_STRATIFIED']._serialized_end=1287
+  _globals['_HERDEDEPOCHS']._serialized_start=1289
+  _globals['_HERDEDEPOCHS']._serialized_end=1331
+  _globals['_KERNEL']._serialized_start=1334
+  _globals['_KERNEL']._serialized_end=1480
+  _globals['_TARGET']._serialized_start=1483
+  _globals['_TARGET']._serialized_end=1679
+  _globals['_DATATARGET']._serialized_start=1681
+  _globals['_DATATARGET']._serialized_end=1693
+  _globals['_BALANCEDTARGET']._serialized_start=1695
+  _globals['_BALANCEDTARGET']._serialized_end=1711
+  _globals['_FLATTARGET']._serialized_start=1713
+  _globals['_FLATTARGET']._serialized_end=1763
+  _globals['_CUSTOMTARGET']._serialized_start=1765
+  _globals['_CUSTOMTARGET']._serialized_end=1831
+  _globals['_PLAN']._serialized_start=1834
+  _globals['_PLAN']._serialized_end=2055
+  _globals['_APPROXIMATION']._serialized_start=2058
+  _globals['_APPROXIMATION']._serialized_end=2285
 # @@protoc_insertion_point(module_scope)

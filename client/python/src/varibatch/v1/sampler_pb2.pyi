@@ -29,7 +29,14 @@ WEIGHTING_UNBIASED: Weighting
 WEIGHTING_QUADRATURE: Weighting
 
 class SamplerSpec(_message.Message):
-    __slots__ = ("batch_size", "seed", "kernel", "target", "weights", "marginal_draws", "signals", "revision", "uniform", "poisson_disk", "kdpp", "kdpp_coreset", "dpp_map", "herding", "sbq", "stratified", "herded_epochs")
+    __slots__ = ("batch_size", "seed", "kernel", "target", "weights", "marginal_draws", "signals", "revision", "rows", "mix_by", "mix", "distinct", "length", "micro_batches", "max_tokens", "uniform", "poisson_disk", "kdpp", "kdpp_coreset", "dpp_map", "herding", "sbq", "stratified", "herded_epochs")
+    class MixEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: float
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[float] = ...) -> None: ...
     BATCH_SIZE_FIELD_NUMBER: _ClassVar[int]
     SEED_FIELD_NUMBER: _ClassVar[int]
     KERNEL_FIELD_NUMBER: _ClassVar[int]
@@ -38,6 +45,13 @@ class SamplerSpec(_message.Message):
     MARGINAL_DRAWS_FIELD_NUMBER: _ClassVar[int]
     SIGNALS_FIELD_NUMBER: _ClassVar[int]
     REVISION_FIELD_NUMBER: _ClassVar[int]
+    ROWS_FIELD_NUMBER: _ClassVar[int]
+    MIX_BY_FIELD_NUMBER: _ClassVar[int]
+    MIX_FIELD_NUMBER: _ClassVar[int]
+    DISTINCT_FIELD_NUMBER: _ClassVar[int]
+    LENGTH_FIELD_NUMBER: _ClassVar[int]
+    MICRO_BATCHES_FIELD_NUMBER: _ClassVar[int]
+    MAX_TOKENS_FIELD_NUMBER: _ClassVar[int]
     UNIFORM_FIELD_NUMBER: _ClassVar[int]
     POISSON_DISK_FIELD_NUMBER: _ClassVar[int]
     KDPP_FIELD_NUMBER: _ClassVar[int]
@@ -55,6 +69,13 @@ class SamplerSpec(_message.Message):
     marginal_draws: int
     signals: str
     revision: int
+    rows: RowSubset
+    mix_by: str
+    mix: _containers.ScalarMap[str, float]
+    distinct: _containers.RepeatedScalarFieldContainer[str]
+    length: str
+    micro_batches: int
+    max_tokens: int
     uniform: Uniform
     poisson_disk: PoissonDisk
     kdpp: Kdpp
@@ -64,7 +85,17 @@ class SamplerSpec(_message.Message):
     sbq: Sbq
     stratified: Stratified
     herded_epochs: HerdedEpochs
-    def __init__(self, batch_size: _Optional[int] = ..., seed: _Optional[int] = ..., kernel: _Optional[_Union[Kernel, _Mapping]] = ..., target: _Optional[_Union[Target, _Mapping]] = ..., weights: _Optional[_Union[Weighting, str]] = ..., marginal_draws: _Optional[int] = ..., signals: _Optional[str] = ..., revision: _Optional[int] = ..., uniform: _Optional[_Union[Uniform, _Mapping]] = ..., poisson_disk: _Optional[_Union[PoissonDisk, _Mapping]] = ..., kdpp: _Optional[_Union[Kdpp, _Mapping]] = ..., kdpp_coreset: _Optional[_Union[KdppCoreset, _Mapping]] = ..., dpp_map: _Optional[_Union[DppMap, _Mapping]] = ..., herding: _Optional[_Union[Herding, _Mapping]] = ..., sbq: _Optional[_Union[Sbq, _Mapping]] = ..., stratified: _Optional[_Union[Stratified, _Mapping]] = ..., herded_epochs: _Optional[_Union[HerdedEpochs, _Mapping]] = ...) -> None: ...
+    def __init__(self, batch_size: _Optional[int] = ..., seed: _Optional[int] = ..., kernel: _Optional[_Union[Kernel, _Mapping]] = ..., target: _Optional[_Union[Target, _Mapping]] = ..., weights: _Optional[_Union[Weighting, str]] = ..., marginal_draws: _Optional[int] = ..., signals: _Optional[str] = ..., revision: _Optional[int] = ..., rows: _Optional[_Union[RowSubset, _Mapping]] = ..., mix_by: _Optional[str] = ..., mix: _Optional[_Mapping[str, float]] = ..., distinct: _Optional[_Iterable[str]] = ..., length: _Optional[str] = ..., micro_batches: _Optional[int] = ..., max_tokens: _Optional[int] = ..., uniform: _Optional[_Union[Uniform, _Mapping]] = ..., poisson_disk: _Optional[_Union[PoissonDisk, _Mapping]] = ..., kdpp: _Optional[_Union[Kdpp, _Mapping]] = ..., kdpp_coreset: _Optional[_Union[KdppCoreset, _Mapping]] = ..., dpp_map: _Optional[_Union[DppMap, _Mapping]] = ..., herding: _Optional[_Union[Herding, _Mapping]] = ..., sbq: _Optional[_Union[Sbq, _Mapping]] = ..., stratified: _Optional[_Union[Stratified, _Mapping]] = ..., herded_epochs: _Optional[_Union[HerdedEpochs, _Mapping]] = ...) -> None: ...
+
+class RowSubset(_message.Message):
+    __slots__ = ("indices", "mask", "mask_rows")
+    INDICES_FIELD_NUMBER: _ClassVar[int]
+    MASK_FIELD_NUMBER: _ClassVar[int]
+    MASK_ROWS_FIELD_NUMBER: _ClassVar[int]
+    indices: _containers.RepeatedScalarFieldContainer[int]
+    mask: bytes
+    mask_rows: int
+    def __init__(self, indices: _Optional[_Iterable[int]] = ..., mask: _Optional[bytes] = ..., mask_rows: _Optional[int] = ...) -> None: ...
 
 class Uniform(_message.Message):
     __slots__ = ()
@@ -153,26 +184,34 @@ class FlatTarget(_message.Message):
     def __init__(self, bandwidth: _Optional[float] = ...) -> None: ...
 
 class CustomTarget(_message.Message):
-    __slots__ = ("row_weights",)
+    __slots__ = ("row_weights", "id", "attribute")
     ROW_WEIGHTS_FIELD_NUMBER: _ClassVar[int]
+    ID_FIELD_NUMBER: _ClassVar[int]
+    ATTRIBUTE_FIELD_NUMBER: _ClassVar[int]
     row_weights: _containers.RepeatedScalarFieldContainer[float]
-    def __init__(self, row_weights: _Optional[_Iterable[float]] = ...) -> None: ...
+    id: str
+    attribute: str
+    def __init__(self, row_weights: _Optional[_Iterable[float]] = ..., id: _Optional[str] = ..., attribute: _Optional[str] = ...) -> None: ...
 
 class Plan(_message.Message):
-    __slots__ = ("plan_id", "spec", "rows", "steps_per_epoch", "content_id", "approximation")
+    __slots__ = ("plan_id", "spec", "rows", "steps_per_epoch", "content_id", "approximation", "drawable_rows", "micro_batches")
     PLAN_ID_FIELD_NUMBER: _ClassVar[int]
     SPEC_FIELD_NUMBER: _ClassVar[int]
     ROWS_FIELD_NUMBER: _ClassVar[int]
     STEPS_PER_EPOCH_FIELD_NUMBER: _ClassVar[int]
     CONTENT_ID_FIELD_NUMBER: _ClassVar[int]
     APPROXIMATION_FIELD_NUMBER: _ClassVar[int]
+    DRAWABLE_ROWS_FIELD_NUMBER: _ClassVar[int]
+    MICRO_BATCHES_FIELD_NUMBER: _ClassVar[int]
     plan_id: str
     spec: SamplerSpec
     rows: int
     steps_per_epoch: int
     content_id: str
     approximation: Approximation
-    def __init__(self, plan_id: _Optional[str] = ..., spec: _Optional[_Union[SamplerSpec, _Mapping]] = ..., rows: _Optional[int] = ..., steps_per_epoch: _Optional[int] = ..., content_id: _Optional[str] = ..., approximation: _Optional[_Union[Approximation, _Mapping]] = ...) -> None: ...
+    drawable_rows: int
+    micro_batches: int
+    def __init__(self, plan_id: _Optional[str] = ..., spec: _Optional[_Union[SamplerSpec, _Mapping]] = ..., rows: _Optional[int] = ..., steps_per_epoch: _Optional[int] = ..., content_id: _Optional[str] = ..., approximation: _Optional[_Union[Approximation, _Mapping]] = ..., drawable_rows: _Optional[int] = ..., micro_batches: _Optional[int] = ...) -> None: ...
 
 class Approximation(_message.Message):
     __slots__ = ("kernel_trace_error", "marginal_error", "worst_marginal_error", "reference_rows")

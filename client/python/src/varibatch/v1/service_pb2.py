@@ -14,25 +14,27 @@ _sym_db = _symbol_database.Default()
 
 from varibatch.v1 import dataset_pb2 as varibatch_dot_v1_dot_dataset__pb2
 from varibatch.v1 import sampler_pb2 as varibatch_dot_v1_dot_sampler__pb2
+from varibatch.v1 import selection_pb2 as varibatch_dot_v1_dot_selection__pb2
 from varibatch.v1 import signals_pb2 as varibatch_dot_v1_dot_signals__pb2
 from varibatch.v1 import statistics_pb2 as varibatch_dot_v1_dot_statistics__pb2
+from varibatch.v1 import target_pb2 as varibatch_dot_v1_dot_target__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1avaribatch/v1/service.proto\x12\x0cvaribatch.v1\x1a\x1avaribatch/v1/dataset.proto\x1a\x1avaribatch/v1/sampler.proto\x1a\x1avaribatch/v1/signals.proto\x1a\x1dvaribatch/v1/statistics.proto\"\x91\x02\n\x14StreamBatchesRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\x12\'\n\x04spec\x18\x02 \x01(\x0b\x32\x19.varibatch.v1.SamplerSpec\x12\x12\n\nstart_step\x18\x03 \x01(\x03\x12\x12\n\x05\x63ount\x18\x04 \x01(\x03H\x00\x88\x01\x01\x12\x0c\n\x04rank\x18\x05 \x01(\x05\x12\x17\n\nworld_size\x18\x06 \x01(\x05H\x01\x88\x01\x01\x12\x0f\n\x07plan_id\x18\x07 \x01(\t\x12\x19\n\x11\x61llow_plan_change\x18\x08 \x01(\x08\x12\x12\n\nreport_mmd\x18\t \x01(\x08\x12\x17\n\x0freport_progress\x18\n \x01(\x08\x42\x08\n\x06_countB\r\n\x0b_world_size\"\x89\x01\n\x15StreamBatchesResponse\x12 \n\x04plan\x18\x01 \x01(\x0b\x32\x12.varibatch.v1.Plan\x12$\n\x07\x62\x61tches\x18\x02 \x03(\x0b\x32\x13.varibatch.v1.Batch\x12(\n\x08progress\x18\x03 \x01(\x0b\x32\x16.varibatch.v1.Progress\"a\n\x05\x42\x61tch\x12\x0c\n\x04step\x18\x01 \x01(\x03\x12\x0f\n\x07indices\x18\x02 \x03(\x03\x12\x0f\n\x07weights\x18\x03 \x03(\x02\x12\x0e\n\x06\x66illed\x18\x04 \x01(\x03\x12\x10\n\x03mmd\x18\x05 \x01(\x01H\x00\x88\x01\x01\x42\x06\n\x04_mmd\"+\n\x08Progress\x12\r\n\x05stage\x18\x01 \x01(\t\x12\x10\n\x08\x66raction\x18\x02 \x01(\x01\x32\x9d\t\n\x10VaribatchService\x12Z\n\rStreamBatches\x12\".varibatch.v1.StreamBatchesRequest\x1a#.varibatch.v1.StreamBatchesResponse0\x01\x12Z\n\rUploadDataset\x12\".varibatch.v1.UploadDatasetRequest\x1a#.varibatch.v1.UploadDatasetResponse(\x01\x12R\n\x0bLoadDataset\x12 .varibatch.v1.LoadDatasetRequest\x1a!.varibatch.v1.LoadDatasetResponse\x12U\n\x0cListDatasets\x12!.varibatch.v1.ListDatasetsRequest\x1a\".varibatch.v1.ListDatasetsResponse\x12^\n\x0f\x44\x65scribeDataset\x12$.varibatch.v1.DescribeDatasetRequest\x1a%.varibatch.v1.DescribeDatasetResponse\x12X\n\rDeleteDataset\x12\".varibatch.v1.DeleteDatasetRequest\x1a#.varibatch.v1.DeleteDatasetResponse\x12Z\n\rUploadSignals\x12\".varibatch.v1.UploadSignalsRequest\x1a#.varibatch.v1.UploadSignalsResponse(\x01\x12X\n\rReportSignals\x12\".varibatch.v1.ReportSignalsRequest\x1a#.varibatch.v1.ReportSignalsResponse\x12R\n\x0bSealSignals\x12 .varibatch.v1.SealSignalsRequest\x1a!.varibatch.v1.SealSignalsResponse\x12]\n\x0eInspectSampler\x12#.varibatch.v1.InspectSamplerRequest\x1a$.varibatch.v1.InspectSamplerResponse0\x01\x12p\n\x15\x45valuateMeanEmbedding\x12*.varibatch.v1.EvaluateMeanEmbeddingRequest\x1a+.varibatch.v1.EvaluateMeanEmbeddingResponse\x12\x46\n\x07TestMmd\x12\x1c.varibatch.v1.TestMmdRequest\x1a\x1d.varibatch.v1.TestMmdResponse\x12I\n\x08TestHsic\x12\x1d.varibatch.v1.TestHsicRequest\x1a\x1e.varibatch.v1.TestHsicResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1avaribatch/v1/service.proto\x12\x0cvaribatch.v1\x1a\x1avaribatch/v1/dataset.proto\x1a\x1avaribatch/v1/sampler.proto\x1a\x1cvaribatch/v1/selection.proto\x1a\x1avaribatch/v1/signals.proto\x1a\x1dvaribatch/v1/statistics.proto\x1a\x19varibatch/v1/target.proto\"\x91\x02\n\x14StreamBatchesRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\x12\'\n\x04spec\x18\x02 \x01(\x0b\x32\x19.varibatch.v1.SamplerSpec\x12\x12\n\nstart_step\x18\x03 \x01(\x03\x12\x12\n\x05\x63ount\x18\x04 \x01(\x03H\x00\x88\x01\x01\x12\x0c\n\x04rank\x18\x05 \x01(\x05\x12\x17\n\nworld_size\x18\x06 \x01(\x05H\x01\x88\x01\x01\x12\x0f\n\x07plan_id\x18\x07 \x01(\t\x12\x19\n\x11\x61llow_plan_change\x18\x08 \x01(\x08\x12\x12\n\nreport_mmd\x18\t \x01(\x08\x12\x17\n\x0freport_progress\x18\n \x01(\x08\x42\x08\n\x06_countB\r\n\x0b_world_size\"\x89\x01\n\x15StreamBatchesResponse\x12 \n\x04plan\x18\x01 \x01(\x0b\x32\x12.varibatch.v1.Plan\x12$\n\x07\x62\x61tches\x18\x02 \x03(\x0b\x32\x13.varibatch.v1.Batch\x12(\n\x08progress\x18\x03 \x01(\x0b\x32\x16.varibatch.v1.Progress\"\x85\x01\n\x05\x42\x61tch\x12\x0c\n\x04step\x18\x01 \x01(\x03\x12\x0f\n\x07indices\x18\x02 \x03(\x03\x12\x0f\n\x07weights\x18\x03 \x03(\x02\x12\x0e\n\x06\x66illed\x18\x04 \x01(\x03\x12\x10\n\x03mmd\x18\x05 \x01(\x01H\x00\x88\x01\x01\x12\"\n\x05parts\x18\x06 \x03(\x0b\x32\x13.varibatch.v1.BatchB\x06\n\x04_mmd\"+\n\x08Progress\x12\r\n\x05stage\x18\x01 \x01(\t\x12\x10\n\x08\x66raction\x18\x02 \x01(\x01\x32\xc7\n\n\x10VaribatchService\x12Z\n\rStreamBatches\x12\".varibatch.v1.StreamBatchesRequest\x1a#.varibatch.v1.StreamBatchesResponse0\x01\x12O\n\nSelectRows\x12\x1f.varibatch.v1.SelectRowsRequest\x1a .varibatch.v1.SelectRowsResponse\x12W\n\x0cUploadTarget\x12!.varibatch.v1.UploadTargetRequest\x1a\".varibatch.v1.UploadTargetResponse(\x01\x12Z\n\rUploadDataset\x12\".varibatch.v1.UploadDatasetRequest\x1a#.varibatch.v1.UploadDatasetResponse(\x01\x12R\n\x0bLoadDataset\x12 .varibatch.v1.LoadDatasetRequest\x1a!.varibatch.v1.LoadDatasetResponse\x12U\n\x0cListDatasets\x12!.varibatch.v1.ListDatasetsRequest\x1a\".varibatch.v1.ListDatasetsResponse\x12^\n\x0f\x44\x65scribeDataset\x12$.varibatch.v1.DescribeDatasetRequest\x1a%.varibatch.v1.DescribeDatasetResponse\x12X\n\rDeleteDataset\x12\".varibatch.v1.DeleteDatasetRequest\x1a#.varibatch.v1.DeleteDatasetResponse\x12Z\n\rUploadSignals\x12\".varibatch.v1.UploadSignalsRequest\x1a#.varibatch.v1.UploadSignalsResponse(\x01\x12X\n\rReportSignals\x12\".varibatch.v1.ReportSignalsRequest\x1a#.varibatch.v1.ReportSignalsResponse\x12R\n\x0bSealSignals\x12 .varibatch.v1.SealSignalsRequest\x1a!.varibatch.v1.SealSignalsResponse\x12]\n\x0eInspectSampler\x12#.varibatch.v1.InspectSamplerRequest\x1a$.varibatch.v1.InspectSamplerResponse0\x01\x12p\n\x15\x45valuateMeanEmbedding\x12*.varibatch.v1.EvaluateMeanEmbeddingRequest\x1a+.varibatch.v1.EvaluateMeanEmbeddingResponse\x12\x46\n\x07TestMmd\x12\x1c.varibatch.v1.TestMmdRequest\x1a\x1d.varibatch.v1.TestMmdResponse\x12I\n\x08TestHsic\x12\x1d.varibatch.v1.TestHsicRequest\x1a\x1e.varibatch.v1.TestHsicResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'varibatch.v1.service_pb2', _globals)
 if _descriptor._USE_C_DESCRIPTORS == False:
   DESCRIPTOR._options = None
-  _globals['_STREAMBATCHESREQUEST']._serialized_start=160
-  _globals['_STREAMBATCHESREQUEST']._serialized_end=433
-  _globals['_STREAMBATCHESRESPONSE']._serialized_start=436
-  _globals['_STREAMBATCHESRESPONSE']._serialized_end=573
-  _globals['_BATCH']._serialized_start=575
-  _globals['_BATCH']._serialized_end=672
-  _globals['_PROGRESS']._serialized_start=674
-  _globals['_PROGRESS']._serialized_end=717
-  _globals['_VARIBATCHSERVICE']._serialized_start=720
-  _globals['_VARIBATCHSERVICE']._serialized_end=1901
+  _globals['_STREAMBATCHESREQUEST']._serialized_start=217
+  _globals['_STREAMBATCHESREQUEST']._serialized_end=490
+  _globals['_STREAMBATCHESRESPONSE']._serialized_start=493
+  _globals['_STREAMBATCHESRESPONSE']._serialized_end=630
+  _globals['_BATCH']._serialized_start=633
+  _globals['_BATCH']._serialized_end=766
+  _globals['_PROGRESS']._serialized_start=768
+  _globals['_PROGRESS']._serialized_end=811
+  _globals['_VARIBATCHSERVICE']._serialized_start=814
+  _globals['_VARIBATCHSERVICE']._serialized_end=2165
 # @@protoc_insertion_point(module_scope)

@@ -1,7 +1,9 @@
 from varibatch.v1 import dataset_pb2 as _dataset_pb2
 from varibatch.v1 import sampler_pb2 as _sampler_pb2
+from varibatch.v1 import selection_pb2 as _selection_pb2
 from varibatch.v1 import signals_pb2 as _signals_pb2
 from varibatch.v1 import statistics_pb2 as _statistics_pb2
+from varibatch.v1 import target_pb2 as _target_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
@@ -44,18 +46,20 @@ class StreamBatchesResponse(_message.Message):
     def __init__(self, plan: _Optional[_Union[_sampler_pb2.Plan, _Mapping]] = ..., batches: _Optional[_Iterable[_Union[Batch, _Mapping]]] = ..., progress: _Optional[_Union[Progress, _Mapping]] = ...) -> None: ...
 
 class Batch(_message.Message):
-    __slots__ = ("step", "indices", "weights", "filled", "mmd")
+    __slots__ = ("step", "indices", "weights", "filled", "mmd", "parts")
     STEP_FIELD_NUMBER: _ClassVar[int]
     INDICES_FIELD_NUMBER: _ClassVar[int]
     WEIGHTS_FIELD_NUMBER: _ClassVar[int]
     FILLED_FIELD_NUMBER: _ClassVar[int]
     MMD_FIELD_NUMBER: _ClassVar[int]
+    PARTS_FIELD_NUMBER: _ClassVar[int]
     step: int
     indices: _containers.RepeatedScalarFieldContainer[int]
     weights: _containers.RepeatedScalarFieldContainer[float]
     filled: int
     mmd: float
-    def __init__(self, step: _Optional[int] = ..., indices: _Optional[_Iterable[int]] = ..., weights: _Optional[_Iterable[float]] = ..., filled: _Optional[int] = ..., mmd: _Optional[float] = ...) -> None: ...
+    parts: _containers.RepeatedCompositeFieldContainer[Batch]
+    def __init__(self, step: _Optional[int] = ..., indices: _Optional[_Iterable[int]] = ..., weights: _Optional[_Iterable[float]] = ..., filled: _Optional[int] = ..., mmd: _Optional[float] = ..., parts: _Optional[_Iterable[_Union[Batch, _Mapping]]] = ...) -> None: ...
 
 class Progress(_message.Message):
     __slots__ = ("stage", "fraction")

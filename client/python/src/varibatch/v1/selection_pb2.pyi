@@ -1,0 +1,27 @@
+from varibatch.v1 import sampler_pb2 as _sampler_pb2
+from google.protobuf.internal import containers as _containers
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Mapping, Optional as _Optional, Union as _Union
+
+DESCRIPTOR: _descriptor.FileDescriptor
+
+class SelectRowsRequest(_message.Message):
+    __slots__ = ("dataset", "spec", "given")
+    DATASET_FIELD_NUMBER: _ClassVar[int]
+    SPEC_FIELD_NUMBER: _ClassVar[int]
+    GIVEN_FIELD_NUMBER: _ClassVar[int]
+    dataset: str
+    spec: _sampler_pb2.SamplerSpec
+    given: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, dataset: _Optional[str] = ..., spec: _Optional[_Union[_sampler_pb2.SamplerSpec, _Mapping]] = ..., given: _Optional[_Iterable[int]] = ...) -> None: ...
+
+class SelectRowsResponse(_message.Message):
+    __slots__ = ("rows", "filled", "approximation")
+    ROWS_FIELD_NUMBER: _ClassVar[int]
+    FILLED_FIELD_NUMBER: _ClassVar[int]
+    APPROXIMATION_FIELD_NUMBER: _ClassVar[int]
+    rows: _containers.RepeatedScalarFieldContainer[int]
+    filled: int
+    approximation: _sampler_pb2.Approximation
+    def __init__(self, rows: _Optional[_Iterable[int]] = ..., filled: _Optional[int] = ..., approximation: _Optional[_Union[_sampler_pb2.Approximation, _Mapping]] = ...) -> None: ...
