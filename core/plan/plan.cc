@@ -32,11 +32,6 @@ void RefuseWhatTheMethodLacks(const SamplerSpec& spec) {
   if (spec.signals && !method.takes_signals) {
     Fail(Reason::kInvalidRequest, method.name, " takes no signals; use herded_epochs");
   }
-  if (spec.target.kind != TargetKind::kData && !method.takes_target) {
-    Fail(Reason::kInvalidRequest, method.name,
-         " represents no distribution, so it takes no target; leave the target out, or use kdpp "
-         "or herding");
-  }
 }
 
 void Validate(const Dataset& dataset, const SamplerSpec& spec) {
@@ -76,6 +71,11 @@ std::shared_ptr<const Plan> Plan::Prepare(const std::shared_ptr<const Dataset>& 
   plan->report_mmd_ = report_mmd;
   plan->target_ = std::make_shared<Target>(dataset, spec.target, job);
   const Target& target = *plan->target_;
+  if (spec.target.kind != TargetKind::kData && !spec.method->takes_target) {
+    Fail(Reason::kInvalidRequest, spec.method->name,
+         " represents no distribution, so it takes no target; leave the target out, or use kdpp "
+         "or herding");
+  }
   if (spec.batch_size > target.support_size()) {
     Fail(Reason::kInvalidRequest, "batch_size is ", spec.batch_size, " but the target gives only ",
          target.support_size(), " rows a positive weight; use a smaller batch");
