@@ -12,8 +12,8 @@ varibatch_core_library(data varibatch_base)
 varibatch_core_library(io varibatch_data)
 varibatch_core_library(kernel varibatch_data varibatch_simd)
 varibatch_core_library(steps varibatch_data)
-varibatch_core_library(plan varibatch_kernel varibatch_steps absl::synchronization)
-varibatch_core_library(methods varibatch_plan absl::flat_hash_set absl::flat_hash_map)
+varibatch_core_library(plan varibatch_kernel varibatch_steps absl::flat_hash_set absl::flat_hash_map)
+varibatch_core_library(methods varibatch_plan)
 varibatch_core_library(stats varibatch_methods)
 
 # Highway includes each of these files once for each instruction set.

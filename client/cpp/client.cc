@@ -76,6 +76,34 @@ BatchStream Client::Batches(v1::StreamBatchesRequest request, ProgressCallback o
   return {connection_, std::move(request), std::move(on_progress)};
 }
 
+v1::SelectRowsResponse Client::SelectRows(const v1::SelectRowsRequest& request) const {
+  v1::SelectRowsResponse response;
+  Failover(*connection_).Run([&](Stub& stub, grpc::ClientContext* context) {
+    return stub.SelectRows(context, WithRevisionAsked(request, *context), &response);
+  });
+  return response;
+}
+
+std::string Client::UploadTarget(const std::string& dataset,
+                                 std::span<const double> weights) const {
+  v1::UploadTargetResponse response;
+  for (size_t replica = 0; replica < connection_->replicas().size(); ++replica) {
+    Failover(*connection_, replica).Run([&](Stub& stub, grpc::ClientContext* context) {
+      v1::UploadTargetRequest request;
+      request.mutable_header()->set_dataset(dataset);
+      request.mutable_header()->set_rows(std::ssize(weights));
+      const auto writer = stub.UploadTarget(context, &response);
+      for (std::span<const double> rest = weights; writer->Write(request) && !rest.empty();) {
+        const auto values = TakeFront(rest, kValuesPerChunk / 2);
+        request.set_weights(reinterpret_cast<const char*>(values.data()), values.size_bytes());
+      }
+      writer->WritesDone();
+      return writer->Finish();
+    });
+  }
+  return response.id();
+}
+
 v1::DatasetInfo Client::UploadDataset(const std::string& name, const DatasetView& dataset,
                                       const std::function<void(double)>& on_progress) const {
   v1::UploadDatasetResponse response;

@@ -57,4 +57,10 @@ void MemoryBudget::Charge(double bytes) {
        " MiB allowed are in use; use less data or a cheaper method, or raise --max-memory");
 }
 
+std::shared_ptr<void> ReserveMemory(Index bytes) {
+  MemoryBudget& budget = MemoryBudget::Global();
+  budget.Charge(static_cast<double>(bytes));
+  return {&budget, [bytes](MemoryBudget* charged) { charged->Release(bytes); }};
+}
+
 }  // namespace varibatch

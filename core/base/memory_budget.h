@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <functional>
+#include <memory>
 
 #include "absl/synchronization/mutex.h"
 #include "core/base/types.h"
@@ -35,5 +36,8 @@ class MemoryBudget {
   absl::Mutex reclaim_mutex_;
   std::function<bool()> reclaim_ ABSL_GUARDED_BY(reclaim_mutex_);
 };
+
+// Counts memory that is not in a Buffer against the budget, until the last copy of the result goes.
+std::shared_ptr<void> ReserveMemory(Index bytes);
 
 }  // namespace varibatch

@@ -102,6 +102,13 @@ std::shared_ptr<const Dataset> Dataset::FromSparse(SparseMatrix matrix, Labels l
   return dataset;
 }
 
+void Dataset::RequireFeatures() const {
+  if (has_features()) return;
+  Fail(Reason::kFeaturesRequired,
+       "the dataset has no features, which every kernel, MMD, flat target and quadrature weight "
+       "needs; upload it with features, or use herded_epochs, stratified or uniform without those");
+}
+
 const Attribute& Dataset::FindAttribute(std::string_view option, std::string_view name) const {
   if (name == kLabelAttribute && !labels.empty()) return label_attribute;
   std::vector<std::string_view> known;

@@ -32,6 +32,7 @@ struct Dataset {
                                                    std::vector<Attribute> attributes = {});
 
   bool has_features() const { return columns() > 0; }
+  void RequireFeatures() const;
   Index rows() const { return features.rows; }
   // The columns that kernels see, and those that the user gave.
   Index columns() const { return features.columns; }

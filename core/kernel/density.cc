@@ -23,12 +23,14 @@ Kernel DensityKernel(const std::shared_ptr<const Dataset>& dataset, std::optiona
   return {dataset, {KernelType::kRbf, bandwidth, false, 0}, KernelType::kRbf, job};
 }
 
-Buffer<double> Density(const Kernel& kernel, Job& job) {
+Buffer<double> Density(const Kernel& kernel, std::span<const int32_t> among, Job& job) {
   constexpr Index kRowsAtOnce = 32;
   const Dataset& dataset = kernel.dataset();
-  std::vector<Index> others(std::min<Index>(dataset.rows(), 4096));
+  const Index count = among.empty() ? dataset.rows() : std::ssize(among);
+  std::vector<Index> others(std::min<Index>(count, 4096));
   job.RequireWork(100.0 * dataset.rows() * std::ssize(others), "use fewer rows or another target");
-  Permutation(dataset.rows(), Random(0)).Fill(0, others);
+  Permutation(count, Random(0)).Fill(0, others);
+  for (Index& other : others) other = among.empty() ? other : among[other];
   std::ranges::sort(others);
   const auto sketch = Sketch::Of(kernel.embedding(), job);
   const Points<float> reference = sketch->Gather(dataset, others);

@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <optional>
+#include <span>
 
 #include "core/kernel/kernel.h"
 
@@ -12,7 +13,8 @@ namespace varibatch {
 Kernel DensityKernel(const std::shared_ptr<const Dataset>& dataset, std::optional<double> bandwidth,
                      Job& job);
 
-// Each row's mean kernel value with other rows: with up to 4,096 of them, in the sketch.
-Buffer<double> Density(const Kernel& kernel, Job& job);
+// Each row's mean kernel value with other rows: with up to 4,096 of `among`, in the sketch. If that
+// is empty, of all rows.
+Buffer<double> Density(const Kernel& kernel, std::span<const int32_t> among, Job& job);
 
 }  // namespace varibatch

@@ -42,6 +42,7 @@ Embedding::Embedding(std::shared_ptr<const Dataset> dataset, bool center, bool n
       transform_(job.Share(key(), [&] { return Measure(center, job); })) {}
 
 Embedding::Transform Embedding::Measure(bool center, Job& job) const {
+  dataset_->RequireFeatures();
   const Matrix& features = dataset_->features;
   const Index columns = features.columns;
   const Index part = CeilDiv(rows(), kParts);

@@ -5,6 +5,7 @@
 #include <numeric>
 #include <vector>
 
+#include "core/data/grouping.h"
 #include "core/kernel/sketch.h"
 #include "core/simd/vectors.h"
 
@@ -15,6 +16,7 @@ namespace {
 struct Node {
   bool splits() const { return first_cut < last_cut && rows.size() > 1; }
 
+  const TreeGroup* group = nullptr;
   std::span<Index> rows;
   Index mass_before = 0;
   Index first_cut = 0;
@@ -78,46 +80,46 @@ void MoveLeastForward(std::span<Index> rows, const Scratch& scratch, Index count
   std::copy_n(rest.data(), std::ssize(rows) - count, &rows[count]);
 }
 
+Index MassOf(std::span<const Index> masses, std::span<const Index> rows) {
+  if (masses.empty()) return std::ssize(rows);
+  const auto add = [&](Index sum, Index row) { return sum + masses[row]; };
+  return std::accumulate(rows.begin(), rows.end(), Index{0}, add);
+}
+
+Node RootOf(const TreeGroup& group, std::span<Index> rows, Index mass_before) {
+  const auto cuts_up_to = [&](Index mass) {
+    return static_cast<Index>(static_cast<__int128_t>(mass) * group.strata / group.total) + 1;
+  };
+  return {&group, rows, mass_before, cuts_up_to(mass_before),
+          cuts_up_to(mass_before + MassOf(group.masses, rows) - 1)};
+}
+
 class Tree {
  public:
-  Tree(const Sketch& sketch, std::span<const Index> masses, Index strata, std::span<Index> rows)
+  Tree(const Sketch& sketch, std::span<Index> rows)
       : sketch_(sketch),
-        masses_(masses),
-        strata_(strata),
-        total_(MassOf(rows)),
         rows_(rows),
         keys_(std::ssize(rows)),
         sorted_(std::ssize(rows)),
         rest_(std::ssize(rows)) {}
 
-  Node Root(std::span<Index> rows, Index mass_before) const {
-    const auto cuts_up_to = [&](Index mass) {
-      return static_cast<Index>(static_cast<__int128_t>(mass) * strata_ / total_) + 1;
-    };
-    return {rows, mass_before, cuts_up_to(mass_before), cuts_up_to(mass_before + MassOf(rows) - 1)};
-  }
-
-  Index MassOf(std::span<const Index> rows) const {
-    if (masses_.empty()) return std::ssize(rows);
-    const auto add = [&](Index sum, Index row) { return sum + masses_[row]; };
-    return std::accumulate(rows.begin(), rows.end(), Index{0}, add);
-  }
-
   // Splits at the middle boundary. Different nodes can be split at the same time.
   void Split(const Node& node, Node& left, Node& right) {
+    const TreeGroup& group = *node.group;
     const Index cut = (node.first_cut + node.last_cut) / 2;
     const Index wanted =
-        static_cast<Index>(static_cast<__int128_t>(total_) * cut / strata_) - node.mass_before;
+        static_cast<Index>(static_cast<__int128_t>(group.total) * cut / group.strata) -
+        node.mass_before;
     const Index first = node.rows.data() - rows_.data();
     const Index last = first + std::ssize(node.rows);
     const Scratch scratch{keys_.Slice(first, last), sorted_.Slice(first, last),
                           rest_.Slice(first, last)};
     Project(node.rows, scratch.keys);
-    const Index count = CountWithin(node.rows, scratch.keys, wanted);
+    const Index count = CountWithin(group.masses, node.rows, scratch.keys, wanted);
     MoveLeastForward(node.rows, scratch, count);
-    left = {node.rows.first(count), node.mass_before, node.first_cut, cut};
-    right = {node.rows.subspan(count), node.mass_before + MassOf(left.rows), cut + 1,
-             node.last_cut};
+    left = {&group, node.rows.first(count), node.mass_before, node.first_cut, cut};
+    right = {&group, node.rows.subspan(count), node.mass_before + MassOf(group.masses, left.rows),
+             cut + 1, node.last_cut};
   }
 
  private:
@@ -131,21 +133,19 @@ class Tree {
   }
 
   // How many rows, in order of key, come nearest to a mass.
-  Index CountWithin(std::span<const Index> rows, std::span<const float> keys, Index mass) const {
-    if (masses_.empty()) return std::clamp<Index>(mass, 0, std::ssize(rows));
+  static Index CountWithin(std::span<const Index> masses, std::span<const Index> rows,
+                           std::span<const float> keys, Index mass) {
+    if (masses.empty()) return std::clamp<Index>(mass, 0, std::ssize(rows));
     Buffer<Index> order = Iota(std::ssize(rows));
     std::ranges::sort(order, {}, [&](Index i) { return std::pair(keys[i], i); });
     Index count = 0;
-    while (count < order.size() && mass > masses_[rows[order[count]]] / 2) {
-      mass -= masses_[rows[order[count++]]];
+    while (count < order.size() && mass > masses[rows[order[count]]] / 2) {
+      mass -= masses[rows[order[count++]]];
     }
     return count;
   }
 
   const Sketch& sketch_;
-  std::span<const Index> masses_;
-  Index strata_;
-  Index total_;
   std::span<Index> rows_;
   // Allocated once, because the system would clear new pages for every large split.
   Buffer<float> keys_;
@@ -154,29 +154,32 @@ class Tree {
 };
 
 std::vector<std::span<Index>> GroupByClass(const Dataset& dataset, std::span<Index> rows) {
-  std::vector<Index> next(dataset.labels.class_count() + 1);
-  for (const Index row : rows) ++next[dataset.ClassOf(row) + 1];
-  std::vector<std::span<Index>> groups;
-  for (size_t c = 0; c + 1 < next.size(); ++c) {
-    if (next[c + 1] > 0) groups.push_back(rows.subspan(next[c], next[c + 1]));
-    next[c + 1] += next[c];
-  }
-  for (const Index row : Buffer<Index>::CopyOf(rows)) rows[next[dataset.ClassOf(row)]++] = row;
-  return groups;
+  const auto class_of = [&](Index row) { return dataset.ClassOf(row); };
+  SortByCode(rows, dataset.labels.classes, dataset.labels.class_count());
+  return RunsOf(rows, class_of);
 }
 
 }  // namespace
 
 void OrderByTree(const Kernel& kernel, std::span<const Index> masses, Index strata,
                  std::span<Index> rows, Job& job) {
+  const TreeGroup all{rows, masses, MassOf(masses, rows), strata};
+  OrderGroupsByTree(kernel, {&all, 1}, rows, job);
+}
+
+void OrderGroupsByTree(const Kernel& kernel, std::span<const TreeGroup> groups,
+                       std::span<Index> rows, Job& job) {
   const auto sketch = Sketch::Of(kernel.ForDistances(job).embedding(), job);
-  Tree tree(*sketch, masses, strata, rows);
+  Tree tree(*sketch, rows);
   std::vector<Node> level;
-  Index mass = 0;
-  for (const std::span<Index> group :
-       kernel.uses_labels() ? GroupByClass(kernel.dataset(), rows) : std::vector{rows}) {
-    level.push_back(tree.Root(group, mass));
-    mass += tree.MassOf(group);
+  for (const TreeGroup& group : groups) {
+    Index mass = group.mass_before;
+    for (const std::span<Index> root : kernel.uses_labels()
+                                           ? GroupByClass(kernel.dataset(), group.rows)
+                                           : std::vector{group.rows}) {
+      level.push_back(RootOf(group, root, mass));
+      mass += MassOf(group.masses, root);
+    }
   }
   while (!level.empty()) {
     std::vector<Node> next(2 * level.size());

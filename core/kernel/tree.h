@@ -12,4 +12,19 @@ namespace varibatch {
 void OrderByTree(const Kernel& kernel, std::span<const Index> masses, Index strata,
                  std::span<Index> rows, Job& job);
 
+// Consecutive rows that are ordered among themselves. Strata end wherever the mass so far, counted
+// from `mass_before`, is a multiple of total / strata.
+struct TreeGroup {
+  std::span<Index> rows;
+  // By row, or empty if each has a mass of 1.
+  std::span<const Index> masses;
+  Index total;
+  Index strata;
+  Index mass_before = 0;
+};
+
+// The same for several groups within `rows`.
+void OrderGroupsByTree(const Kernel& kernel, std::span<const TreeGroup> groups,
+                       std::span<Index> rows, Job& job);
+
 }  // namespace varibatch

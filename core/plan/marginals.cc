@@ -8,13 +8,14 @@
 namespace varibatch {
 namespace {
 
-void Simulate(const Sampler& sampler, const std::string& sampler_key, Index rows, Index batch_size,
-              Marginals& marginals, Job& job) {
+void Simulate(const Sampler& sampler, const std::string& sampler_key, const Target& target,
+              Index batch_size, Marginals& marginals, Job& job) {
   const Index draws = marginals.draws;
+  const Index rows = target.rows();
   job.RequireWork(sampler.work() * draws, "lower marginal_draws");
   // The same for every seed, so that all seeds share the estimate.
   const Random sequence = Random(0).Fork(~uint64_t{0});
-  Rounds rounds(sampler_key + "/simulated");
+  Rounds rounds(sampler_key + "/simulated", sampler.round_bytes());
   const CancellationCheck check = [&] { job.ThrowIfCancelled(); };
   const Index grain = std::clamp<Index>(static_cast<Index>(3e8 / sampler.work()), 1, 256);
   Buffer<int32_t> counts(rows);
@@ -27,31 +28,41 @@ void Simulate(const Sampler& sampler, const std::string& sampler_key, Index rows
   });
   marginals.by_row = Buffer<double>(rows);
   double total = 0;
-  for (Index row = 0; row < rows; ++row) {
+  for (Index i = 0; i < target.support_size(); ++i) {
+    const Index row = target.SupportRow(i);
     marginals.by_row[row] = static_cast<double>(counts[row]) / draws;
     const double variance = (1 - marginals.by_row[row]) / std::max(counts[row], 1);
     total += variance;
     marginals.worst_error = std::max(marginals.worst_error, std::sqrt(variance));
   }
-  marginals.error = std::sqrt(total / rows);
+  marginals.error = std::sqrt(total / target.support_size());
 }
 
 }  // namespace
 
-Marginals Marginals::Of(const Sampler& sampler, const std::string& sampler_key,
+Marginals Marginals::Of(const Sampler& sampler, const std::string& sampler_key, const Scope& scope,
                         const Target& target, Index batch_size, Index draws, Job& job) {
   // Relative to k / N. Less is the rounding error of a probability of 0.
   constexpr double kNegligible = 1e-12;
   Marginals marginals;
-  marginals.even = static_cast<double>(batch_size) / target.rows();
+  marginals.even =
+      static_cast<double>(batch_size) / (scope.subset ? scope.subset->size() : target.rows());
   if (auto exact = sampler.ExactMarginals(job)) {
     marginals.by_row = std::move(*exact);
+    if (marginals.by_row.empty() && target.support_size() < target.rows()) {
+      marginals.by_row = Buffer<double>(target.rows());
+      for (Index i = 0; i < target.support_size(); ++i) {
+        marginals.by_row[target.SupportRow(i)] =
+            static_cast<double>(batch_size) / target.support_size();
+      }
+    }
   } else {
     marginals.draws = draws;
-    Simulate(sampler, sampler_key, target.rows(), batch_size, marginals, job);
+    Simulate(sampler, sampler_key, target, batch_size, marginals, job);
   }
   for (Index row = marginals.by_row.size() - 1; row >= 0; --row) {
     if (marginals.by_row[row] > kNegligible * marginals.even) continue;
+    if (scope.subset && !scope.subset->Has(row)) continue;
     if (sampler.reaches_support() && target.Probability(row) > 0) continue;
     ++marginals.unreached;
     marginals.first_unreached = row;

@@ -7,8 +7,8 @@ namespace varibatch {
 // Each row's probability of being in a batch: exact where the method has a closed form, and
 // otherwise its frequency in simulated batches.
 struct Marginals {
-  static Marginals Of(const Sampler& sampler, const std::string& sampler_key, const Target& target,
-                      Index batch_size, Index draws, Job& job);
+  static Marginals Of(const Sampler& sampler, const std::string& sampler_key, const Scope& scope,
+                      const Target& target, Index batch_size, Index draws, Job& job);
 
   double Probability(Index row) const { return by_row.empty() ? even : by_row[row]; }
   // k / (N * probability). One over a frequency is biased upward, so a row counts once more.
@@ -18,14 +18,14 @@ struct Marginals {
                                          : even * (draws + 1) / (probability * draws + 1));
   }
   void Report(Approximation& approximation) const;
-  // Refuses if some rows can never be drawn, so that no weights are unbiased.
+  // Refuses if some of the scope's rows can never be drawn, so that no weights are unbiased.
   void RequireEveryRow() const;
 
   auto Fields() {
     return std::tie(even, by_row, draws, error, worst_error, unreached, first_unreached);
   }
 
-  // k / N, which every row has if `by_row` is empty.
+  // k / N, where N counts the scope's rows. Every row has that probability if `by_row` is empty.
   double even = 0;
   Buffer<double> by_row;
   // 0 if exact.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -18,11 +19,19 @@ struct Method {
   KernelType default_kernel = KernelType::kRbf;
   // If not, SamplerSetup::kernel() must not be called.
   bool uses_kernel = true;
+  // If not, it does without its kernel on a dataset that has no features.
+  bool needs_features = true;
   bool takes_target = true;
   bool takes_signals = false;
+  // If not, rows that repeat a value of Scope::distinct are replaced after it has drawn them.
+  bool keeps_distinct = false;
   // Raised by any change to the method's batches. `make` goes on serving the earlier revisions.
-  int newest_revision = 1;
+  // Revision 2 changed every method's epochs under a mask, and its default for many classes.
+  int newest_revision = 2;
   SamplerPointer (*make)(const SamplerSetup& setup) = nullptr;
+  // For SelectRows, if the method has an order of choice. Returns how many of `chosen` it filled.
+  Index (*select)(const SamplerSetup& setup, std::span<const Index> given,
+                  std::span<Index> chosen) = nullptr;
 };
 
 }  // namespace varibatch

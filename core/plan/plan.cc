@@ -2,56 +2,19 @@
 
 #include <algorithm>
 
-#include "core/base/error.h"
-#include "core/data/signals.h"
+#include "core/plan/distinct_rows.h"
 #include "core/plan/marginals.h"
 #include "core/plan/method.h"
+#include "core/plan/parts.h"
 #include "core/plan/plan_id.h"
 #include "core/plan/quadrature.h"
-#include "core/simd/permutation.h"
+#include "core/steps/lengths.h"
 
 namespace varibatch {
 namespace {
 
 constexpr Option<Index> kMarginalDraws{
     .name = "marginal_draws", .lowest = 1, .highest = 1'000'000'000, .in_plan_id = false};
-
-std::vector<AnyOption> OptionsOf(const Method& method) {
-  std::vector<AnyOption> options = {kMarginalDraws};
-  options.insert(options.end(), method.options.begin(), method.options.end());
-  return options;
-}
-
-void RefuseWhatTheMethodLacks(const SamplerSpec& spec) {
-  const Method& method = *spec.method;
-  if (spec.revision < 1 || spec.revision > method.newest_revision) {
-    Fail(Reason::kInvalidRequest, "revision is ", spec.revision, ", and this server's newest of ",
-         method.name, " is ", method.newest_revision,
-         "; use one from 1 to that, or upgrade the server");
-  }
-  if (spec.signals && !method.takes_signals) {
-    Fail(Reason::kInvalidRequest, method.name, " takes no signals; use herded_epochs");
-  }
-}
-
-void Validate(const Dataset& dataset, const SamplerSpec& spec) {
-  constexpr Index kLargestBatch = Index{1} << 23;
-  if (spec.batch_size < 1 || spec.batch_size > dataset.rows()) {
-    Fail(Reason::kInvalidRequest, "batch_size is ", spec.batch_size, " and the dataset has ",
-         dataset.rows(), " rows; use a batch_size from 1 to ", dataset.rows());
-  }
-  if (dataset.rows() > Permutation::kLargestSize) {
-    Fail(Reason::kLimitExceeded, "the dataset has ", dataset.rows(), " rows, above the limit of ",
-         Permutation::kLargestSize, "; split it");
-  }
-  RequireRange("batch_size", spec.batch_size, 1, kLargestBatch);
-  RefuseWhatTheMethodLacks(spec);
-  if (spec.signals && spec.signals->kept.rows != dataset.rows()) {
-    Fail(Reason::kInvalidRequest, "the signals have ", spec.signals->kept.rows,
-         " rows and the dataset has ", dataset.rows(), "; use signals of this dataset");
-  }
-  Kernel::Validate(dataset, spec.kernel, spec.method->default_kernel);
-}
 
 // As many steps as take a few milliseconds and fill a modest message.
 Index SpanLength(double work, Index batch_size) {
@@ -62,65 +25,57 @@ Index SpanLength(double work, Index batch_size) {
 }  // namespace
 
 std::shared_ptr<const Plan> Plan::Prepare(const std::shared_ptr<const Dataset>& dataset,
-                                          SamplerSpec spec, bool report_mmd, Job& job) {
-  Validate(*dataset, spec);
-  const std::vector<AnyOption> declared = OptionsOf(*spec.method);
-  spec.options.Resolve(spec.method->name, declared);
+                                          SamplerSpec spec, bool report_mmd, Job& job,
+                                          std::optional<Index> world_size) {
   const std::shared_ptr<Plan> plan(new Plan);
-  plan->dataset_ = dataset;
+  plan->spec_ = std::move(spec);
   plan->report_mmd_ = report_mmd;
-  plan->target_ = std::make_shared<Target>(dataset, spec.target, job);
-  const Target& target = *plan->target_;
-  if (spec.target.kind != TargetKind::kData && !spec.method->takes_target) {
-    Fail(Reason::kInvalidRequest, spec.method->name,
-         " represents no distribution, so it takes no target; leave the target out, or use kdpp "
-         "or herding");
+  const Method& method = *plan->spec_.method;
+  const bool measures = report_mmd || plan->spec_.weights == Weighting::kQuadrature;
+  const Preparation& prepared = plan->prepared_.emplace(
+      dataset, plan->spec_,
+      std::vector<AnyOption>{kMarginalDraws, kDistinct, kLength, kMicroBatches, kMaxTokens},
+      measures, job);
+  const SamplerSetup setup = prepared.SetupFor(plan->spec_, plan->approximation_, job);
+  CheckLengths(setup);
+  plan->sampler_ = method.make(setup);
+  if (!prepared.scope.distinct.empty() && !method.keeps_distinct) {
+    plan->sampler_ = WithDistinctValues(plan->sampler_, setup);
   }
-  if (spec.batch_size > target.support_size()) {
-    Fail(Reason::kInvalidRequest, "batch_size is ", spec.batch_size, " but the target gives only ",
-         target.support_size(), " rows a positive weight; use a smaller batch");
-  }
-  plan->schedule_ = {dataset->rows(), spec.batch_size};
-
-  const bool quadrature = spec.weights == Weighting::kQuadrature;
-  const bool kernel_matters = spec.method->uses_kernel || quadrature;
-  std::unique_ptr<const Kernel> kernel;
-  if (kernel_matters || report_mmd) {
-    kernel = std::make_unique<Kernel>(dataset, spec.kernel, spec.method->default_kernel, job);
-    spec.kernel = kernel->spec();
-  }
-  const SamplerSetup setup{spec, plan->approximation_, target, plan->schedule_, kernel.get(), job};
-  plan->sampler_ = spec.method->make(setup);
   plan->work_ = plan->sampler_->work();
   job.RequireBatchWork(plan->work_, "use a smaller batch or the method stratified");
-  if (quadrature || report_mmd) {
-    plan->quadrature_ = std::make_shared<Quadrature>(*kernel, setup);
+  if (world_size) plan->micro_batches_ = PlanParts(*plan->sampler_, setup, *world_size);
+  if (measures) {
+    plan->quadrature_ = std::make_shared<Quadrature>(setup.kernel(), setup);
     plan->work_ += plan->quadrature_->work();
   }
-
-  plan->sampler_key_ =
-      SamplerKey(spec, declared, target.key(), kernel_matters ? kernel->key() : "");
-  plan->spec_ = std::move(spec);
-  Index draws = 0;
-  if (plan->spec_.weights == Weighting::kUnbiased) {
-    const auto marginals = plan->FindMarginals(job);
-    marginals->RequireEveryRow();
-    marginals->Report(plan->approximation_);
-    draws = marginals->draws;
-    if (draws > 0) plan->spec_.options.Set(kMarginalDraws, draws);
-    if (!marginals->by_row.empty()) plan->marginals_ = marginals;
-  }
-  plan->id_ = PlanId(plan->spec_, plan->sampler_key_, draws);
-  plan->rounds_ = std::make_unique<Rounds>(plan->id_);
+  plan->Identify(job);
+  plan->rounds_ = std::make_unique<Rounds>(plan->id_, plan->sampler_->round_bytes());
   return plan;
+}
+
+// The id depends on how the weights were estimated, so they are found here.
+void Plan::Identify(Job& job) {
+  sampler_key_ = SamplerKey(spec_, *prepared_);
+  Index draws = 0;
+  if (spec_.weights == Weighting::kUnbiased) {
+    const auto marginals = FindMarginals(job);
+    marginals->RequireEveryRow();
+    marginals->Report(approximation_);
+    draws = marginals->draws;
+    if (draws > 0) spec_.options.Set(kMarginalDraws, draws);
+    if (!marginals->by_row.empty()) marginals_ = marginals;
+  }
+  id_ = PlanId(spec_, sampler_key_, draws);
 }
 
 std::shared_ptr<const Marginals> Plan::FindMarginals(Job& job) const {
   const Index draws =
       spec_.options.Find(kMarginalDraws)
-          .value_or(std::clamp<Index>(200 * schedule_.steps_per_epoch(), 20'000, 500'000));
+          .value_or(std::clamp<Index>(200 * schedule().steps_per_epoch(), 20'000, 500'000));
   return job.Share(absl::StrCat(sampler_key_, "/marginals:", draws), [&] {
-    return Marginals::Of(*sampler_, sampler_key_, *target_, spec_.batch_size, draws, job);
+    return Marginals::Of(*sampler_, sampler_key_, prepared_->scope, prepared_->target,
+                         spec_.batch_size, draws, job);
   });
 }
 
@@ -154,6 +109,7 @@ Batches Plan::DrawRows(StepRange steps, const DrawContext& context) const {
 Batches Plan::Draw(StepRange steps, const CancellationCheck& check) const {
   const DrawContext context(Random(spec_.seed), *rounds_, check);
   Batches batches = DrawRows(steps, context);
+  if (const Attribute* length = prepared_->scope.length) SortByLength(*length, batches);
   if (marginals_) {
     batches.weights.reserve(batches.indices.size());
     for (const Index row : batches.indices)

@@ -6,15 +6,15 @@
 #include "core/base/job.h"
 #include "core/data/dataset.h"
 #include "core/plan/draw_context.h"
-#include "core/plan/schedule.h"
+#include "core/plan/preparation.h"
 #include "core/plan/spec.h"
 #include "core/steps/batches.h"
+#include "core/steps/micro_batches.h"
 
 namespace varibatch {
 
 class Quadrature;
 class Sampler;
-class Target;
 struct Marginals;
 
 // A specification resolved against a dataset and ready to draw. Immutable and thread-safe.
@@ -24,17 +24,19 @@ class Plan {
   static constexpr Index kStepLimit = Index{1} << 62;
 
   // Validates the specification and prepares what it needs, sharing the costly parts through
-  // `job`. Cheap when they exist.
+  // `job`. Cheap when they exist. Without a world size, it plans no micro-batches.
   static std::shared_ptr<const Plan> Prepare(const std::shared_ptr<const Dataset>& dataset,
-                                             SamplerSpec spec, bool report_mmd, Job& job);
+                                             SamplerSpec spec, bool report_mmd, Job& job,
+                                             std::optional<Index> world_size = std::nullopt);
 
   // Equal ids mean equal indices and weights. report_mmd is no part of it.
   const std::string& id() const { return id_; }
   // With every default that applies filled in.
   const SamplerSpec& spec() const { return spec_; }
   const Approximation& approximation() const { return approximation_; }
-  const Dataset& dataset() const { return *dataset_; }
-  const Schedule& schedule() const { return schedule_; }
+  const Dataset& dataset() const { return *prepared_->dataset; }
+  const Schedule& schedule() const { return prepared_->schedule; }
+  const MicroBatches& micro_batches() const { return micro_batches_; }
   // The usual cost of a batch, in multiply-adds.
   double work() const { return work_; }
 
@@ -51,18 +53,18 @@ class Plan {
 
  private:
   Plan() = default;
+  void Identify(Job& job);
   Batches DrawRows(StepRange steps, const DrawContext& context) const;
 
-  std::shared_ptr<const Dataset> dataset_;
+  std::optional<Preparation> prepared_;
   SamplerSpec spec_;
-  Schedule schedule_;
+  MicroBatches micro_batches_;
   Approximation approximation_;
   // Names all that decides the distribution of a batch's rows.
   std::string sampler_key_;
   std::string id_;
   bool report_mmd_ = false;
   double work_ = 0;
-  std::shared_ptr<const Target> target_;
   std::shared_ptr<const Sampler> sampler_;
   std::shared_ptr<const Marginals> marginals_;
   std::shared_ptr<const Quadrature> quadrature_;

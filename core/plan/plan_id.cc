@@ -27,17 +27,26 @@ T TakeFixedOption(std::string_view name, const SamplerSpec& spec, std::vector<An
   return spec.options.Get(Option<T>{name, T{0}});
 }
 
+// Empty where no kernel decides the batches or their weights.
+std::string KernelKey(const SamplerSpec& spec, const Preparation& prepared) {
+  if (!spec.method->uses_kernel && spec.weights != Weighting::kQuadrature) return "";
+  if (prepared.kernel) return prepared.kernel->key();
+  return spec.kernel.label_weight > 0 ? "classes" : "";
+}
+
 }  // namespace
 
-std::string SamplerKey(const SamplerSpec& spec, std::span<const AnyOption> declared,
-                       std::string_view target_key, std::string_view kernel_key) {
-  std::vector<AnyOption> others(declared.begin(), declared.end());
+std::string SamplerKey(const SamplerSpec& spec, const Preparation& prepared) {
+  std::vector<AnyOption> others = prepared.declared;
   const auto radius = TakeFixedOption<double>("radius", spec, others);
   const auto pool = TakeFixedOption<Index>("pool", spec, others);
   const auto cells = TakeFixedOption<Index>("cells", spec, others);
-  return absl::StrCat(target_key, "/", kernel_key, "/", spec.method->name, ":", spec.batch_size,
-                      ":", ExactText(radius), ":", pool, ":", cells, ":",
+  // Equal classes give the data's target, but are still used up one by one.
+  const bool by_class = !prepared.as_first_released && spec.target.kind == TargetKind::kBalanced;
+  return absl::StrCat(prepared.target.key(), "/", KernelKey(spec, prepared), "/", spec.method->name,
+                      ":", spec.batch_size, ":", ExactText(radius), ":", pool, ":", cells, ":",
                       spec.signals ? spec.signals->id : "", spec.options.IdText(others),
+                      prepared.scope.attributes_key, by_class ? "/by-class" : "",
                       RevisionSuffix(spec.revision));
 }
 

@@ -1,20 +1,16 @@
 #pragma once
 
-#include <optional>
-#include <span>
 #include <string>
 #include <string_view>
 
-#include "core/plan/spec.h"
+#include "core/plan/preparation.h"
 
 // Plan ids are in users' checkpoints, so the text that is hashed here never changes for a
-// specification that was released. That includes the keys of targets and kernels.
+// specification that was released. That includes the keys of targets, scopes and kernels.
 namespace varibatch {
 
-// Names all that decides the distribution of a batch's rows. `kernel_key` is empty if no kernel
-// does.
-std::string SamplerKey(const SamplerSpec& spec, std::span<const AnyOption> declared,
-                       std::string_view target_key, std::string_view kernel_key);
+// Names all that decides the distribution of a batch's rows.
+std::string SamplerKey(const SamplerSpec& spec, const Preparation& prepared);
 
 // 32 hexadecimal digits, and from the second revision on "-r" and the revision. `draws` is the
 // number of batches that the weights were estimated from.

@@ -4,6 +4,7 @@
 
 #include "absl/base/no_destructor.h"
 #include "absl/strings/str_cat.h"
+#include "core/base/memory_budget.h"
 
 namespace varibatch {
 
@@ -29,6 +30,14 @@ std::shared_ptr<Rounds::Slot> Rounds::SlotFor(const std::string& key) {
   std::shared_ptr<Slot> slot = known.lock();
   if (!slot) known = slot = std::make_shared<Slot>();
   return slot;
+}
+
+Rounds::Rounds(std::string sequence, Index bytes) : sequence_(std::move(sequence)) {
+  if (bytes == 0) return;
+  reservation_ = SlotFor(sequence_);
+  Slot& slot = *reservation_;
+  const absl::MutexLock lock(slot.mutex);
+  if (!slot.value) slot.value = ReserveMemory(bytes);
 }
 
 Rounds::Value Rounds::Get(Index round, const std::function<Value()>& build) {

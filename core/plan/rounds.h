@@ -17,8 +17,9 @@ class Rounds {
  public:
   using Value = std::shared_ptr<const void>;
 
-  // `sequence` names all that a round depends on but its number.
-  explicit Rounds(std::string sequence) : sequence_(std::move(sequence)) {}
+  // `sequence` names all that a round depends on but its number. `bytes` are reserved for the
+  // rounds, once for all holders, so that the turn of a round does not fail for memory.
+  Rounds(std::string sequence, Index bytes);
 
   // Calls `build` unless somebody holds the round. Waits while another thread builds it.
   Value Get(Index round, const std::function<Value()>& build);
@@ -28,6 +29,7 @@ class Rounds {
   static std::shared_ptr<Slot> SlotFor(const std::string& key);
 
   const std::string sequence_;
+  std::shared_ptr<Slot> reservation_;
   absl::Mutex mutex_;
   // By the round's parity.
   std::array<std::shared_ptr<Slot>, 2> held_ ABSL_GUARDED_BY(mutex_);

@@ -26,10 +26,17 @@ class Sampler {
   // If batches are computed together, those that are with this step. Draw then takes exactly them.
   virtual std::optional<StepRange> PoolOf(Index /*step*/) const { return std::nullopt; }
 
-  // Each row's probability of being in a batch, if it has a closed form. Empty means k / N for all.
+  // Each row's probability of being in a batch, if it has a closed form. Empty means the same for
+  // every row of the target's support.
   virtual std::optional<Buffer<double>> ExactMarginals(Job& /*job*/) const { return std::nullopt; }
   // Whether every row in the target's support can be drawn, even if no simulation has drawn it.
   virtual bool reaches_support() const { return false; }
+
+  // The memory that the rounds of DrawContext::ShareRound take at most, to be reserved for them.
+  virtual Index round_bytes() const { return 0; }
+  // If it stratifies by length, a length for each place of a sorted batch that no row there
+  // exceeds.
+  virtual std::span<const double> LengthBounds() const { return {}; }
 };
 
 // What a method is made from. It sets the defaults that depend on the data, and reports its own
@@ -39,8 +46,13 @@ struct SamplerSetup {
 
   SamplerSpec& spec;
   Approximation& approximation;
+  const Dataset& dataset;
+  const Scope& scope;
   const Target& target;
   const Schedule& schedule;
+  // Revision 1, asked for nothing that it was released without.
+  bool as_first_released;
+  // Null if the method uses no kernel, or does without one.
   const Kernel* optional_kernel;
   Job& job;
 };

@@ -3,11 +3,13 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "core/base/types.h"
 #include "core/kernel/kernel_spec.h"
 #include "core/plan/option.h"
+#include "core/plan/row_subset.h"
 
 // What a caller asks for. proto/varibatch/v1/sampler.proto defines each field and its default.
 namespace varibatch {
@@ -20,8 +22,10 @@ enum class TargetKind : uint8_t { kData, kBalanced, kFlat, kCustom };
 struct TargetSpec {
   TargetKind kind = TargetKind::kData;
   std::optional<double> flat_bandwidth;
-  // For kCustom. Left out of a resolved specification.
+  // For kCustom, one of these three. The first is left out of a resolved specification.
   std::vector<double> row_weights;
+  std::string weights_id{};
+  std::string attribute{};
 };
 
 // The numbers are in plan ids.
@@ -38,6 +42,8 @@ struct SamplerSpec {
   Weighting weights = Weighting::kNone;
   // With as many rows as the dataset.
   std::shared_ptr<const Signals> signals;
+  // Left out of a resolved specification.
+  std::optional<RowSubsetSpec> rows;
   // Every other field of the message, and those of the method's own.
   OptionValues options;
 };

@@ -4,32 +4,20 @@
 #include <numeric>
 
 #include "core/kernel/tree.h"
+#include "core/plan/apportion.h"
 
 namespace varibatch {
 namespace {
-
-constexpr Index kUnit = Index{1} << 38;
 
 // By row: lengths of at most a unit, in proportion to the target, that sum to `size` units.
 Buffer<Index> Lengths(const Target& target, Index size) {
   Buffer<Index> rows = target.Support();
   const auto by_weight = [&](Index row) { return std::pair(-target.Probability(row), row); };
   std::ranges::sort(rows, {}, by_weight);
-  // Summed from the smallest, so that a few dominant rows cannot swamp the rest.
-  Buffer<double> remaining(rows.size() + 1);
-  for (Index i = rows.size() - 1; i >= 0; --i) {
-    remaining[i] = remaining[i + 1] + target.Probability(rows[i]);
-  }
-  // Each row takes its share of what is left, which absorbs both the cap and the rounding.
   Buffer<Index> lengths(target.rows());
-  Index left = size * kUnit;
-  for (Index i = 0; i < rows.size(); ++i) {
-    const Index later = rows.size() - 1 - i;
-    const auto share =
-        static_cast<Index>(target.Probability(rows[i]) / remaining[i] * static_cast<double>(left));
-    const Index least = std::max<Index>(1, left - std::min(later, size) * kUnit);
-    left -= lengths[rows[i]] = std::min({std::max(share, least), kUnit, left - later});
-  }
+  Apportion(
+      rows, size * kUnit, [&](Index row) { return target.Probability(row); },
+      [](Index /*row*/) { return kUnit; }, [&](Index row, Index length) { lengths[row] = length; });
   return lengths;
 }
 

@@ -1,104 +1,150 @@
 #include "core/plan/target.h"
 
-#include <cmath>
-#include <numeric>
-
 #include "core/base/error.h"
 #include "core/base/hash.h"
 #include "core/kernel/density.h"
+#include "core/plan/target_weights.h"
 
 namespace varibatch {
 namespace {
 
-Buffer<double> BalancedWeights(const Dataset& dataset) {
-  if (dataset.labels.empty()) {
-    Fail(Reason::kLabelsRequired,
-         "target balanced needs labels; load the dataset with labels or use target flat");
-  }
-  Buffer<double> weights(dataset.rows());
-  for (Index row = 0; row < dataset.rows(); ++row) {
-    weights[row] = 1 / static_cast<double>(dataset.labels.sizes[dataset.ClassOf(row)]);
-  }
-  return weights;
+std::string TargetKey(const Dataset& dataset, std::string_view name) {
+  return absl::StrCat(dataset.labelled_id, "/target:", name);
 }
 
-Buffer<double> FlatWeights(const Kernel& kernel, Job& job) {
-  Buffer<double> weights = Density(kernel, job);
-  const auto rows = static_cast<double>(weights.size());
-  // Without a floor, a few outliers would take all the probability.
-  const double floor =
-      std::max(0.01 * std::accumulate(weights.begin(), weights.end(), 0.0), 1.0) / rows;
-  for (double& weight : weights) weight = 1 / (weight + floor);
-  return weights;
-}
-
-Buffer<double> CustomWeights(std::span<const double> weights, Index rows) {
-  if (std::ssize(weights) != rows) {
-    Fail(Reason::kInvalidRequest, "the target has ", weights.size(), " weights for ", rows,
-         " rows; give one for each row");
+std::string CustomName(const Dataset& dataset, const TargetSpec& spec) {
+  const int ways = static_cast<int>(!spec.row_weights.empty()) +
+                   static_cast<int>(!spec.weights_id.empty()) +
+                   static_cast<int>(!spec.attribute.empty());
+  if (ways > 1) {
+    Fail(Reason::kInvalidRequest,
+         "the target has more than one of row_weights, an id and an attribute; give one");
   }
-  for (Index row = 0; row < rows; ++row) {
-    if (std::isfinite(weights[row]) && weights[row] >= 0) continue;
-    Fail(Reason::kInvalidRequest, "the target's weight for row ", row, " is ", weights[row],
-         "; weights must be finite and not negative");
+  if (!spec.attribute.empty()) {
+    return "attribute:" + dataset.FindAttribute("the target", spec.attribute).id;
   }
-  if (std::ranges::max(weights) == 0) {
-    Fail(Reason::kInvalidRequest, "the target's weights are all 0; make some positive");
+  if (spec.weights_id.empty()) return "custom:" + HashValues<double>(spec.row_weights);
+  // Other text could name another structure.
+  if (spec.weights_id.find_first_not_of("0123456789abcdef") != std::string::npos) {
+    Fail(Reason::kInvalidRequest, "the target's id is not one that UploadTarget gives");
   }
-  return Buffer<double>::CopyOf(weights);
+  return "custom:" + spec.weights_id;
 }
 
 }  // namespace
 
-Target::Target(const std::shared_ptr<const Dataset>& dataset, TargetSpec& spec, Job& job)
-    : rows_(dataset->rows()) {
+Target::Target(const std::shared_ptr<const Dataset>& dataset, TargetSpec& spec, Job& job,
+               const Scope& scope)
+    : rows_(dataset->rows()), subset_(scope.subset), sources_(scope.sources) {
   const auto share = [&](std::string_view name, const std::function<Buffer<double>()>& weights) {
-    key_ = absl::StrCat(dataset->labelled_id, "/target:", name);
-    masses_ = job.Share(key_, [&] { return Normalize(weights()); });
+    key_ = TargetKey(*dataset, name) + scope.target_key;
+    masses_ = job.Share(key_, [&] { return Normalize(WithinScope(weights(), scope)); });
   };
   switch (spec.kind) {
     case TargetKind::kData:
-      share("data", [] { return Buffer<double>(); });
+      key_ = TargetKey(*dataset, "data") + scope.target_key;
+      masses_ = job.Share(key_, [&] { return OfData(rows_, scope); });
       break;
     case TargetKind::kBalanced:
-      share("balanced", [&] { return BalancedWeights(*dataset); });
+      share("balanced", [&] { return BalancedWeights(*dataset, scope); });
       break;
     case TargetKind::kFlat: {
       const Kernel kernel = DensityKernel(dataset, spec.flat_bandwidth, job);
       spec.flat_bandwidth = kernel.spec().bandwidth;
-      share("flat:" + kernel.key(), [&] { return FlatWeights(kernel, job); });
+      share("flat:" + kernel.key(), [&] { return FlatWeights(kernel, scope, job); });
       break;
     }
-    case TargetKind::kCustom:
-      share("custom:" + HashValues<double>(spec.row_weights),
-            [&] { return CustomWeights(spec.row_weights, rows_); });
+    case TargetKind::kCustom: {
+      const std::string name = CustomName(*dataset, spec);
+      key_ = TargetKey(*dataset, name);
+      masses_ = ShareCustom(*dataset, key_, spec, job);
       spec.row_weights = std::vector<double>();
-      break;
+      if (scope.target_key.empty()) break;
+      share(name, [this, whole = masses_] {
+        Buffer<double> weights(rows_);
+        for (Index row = 0; row < rows_; ++row) {
+          weights[row] = whole->by_row.empty() ? 1 : whole->by_row[row];
+        }
+        return weights;
+      });
+    }
   }
-  if (even()) key_ = dataset->labelled_id + "/target:data";
+  if (even()) key_ = TargetKey(*dataset, "data");
+}
+
+std::shared_ptr<const Target::Masses> Target::ShareCustom(const Dataset& dataset,
+                                                          const std::string& key,
+                                                          const TargetSpec& spec, Job& job) {
+  return job.Share(key, [&] {
+    if (!spec.weights_id.empty()) {
+      Fail(Reason::kTargetNotFound,
+           "this server does not hold the target's weights for this "
+           "dataset, or no longer; upload them again");
+    }
+    Buffer<double> weights =
+        spec.attribute.empty()
+            ? Buffer<double>::CopyOf(spec.row_weights)
+            : AttributeWeights(dataset.FindAttribute("the target", spec.attribute));
+    CheckWeights(weights, dataset.rows());
+    return Normalize(std::move(weights));
+  });
+}
+
+std::string Target::Hold(const Dataset& dataset, Buffer<double> weights, Job& job) {
+  CheckWeights(weights, dataset.rows());
+  std::string id = HashValues<double>(weights);
+  job.Share(TargetKey(dataset, "custom:" + id), [&] { return Normalize(std::move(weights)); });
+  return id;
+}
+
+Target::Masses Target::OfData(Index rows, const Scope& scope) {
+  Masses masses;
+  if (scope.target_key.empty()) return masses;
+  masses.support = AdmittedRows(rows, scope);
+  if (!scope.shares) return masses;
+  masses.level = false;
+  masses.by_source = Buffer<double>(scope.shares->size());
+  for (Index row = 0; row < rows; ++row) {
+    if (scope.Admits(row)) ++masses.by_source[scope.sources->codes[row]];
+  }
+  RequireEverySource(masses.by_source, scope);
+  for (Index source = 0; source < scope.shares->size(); ++source) {
+    double& mass = masses.by_source[source];
+    if (mass > 0) mass = (*scope.shares)[source] / mass;
+  }
+  return masses;
 }
 
 Target::Masses Target::Normalize(Buffer<double> weights) {
   if (std::ranges::adjacent_find(weights, std::not_equal_to()) == weights.end()) return {};
   // Dividing by the largest first keeps the sum finite.
   const double largest = std::ranges::max(weights);
+  Masses masses;
+  masses.level = std::ranges::all_of(weights, [&](double x) { return x == 0 || x == largest; });
   double total = 0;
   for (double& weight : weights) total += weight /= largest;
   for (double& weight : weights) weight /= total;
-  Masses masses;
   if (const Index zeros = std::ranges::count(weights, 0.0); zeros > 0) {
-    masses.support = Buffer<Index>(weights.size() - zeros);
-    Index* next = masses.support.data();
+    masses.support = Buffer<int32_t>(weights.size() - zeros);
+    int32_t* next = masses.support.data();
     for (Index row = 0; row < weights.size(); ++row) {
-      if (weights[row] > 0) *next++ = row;
+      if (weights[row] > 0) *next++ = static_cast<int32_t>(row);
     }
   }
   masses.by_row = std::move(weights);
   return masses;
 }
 
+Buffer<double> Target::Probabilities() const {
+  Buffer<double> probabilities(even() ? 0 : rows_);
+  for (Index row = 0; row < probabilities.size(); ++row) probabilities[row] = Probability(row);
+  return probabilities;
+}
+
 Buffer<Index> Target::Support() const {
-  return masses_->support.empty() ? Iota(rows_) : Buffer<Index>::CopyOf(masses_->support);
+  Buffer<Index> support(support_size());
+  for (Index i = 0; i < support.size(); ++i) support[i] = SupportRow(i);
+  return support;
 }
 
 }  // namespace varibatch

@@ -6,23 +6,36 @@
 
 #include "core/base/job.h"
 #include "core/data/dataset.h"
+#include "core/plan/scope.h"
 #include "core/plan/spec.h"
 
 namespace varibatch {
 
-// The distribution over rows that batches represent. Cheap to copy, and thread-safe.
+// The distribution over rows that batches represent. It refers to the dataset. Cheap to copy, and
+// thread-safe.
 class Target {
  public:
-  // Validates `spec` and fills in its defaults.
-  Target(const std::shared_ptr<const Dataset>& dataset, TargetSpec& spec, Job& job);
+  // Validates `spec` and fills in its defaults. Only rows that `scope` admits have a probability,
+  // and each source has its share.
+  Target(const std::shared_ptr<const Dataset>& dataset, TargetSpec& spec, Job& job,
+         const Scope& scope = {});
 
-  // Whether all rows are equally likely, however that was asked for.
-  bool even() const { return masses_->by_row.empty(); }
-  // By row; empty if even.
-  std::span<const double> probabilities() const { return masses_->by_row; }
+  // Keeps a weight for each row among the shared structures, and returns TargetSpec::weights_id.
+  static std::string Hold(const Dataset& dataset, Buffer<double> weights, Job& job);
+
+  // Whether all rows of the support are equally likely, however that was asked for.
+  bool level() const { return masses_->level; }
+  // The same, where the support is every row.
+  bool even() const { return level() && masses_->support.empty(); }
+
   double Probability(Index row) const {
-    return even() ? 1 / static_cast<double>(rows_) : masses_->by_row[row];
+    if (!masses_->by_row.empty()) return masses_->by_row[row];
+    if (subset_ && !subset_->Has(row)) return 0;
+    return masses_->by_source.empty() ? 1 / static_cast<double>(support_size())
+                                      : masses_->by_source[sources_->codes[row]];
   }
+  // By row; empty if even.
+  Buffer<double> Probabilities() const;
 
   // The support is the rows with a positive probability, in order.
   Index support_size() const { return masses_->support.empty() ? rows_ : masses_->support.size(); }
@@ -35,16 +48,24 @@ class Target {
 
  private:
   struct Masses {
-    auto Fields() { return std::tie(by_row, support); }
+    auto Fields() { return std::tie(by_row, by_source, support, level); }
 
-    Buffer<double> by_row;
+    // A row's probability is in one of these two, or neither if it is the same for all.
+    Buffer<double> by_row{};
+    Buffer<double> by_source{};
     // Empty if it is every row.
-    Buffer<Index> support;
+    Buffer<int32_t> support{};
+    bool level = true;
   };
   static Masses Normalize(Buffer<double> weights);
+  static Masses OfData(Index rows, const Scope& scope);
+  static std::shared_ptr<const Masses> ShareCustom(const Dataset& dataset, const std::string& key,
+                                                   const TargetSpec& spec, Job& job);
 
   Index rows_;
   std::string key_;
+  std::shared_ptr<const RowSubset> subset_;
+  const Attribute* sources_;
   std::shared_ptr<const Masses> masses_;
 };
 

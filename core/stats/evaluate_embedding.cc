@@ -9,6 +9,7 @@ namespace varibatch {
 namespace {
 
 Index CountPlaces(const Dataset& dataset, const EmbeddingQuery& query) {
+  dataset.RequireFeatures();
   if (query.rows.empty() == query.points.empty()) {
     Fail(Reason::kInvalidRequest, "give either rows or points at which to evaluate the embedding");
   }

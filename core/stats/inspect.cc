@@ -40,7 +40,7 @@ Inspection Inspect(const std::shared_ptr<const Dataset>& dataset, const SamplerS
   RequireRange("batches", count, 1,
                kMostIndices / std::clamp<Index>(spec.batch_size, 1, kMostIndices));
   Inspection inspection;
-  inspection.plan = Plan::Prepare(dataset, spec, true, job);
+  inspection.plan = Plan::Prepare(dataset, spec, dataset->has_features(), job);
   const Plan& plan = *inspection.plan;
   job.RequireWork(plan.work() * count, "inspect fewer batches");
 
@@ -56,17 +56,22 @@ Inspection Inspect(const std::shared_ptr<const Dataset>& dataset, const SamplerS
   }
 
   const Batches drawn = DrawSteps(plan, count, job);
-  inspection.mean_mmd = Mean(drawn.mmd);
   inspection.mean_filled = Mean(drawn.filled);
+  if (!dataset->has_features()) return inspection;
+  inspection.mean_mmd = Mean(drawn.mmd);
   inspection.pair_correlation =
       PairCorrelation(Kernel(dataset, plan.spec().kernel, KernelType::kRbf, job), drawn, job);
 
   SamplerSpec uniform;
   uniform.method = &FindMethod("uniform");
+  uniform.revision = std::min(spec.revision, uniform.method->newest_revision);
   uniform.batch_size = spec.batch_size;
   uniform.seed = spec.seed;
   uniform.kernel = plan.spec().kernel;
   uniform.target = spec.target;
+  uniform.rows = spec.rows;
+  if (const auto sources = spec.options.Find(kMixBy)) uniform.options.Set(kMixBy, *sources);
+  if (const auto shares = spec.options.Find(kMix)) uniform.options.Set(kMix, *shares);
   inspection.uniform_mean_mmd =
       Mean(DrawSteps(*Plan::Prepare(dataset, std::move(uniform), true, job), count, job).mmd);
   return inspection;

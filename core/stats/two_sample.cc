@@ -30,6 +30,8 @@ void CopyRows(const RowSet& set, Index size, float* out) {
 TestResult TestMmd(const RowSet& first, const RowSet& second, const TestOptions& options,
                    Job& job) {
   constexpr Index kFactorWidth = 128;
+  first.dataset->RequireFeatures();
+  second.dataset->RequireFeatures();
   const Index columns = first.dataset->columns();
   if (second.dataset->source_columns() != first.dataset->source_columns()) {
     Fail(Reason::kInvalidRequest, "the first set has ", first.dataset->source_columns(),

@@ -33,7 +33,7 @@ struct Batches {
   std::vector<Index> indices;
   // Empty where every weight is 1.
   std::vector<float> weights;
-  // By step: how many rows at the batch's end were added for diversity alone.
+  // By step: how many rows were put in because the method fell short. Samplers put them last.
   std::vector<Index> filled;
   // By step. Empty unless asked for.
   std::vector<double> mmd;

@@ -38,7 +38,24 @@ RankBatch RankSlicer::At(Index step) {
   if (!batches_.weights.empty()) batch.weights = Stride(batches_.Weights(step), shard_, weights_);
   batch.filled = batches_.filled[place];
   if (!batches_.mmd.empty()) batch.mmd = batches_.mmd[place];
+  CutIntoParts(batch);
   return batch;
+}
+
+void RankSlicer::CutIntoParts(RankBatch& batch) {
+  batch.part_ends = cutter_.Cut(batch.indices);
+  if (batch.part_ends.empty()) return;
+  part_weights_.resize(batch.indices.size());
+  Index row = 0;
+  for (const Index end : batch.part_ends) {
+    const double scale = static_cast<double>((end - row) * std::ssize(batch.part_ends)) /
+                         static_cast<double>(batch.indices.size());
+    for (; row < end; ++row) {
+      part_weights_[row] =
+          static_cast<float>(batch.weights.empty() ? scale : scale * batch.weights[row]);
+    }
+  }
+  batch.part_weights = part_weights_;
 }
 
 }  // namespace varibatch

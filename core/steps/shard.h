@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/steps/batches.h"
+#include "core/steps/micro_batches.h"
 
 namespace varibatch {
 
@@ -26,21 +27,30 @@ struct RankBatch {
   // These two are of the global batch.
   Index filled = 0;
   std::optional<double> mmd;
+  // With micro-batches, where each ends among the indices, and each row's weight within its own:
+  // the mean over the parts of their weighted means is the whole's.
+  std::span<const Index> part_ends;
+  std::span<const float> part_weights;
 };
 
-// Cuts a rank's parts out of global batches, which outlive it. For one thread.
+// Cuts a rank's rows out of global batches, which outlive it. For one thread.
 class RankSlicer {
  public:
-  RankSlicer(const Batches& batches, Shard shard) : batches_(batches), shard_(shard) {}
+  RankSlicer(const Batches& batches, Shard shard, MicroBatches parts = {})
+      : batches_(batches), shard_(shard), cutter_(parts) {}
 
   // Valid until the next call.
   RankBatch At(Index step);
 
  private:
+  void CutIntoParts(RankBatch& batch);
+
   const Batches& batches_;
   Shard shard_;
+  PartCutter cutter_;
   std::vector<Index> indices_;
   std::vector<float> weights_;
+  std::vector<float> part_weights_;
 };
 
 }  // namespace varibatch

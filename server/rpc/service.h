@@ -17,6 +17,11 @@ class Service final : public v1::VaribatchService::WithRawCallbackMethod_StreamB
 
   grpc::ServerWriteReactor<grpc::ByteBuffer>* StreamBatches(
       grpc::CallbackServerContext* context, const grpc::ByteBuffer* request) override;
+  grpc::Status SelectRows(grpc::ServerContext* context, const v1::SelectRowsRequest* request,
+                          v1::SelectRowsResponse* response) override;
+  grpc::Status UploadTarget(grpc::ServerContext* context,
+                            grpc::ServerReader<v1::UploadTargetRequest>* reader,
+                            v1::UploadTargetResponse* response) override;
 
   grpc::Status UploadDataset(grpc::ServerContext* context,
                              grpc::ServerReader<v1::UploadDatasetRequest>* reader,

@@ -18,7 +18,7 @@ constexpr std::array kMemberFields = {
     v1::SamplerSpec::kBatchSizeFieldNumber, v1::SamplerSpec::kSeedFieldNumber,
     v1::SamplerSpec::kKernelFieldNumber,    v1::SamplerSpec::kTargetFieldNumber,
     v1::SamplerSpec::kWeightsFieldNumber,   v1::SamplerSpec::kSignalsFieldNumber,
-    v1::SamplerSpec::kRevisionFieldNumber};
+    v1::SamplerSpec::kRevisionFieldNumber,  v1::SamplerSpec::kRowsFieldNumber};
 
 std::vector<const google::protobuf::FieldDescriptor*> SetFields(
     const google::protobuf::Message& message) {
@@ -105,7 +105,10 @@ v1::Target MessageOf(const TargetSpec& target) {
   v1::Target proto;
   if (target.kind == TargetKind::kData) proto.mutable_data();
   if (target.kind == TargetKind::kBalanced) proto.mutable_balanced();
-  if (target.kind == TargetKind::kCustom) proto.mutable_custom();
+  if (target.kind == TargetKind::kCustom) {
+    proto.mutable_custom()->set_id(target.weights_id);
+    proto.mutable_custom()->set_attribute(target.attribute);
+  }
   if (target.kind == TargetKind::kFlat) {
     v1::FlatTarget& flat = *proto.mutable_flat();
     if (target.flat_bandwidth) flat.set_bandwidth(*target.flat_bandwidth);
@@ -130,6 +133,8 @@ TargetSpec FromProto(const v1::Target& target) {
   spec.flat_bandwidth = If(target.flat().has_bandwidth(), target.flat().bandwidth());
   spec.row_weights.assign(target.custom().row_weights().begin(),
                           target.custom().row_weights().end());
+  spec.weights_id = target.custom().id();
+  spec.attribute = target.custom().attribute();
   return spec;
 }
 
@@ -146,6 +151,9 @@ SamplerSpec FromProto(const v1::SamplerSpec& spec, RevisionWish wish) {
   result.kernel = FromProto(spec.kernel());
   result.target = FromProto(spec.target());
   result.weights = WeightingOf(spec.weights());
+  if (const v1::RowSubset& rows = spec.rows(); spec.has_rows()) {
+    result.rows = {{rows.indices().begin(), rows.indices().end()}, rows.mask(), rows.mask_rows()};
+  }
   return result;
 }
 

@@ -33,6 +33,9 @@ class StreamReactor final : public grpc::ServerWriteReactor<grpc::ByteBuffer>, p
     try {
       call_.Authorize(tokens, Role::kReader);
       const v1::StreamBatchesRequest request = ParseRequest(bytes);
+      // gRPC would keep the bytes, with any weights or rows in them, for as long as the stream
+      // runs.
+      const_cast<grpc::ByteBuffer&>(bytes).Clear();
       call_.About(request.dataset());
       stream_ = engine.OpenStream(FromProto(request, call_.WantsNewestRevision()), *this);
     } catch (...) {

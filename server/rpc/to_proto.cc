@@ -21,6 +21,16 @@ v1::Approximation MessageOf(const Approximation& errors) {
   return proto;
 }
 
+// Reuses the message's arrays. With no weights given, they stay 1.
+void SetRows(Index step, std::span<const Index> indices, std::span<const float> weights,
+             v1::Batch& message) {
+  message.set_step(step);
+  message.mutable_indices()->resize(static_cast<int>(indices.size()), 0);
+  message.mutable_weights()->resize(static_cast<int>(indices.size()), 1);
+  std::ranges::copy(indices, message.mutable_indices()->mutable_data());
+  std::ranges::copy(weights, message.mutable_weights()->mutable_data());
+}
+
 grpc::StatusCode CodeOf(Reason reason) {
   switch (reason) {
     case Reason::kInvalidRequest:
@@ -63,8 +73,18 @@ v1::Plan ToProto(const Plan& plan) {
   *proto.mutable_spec() = ToProto(plan.spec());
   proto.set_rows(plan.dataset().rows());
   proto.set_steps_per_epoch(plan.schedule().steps_per_epoch());
+  proto.set_drawable_rows(plan.schedule().drawable_rows());
+  proto.set_micro_batches(plan.micro_batches().count);
   proto.set_content_id(plan.dataset().content_id);
   *proto.mutable_approximation() = MessageOf(plan.approximation());
+  return proto;
+}
+
+v1::SelectRowsResponse ToProto(const Selection& selection) {
+  v1::SelectRowsResponse proto;
+  proto.mutable_rows()->Assign(selection.rows.begin(), selection.rows.end());
+  proto.set_filled(selection.filled);
+  *proto.mutable_approximation() = MessageOf(selection.approximation);
   return proto;
 }
 
@@ -142,12 +162,13 @@ std::string EncodeBatches(RankSlicer& slicer, StepRange steps) {
   std::string bytes;
   for (Index step = steps.first; step < steps.last; ++step) {
     const RankBatch batch = slicer.At(step);
-    const auto rows = static_cast<int>(batch.indices.size());
-    message.set_step(step);
-    message.mutable_indices()->resize(rows, 0);
-    message.mutable_weights()->resize(rows, 1);
-    std::ranges::copy(batch.indices, message.mutable_indices()->mutable_data());
-    std::ranges::copy(batch.weights, message.mutable_weights()->mutable_data());
+    SetRows(step, batch.indices, batch.weights, message);
+    message.clear_parts();
+    for (Index start = 0; const Index end : batch.part_ends) {
+      SetRows(step, batch.indices.subspan(start, end - start),
+              batch.part_weights.subspan(start, end - start), *message.add_parts());
+      start = end;
+    }
     message.set_filled(batch.filled);
     if (batch.mmd) message.set_mmd(*batch.mmd);
     if (!response.AppendToString(&bytes)) Fail(Reason::kInternal, "a batch could not be encoded");

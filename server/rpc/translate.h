@@ -5,6 +5,7 @@
 #include <string>
 
 #include "core/plan/plan.h"
+#include "core/plan/selection.h"
 #include "core/stats/evaluate_embedding.h"
 #include "core/stats/inspect.h"
 #include "core/stats/significance.h"
@@ -28,6 +29,7 @@ void AddChunk(const v1::UploadDatasetRequest& request, Upload& upload);
 std::vector<float> ToFloats(std::string_view field, const std::string& bytes);
 
 v1::Plan ToProto(const Plan& plan);
+v1::SelectRowsResponse ToProto(const Selection& selection);
 v1::Progress ToProto(const Progress& progress);
 v1::DatasetInfo ToProto(const std::string& name, const Dataset& dataset, bool with_classes);
 v1::EvaluateMeanEmbeddingResponse ToProto(const EmbeddingValues& embedding);

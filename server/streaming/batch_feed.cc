@@ -24,9 +24,7 @@ constexpr Index kBytesForBatch = 48;
 // uncounted, so that someone else's large request cannot end a running stream.
 std::shared_ptr<void> ReserveIfLarge(Index batches, Index rows_each) {
   const Index bytes = batches * (kBytesForBatch + rows_each * kBytesForRow);
-  if (bytes <= 2 * kMessageBytes) return nullptr;
-  MemoryBudget::Global().Charge(static_cast<double>(bytes));
-  return {nullptr, [bytes](void*) { MemoryBudget::Global().Release(bytes); }};
+  return bytes <= 2 * kMessageBytes ? nullptr : ReserveMemory(bytes);
 }
 
 }  // namespace
@@ -133,13 +131,16 @@ void BatchFeed::Fill(Slot& slot, const Drawn& drawn) {
   Slot filled{.steps = slot.steps, .parts = {}, .failure = drawn.failure, .reservation = {}};
   Index bytes = 0;
   try {
-    const Index rows = shard_.RowsOf(plan_->spec().batch_size);
+    // Parts repeat the rows, and each is a small batch.
+    const Index parts = plan_->micro_batches().count;
+    const Index rows = shard_.RowsOf(plan_->spec().batch_size) * (parts > 0 ? 2 : 1) +
+                       parts * CeilDiv(kBytesForBatch, kBytesForRow);
     const Index stride = std::max<Index>(1, kMessageBytes / (kBytesForBatch + rows * kBytesForRow));
     if (drawn.batches) filled.reservation = ReserveIfLarge(slot.steps.size(), rows);
     for (Index first = slot.steps.first; drawn.batches && first < slot.steps.last;
          first += stride) {
       const StepRange steps{first, std::min(first + stride, slot.steps.last)};
-      RankSlicer slicer(*drawn.batches, shard_);
+      RankSlicer slicer(*drawn.batches, shard_, plan_->micro_batches());
       filled.parts.push_back({encode_(slicer, steps), steps.size()});
       bytes += std::ssize(filled.parts.back().bytes);
     }

@@ -41,7 +41,8 @@ void BatchStream::Start() {
 void BatchStream::Prepare() try {
   const Stopwatch stopwatch;
   request_.spec.signals = snapshots_.Find(*dataset_, request_.signals);
-  const auto plan = Plan::Prepare(dataset_, std::move(request_.spec), request_.report_mmd, job_);
+  const auto plan = Plan::Prepare(dataset_, std::move(request_.spec), request_.report_mmd, job_,
+                                  request_.shard.world_size);
   sampling_.metrics.PlanPrepared(plan->spec().method->name, stopwatch.seconds());
   if (!request_.required_plan_id.empty() && request_.required_plan_id != plan->id()) {
     Fail(Reason::kPlanChanged, "the plan here is ", plan->id(),

@@ -1,6 +1,7 @@
 #include "server/streaming/stream_request.h"
 
 #include "core/base/error.h"
+#include "core/plan/parts.h"
 #include "core/plan/plan.h"
 
 namespace varibatch::server {

@@ -10,7 +10,7 @@ namespace varibatch::server {
 
 // The StreamBatchesRequest message, which defines each field.
 struct StreamRequest {
-  // So many rows fit a message of 4 MiB, whatever their indices.
+  // So many rows fit a message of 4 MiB, whatever their indices. With parts, half as many.
   static constexpr Index kMostRowsForRank = 262'144;
 
   // Checks all that does not depend on the dataset; Plan::Prepare checks the rest.

@@ -9,24 +9,29 @@ namespace {
 
 class GradientKernel final : public PoolKernel {
  public:
-  GradientKernel(const Kernel& fallback, std::shared_ptr<const Signals> signals, Job& job)
-      : signals_(std::move(signals)),
-        features_(fallback.WithSpec({KernelType::kLinear, std::nullopt, false, 0}, job)),
-        sketch_(Sketch::Of(features_.embedding(), job)) {
+  GradientKernel(const Kernel* fallback, std::shared_ptr<const Signals> signals, Job& job)
+      : signals_(std::move(signals)) {
+    if (fallback == nullptr) return;
+    features_ = fallback->WithSpec({KernelType::kLinear, std::nullopt, false, 0}, job);
+    sketch_ = Sketch::Of(features_->embedding(), job);
     // The form's gain is 1, so the kernel's unit is the size of x.x' beside the bias's 1.
-    const double bias = 1 / (1 + features_.unit());
-    form_ = {false, features_.unit() * bias, bias, bias};
-    if (std::ranges::count(signals_->reported, 0) > 0) fallback_ = MakeFeatureKernel(fallback, job);
+    const double bias = 1 / (1 + features_->unit());
+    form_ = {false, features_->unit() * bias, bias, bias};
+    if (std::ranges::count(signals_->reported, 0) > 0)
+      fallback_ = MakeFeatureKernel(*fallback, job);
   }
 
   int32_t GroupOf(Index row) const override {
-    return signals_->reported[row] != 0 ? -1 : fallback_->GroupOf(row);
+    if (signals_->reported[row] != 0) return -1;
+    return fallback_ ? fallback_->GroupOf(row) : 0;
   }
 
   Block Among(std::span<const Index> rows) const override {
-    if (signals_->reported[rows[0]] == 0) return fallback_->Among(rows);
+    if (signals_->reported[rows[0]] == 0) return fallback_ ? fallback_->Among(rows) : Block{};
     const auto parts =
-        std::make_shared<Parts>(sketch_->Gather(features_.dataset(), rows), GatherSignals(rows));
+        std::make_shared<Parts>(features_ ? sketch_->Gather(features_->dataset(), rows)
+                                          : Points<float>(std::ssize(rows), 1),
+                                GatherSignals(rows));
     float largest = 0;
     for (Index i = 0; i < std::ssize(rows); ++i) {
       largest =
@@ -72,15 +77,15 @@ class GradientKernel final : public PoolKernel {
   }
 
   std::shared_ptr<const Signals> signals_;
-  Kernel features_;
+  std::optional<Kernel> features_;
   std::shared_ptr<const Sketch> sketch_;
-  KernelForm form_;
+  KernelForm form_{false, 0, 1, 1};
   std::shared_ptr<const PoolKernel> fallback_;
 };
 
 }  // namespace
 
-std::shared_ptr<const PoolKernel> MakeGradientKernel(const Kernel& fallback,
+std::shared_ptr<const PoolKernel> MakeGradientKernel(const Kernel* fallback,
                                                      std::shared_ptr<const Signals> signals,
                                                      Job& job) {
   return std::make_shared<GradientKernel>(fallback, std::move(signals), job);

@@ -1,36 +1,67 @@
 #include "core/methods/epochs/strata.h"
 
 #include "core/kernel/tree.h"
+#include "core/methods/epochs/counted_deal.h"
 #include "core/methods/epochs/dealer.h"
+#include "core/methods/epochs/first_revision.h"
+#include "core/methods/epochs/reshuffle.h"
 
 namespace varibatch {
+namespace {
 
-Strata::Strata(const Kernel& kernel, const SamplerSetup& setup)
-    : rows_(setup.target.rows()), schedule_(setup.schedule) {
-  const Index count = setup.spec.batch_size;
-  if (!setup.target.even()) {
-    line_ = Systematic::Stratified(kernel, setup.target, count, setup.job);
-    return;
+// Needs no table of the epoch: each step is computed by itself.
+class PlainDeal final : public Deal {
+ public:
+  explicit PlainDeal(const SamplerSetup& setup) : schedule_(setup.schedule) {
+    const Kernel& kernel = setup.kernel();
+    const Embedding& embedding = kernel.embedding();
+    const Target& target = setup.target;
+    const std::string key =
+        absl::StrCat(kernel.uses_labels() ? embedding.labelled_key() : embedding.key(), "/",
+                     target.even() ? "" : target.key(), "/tree:", schedule_.batch_size());
+    order_ = setup.job.Share(key, [&] {
+      Order order{target.Support()};
+      OrderByTree(kernel, {}, schedule_.batch_size(), order.rows, setup.job);
+      return order;
+    });
   }
-  const Embedding& embedding = kernel.embedding();
-  const std::string key = absl::StrCat(
-      kernel.uses_labels() ? embedding.labelled_key() : embedding.key(), "/tree:", count);
-  order_ = setup.job.Share(key, [&] {
-    Order order{Iota(rows_)};
-    OrderByTree(kernel, {}, count, order.rows, setup.job);
-    return order;
-  });
+
+  void Draw(const DrawContext& context, Batches& batches,
+            std::span<int32_t> /*blocks*/) const override {
+    DealEpochs(order_->rows, schedule_, context.sequence().Fork(0), batches);
+  }
+
+ private:
+  struct Order {
+    auto Fields() { return std::tie(rows); }
+
+    Buffer<Index> rows;
+  };
+
+  Schedule schedule_;
+  std::shared_ptr<const Order> order_;
+};
+
+}  // namespace
+
+bool IsPlainEpoch(const SamplerSetup& setup) {
+  if (setup.as_first_released) return setup.target.even();
+  return setup.target.level() && setup.spec.target.kind != TargetKind::kBalanced &&
+         setup.scope.sources == nullptr && setup.scope.distinct.empty();
 }
 
-void Strata::Draw(const Random& sequence, Batches& batches) const {
-  if (order_) {
-    DealEpochs(order_->rows, schedule_, sequence, batches);
-    return;
+DealPointer DealStrata(const SamplerSetup& setup) {
+  if (IsPlainEpoch(setup) && setup.scope.length == nullptr && setup.dataset.has_features()) {
+    return std::make_shared<PlainDeal>(setup);
   }
-  for (Index step = batches.steps.first; step < batches.steps.last; ++step) {
-    Random random = sequence.Fork(step);
-    line_->Draw(random, batches.Rows(step));
-  }
+  return setup.as_first_released ? DealStrataAfresh(setup) : DealByCounts(setup, Stratify::kYes);
+}
+
+SamplerPointer DrawStrata(const SamplerSetup& setup) {
+  const bool has_strata = setup.dataset.has_features() || setup.spec.kernel.label_weight > 0 ||
+                          setup.scope.length != nullptr;
+  if (!has_strata && IsPlainEpoch(setup)) return MakeReshuffle(setup);
+  return std::make_shared<DealtSampler>(DealStrata(setup), setup.spec.batch_size);
 }
 
 }  // namespace varibatch

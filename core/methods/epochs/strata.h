@@ -1,34 +1,16 @@
 #pragma once
 
-#include <memory>
-
-#include "core/plan/sampler.h"
-#include "core/plan/systematic.h"
+#include "core/methods/epochs/deal.h"
 
 namespace varibatch {
 
-// k cells of similar rows, with equal shares of the target.
-class Strata {
- public:
-  Strata(const Kernel& kernel, const SamplerSetup& setup);
+// Whether an epoch is just every drawable row once, with no source, class or value to count.
+bool IsPlainEpoch(const SamplerSetup& setup);
 
-  // Position j of each batch gets a row of cell j. With an even target, epochs hold every row.
-  void Draw(const Random& sequence, Batches& batches) const;
-  // Empty with an even target.
-  Buffer<double> Marginals() const { return line_ ? line_->Marginals(rows_) : Buffer<double>(); }
+// Gives each batch one row from each of k strata of similar rows, with equal shares of the target.
+DealPointer DealStrata(const SamplerSetup& setup);
 
- private:
-  struct Order {
-    auto Fields() { return std::tie(rows); }
-
-    Buffer<Index> rows;
-  };
-
-  Index rows_;
-  Schedule schedule_;
-  // The first with an even target, otherwise the second.
-  std::shared_ptr<const Order> order_;
-  std::shared_ptr<const Systematic> line_;
-};
+// Those batches as they are, or a reshuffle where there is nothing for strata to follow.
+SamplerPointer DrawStrata(const SamplerSetup& setup);
 
 }  // namespace varibatch

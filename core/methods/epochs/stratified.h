@@ -4,8 +4,8 @@
 
 namespace varibatch {
 
-// One row from each of k cells of a balanced tree, which have equal shares of the target. With an
-// even target, each epoch holds every row.
+// One row from each of k cells of a balanced tree, which have equal shares of the target.
+// Without features, the cells follow the labels and the lengths.
 Method StratifiedMethod();
 
 }  // namespace varibatch

@@ -9,39 +9,35 @@
 namespace varibatch {
 namespace {
 
-class DppMap final : public Greedy<float> {
+class DppMap final : public GreedyRule<float> {
  public:
-  DppMap(const Kernel& kernel, const SamplerSetup& setup) : Greedy(kernel, setup) {}
+  explicit DppMap(const SamplerSetup& setup) : GreedyRule(setup.kernel()) {}
 
- private:
-  Index Select(std::span<const Index> /*rows*/, const Points<float>& candidates,
-               std::span<Index> chosen) const override {
+  Index Choose(const GreedyRun<float>& run) const override {
     constexpr float kExcluded = -std::numeric_limits<float>::infinity();
-    IncrementalCholesky<float> cholesky(kernel().form(), candidates, std::ssize(chosen));
+    const Points<float>& candidates = run.candidates;
+    IncrementalCholesky<float> cholesky(kernel().form(), candidates, run.picks());
     // Where all prior variances are 1, leaving them out keeps nearly unexplained rows apart.
     std::vector<float> priors(candidates.padded(), kExcluded);
     const bool linear = kernel().spec().type == KernelType::kLinear;
     for (Index i = 0; i < candidates.count(); ++i) priors[i] = linear ? cholesky.Variance(i) : 0;
-    for (Index n = 0; n < std::ssize(chosen); ++n) {
+    const auto pick = [&](Index place) {
+      run.AfterPick(place, [&](Index excluded) { priors[excluded] = kExcluded; });
+      if (cholesky.Independent(place)) cholesky.Add(place);
+    };
+    std::ranges::for_each(run.given, pick);
+    for (Index n = 0; n < std::ssize(run.chosen); ++n) {
       const Index best =
           ArgMax(priors.data(), -1, cholesky.explained().data(), candidates.padded());
-      if (!cholesky.Independent(best)) return n;
-      chosen[n] = best;
-      priors[best] = kExcluded;
-      cholesky.Add(best);
+      if (priors[best] == kExcluded || !cholesky.Independent(best)) return n;
+      pick(run.chosen[n] = best);
     }
-    return std::ssize(chosen);
+    return std::ssize(run.chosen);
   }
 };
 
-SamplerPointer MakeDppMap(const SamplerSetup& setup) {
-  return std::make_shared<DppMap>(setup.kernel(), setup);
-}
-
 }  // namespace
 
-Method DppMapMethod() {
-  return {.name = "dpp_map", .options = {kGreedyPool}, .takes_target = false, .make = MakeDppMap};
-}
+Method DppMapMethod() { return WithGreedyRule<DppMap>({.name = "dpp_map", .takes_target = false}); }
 
 }  // namespace varibatch

@@ -2,53 +2,43 @@
 
 #include <memory>
 #include <span>
-#include <vector>
 
-#include "core/kernel/points.h"
-#include "core/methods/filler.h"
-#include "core/plan/sampler.h"
-#include "core/plan/systematic.h"
+#include "core/methods/greedy/greedy_rule.h"
+#include "core/plan/method.h"
 
 namespace varibatch {
 
 constexpr Option<Index> kGreedyPool{
     .name = "pool", .usual = 8, .lowest = 1, .highest = Index{1} << 32};
 
-// A method that is deterministic given its candidates. Each step has a fresh pool of them, drawn
-// from the target. A pool that covers the target's support gives the textbook algorithm, with ties
-// going to the lowest row. T is the precision of the kernel values.
+// A rule is made only once its work is known to be within the limits.
 template <typename T>
-class Greedy : public Sampler {
- public:
-  void Draw(const DrawContext& context, Batches& batches) const final;
-  double work() const final;
-  std::optional<Buffer<double>> ExactMarginals(Job& job) const final;
+using RuleFactory = std::function<std::shared_ptr<const GreedyRule<T>>()>;
 
- protected:
-  Greedy(const Kernel& kernel, const SamplerSetup& setup);
+// Each step has a fresh pool of candidates, drawn from the target. A pool that covers the target's
+// support gives the textbook algorithm, with ties going to the lowest row.
+template <typename T>
+SamplerPointer MakeGreedySampler(const RuleFactory<T>& make_rule, const SamplerSetup& setup);
 
-  // Sets the first of `chosen` to places among the candidates, best first, and returns how many.
-  virtual Index Select(std::span<const Index> rows, const Points<T>& candidates,
-                       std::span<Index> chosen) const = 0;
+// As Method::select.
+template <typename T>
+Index SelectGreedily(const RuleFactory<T>& make_rule, const SamplerSetup& setup,
+                     std::span<const Index> given, std::span<Index> chosen);
 
-  const Kernel& kernel() const { return kernel_; }
-
- private:
-  struct Pool {
-    Buffer<Index> rows;
-    Points<T> points;
+// `method`, with the pool, the sampler and the selection of a GreedyRule that is made from a setup.
+template <typename Rule>
+Method WithGreedyRule(Method method) {
+  using Real = Rule::Real;
+  method.options.emplace_back(kGreedyPool);
+  method.make = [](const SamplerSetup& setup) {
+    return MakeGreedySampler<Real>([&] { return std::make_shared<Rule>(setup); }, setup);
   };
-  Pool Gather(Buffer<Index> rows) const;
-  Pool DrawPool(Random& random) const;
-
-  Kernel kernel_;
-  Index batch_size_;
-  Index pool_size_;
-  Filler filler_;
-  // Set if the pool covers the support.
-  std::shared_ptr<const Pool> everything_;
-  // Otherwise set if the target is uneven.
-  std::shared_ptr<const Systematic> line_;
-};
+  method.select = [](const SamplerSetup& setup, std::span<const Index> given,
+                     std::span<Index> chosen) {
+    return SelectGreedily<Real>([&] { return std::make_shared<Rule>(setup); }, setup, given,
+                                chosen);
+  };
+  return method;
+}
 
 }  // namespace varibatch

@@ -10,45 +10,46 @@
 namespace varibatch {
 namespace {
 
-class Herding final : public Greedy<float> {
+class Herding final : public GreedyRule<float> {
  public:
-  Herding(const Kernel& kernel, const SamplerSetup& setup)
-      : Greedy(kernel, setup),
-        mean_(RoughMeanEmbedding(kernel, setup.target, setup.approximation, setup.job)) {}
+  // An equally weighted MMD depends on distances alone.
+  explicit Herding(const SamplerSetup& setup)
+      : GreedyRule(setup.kernel().ForDistances(setup.job)),
+        mean_(RoughMeanEmbedding(kernel(), setup.target, setup.approximation, setup.job)) {}
 
- private:
-  Index Select(std::span<const Index> rows, const Points<float>& candidates,
-               std::span<Index> chosen) const override {
+  Index Choose(const GreedyRun<float>& run) const override {
     constexpr float kExcluded = -std::numeric_limits<float>::infinity();
+    const Points<float>& candidates = run.candidates;
     std::vector<float> attraction(candidates.padded(), kExcluded);
     std::vector<float> repulsion(candidates.padded());
     Buffer<float> values(candidates.padded());
     for (Index i = 0; i < candidates.count(); ++i) {
-      attraction[i] = static_cast<float>(mean_->values[rows[i]]);
+      attraction[i] = static_cast<float>(mean_->values[run.rows[i]]);
       repulsion[i] = candidates.Diagonal(kernel().form(), i) / 2;
     }
-    for (Index n = 0; n < std::ssize(chosen); ++n) {
-      chosen[n] = ArgMax(attraction.data(), -1 / static_cast<float>(n + 1), repulsion.data(),
-                         candidates.padded());
-      attraction[chosen[n]] = kExcluded;
-      KernelRow(kernel().form(), candidates, chosen[n], values.data());
+    Index picks = 0;
+    const auto pick = [&](Index place) {
+      ++picks;
+      run.AfterPick(place, [&](Index excluded) { attraction[excluded] = kExcluded; });
+      KernelRow(kernel().form(), candidates, place, values.data());
       AddScaled(values.data(), 1, candidates.count(), repulsion.data());
+    };
+    std::ranges::for_each(run.given, pick);
+    for (Index n = 0; n < std::ssize(run.chosen); ++n) {
+      const Index best = ArgMax(attraction.data(), -1 / static_cast<float>(picks + 1),
+                                repulsion.data(), candidates.padded());
+      if (attraction[best] == kExcluded) return n;
+      pick(run.chosen[n] = best);
     }
-    return std::ssize(chosen);
+    return std::ssize(run.chosen);
   }
 
+ private:
   std::shared_ptr<const MeanEmbedding> mean_;
 };
 
-SamplerPointer MakeHerding(const SamplerSetup& setup) {
-  // An equally weighted MMD depends on distances alone.
-  return std::make_shared<Herding>(setup.kernel().ForDistances(setup.job), setup);
-}
-
 }  // namespace
 
-Method HerdingMethod() {
-  return {.name = "herding", .options = {kGreedyPool}, .make = MakeHerding};
-}
+Method HerdingMethod() { return WithGreedyRule<Herding>({.name = "herding"}); }
 
 }  // namespace varibatch

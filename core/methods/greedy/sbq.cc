@@ -7,23 +7,31 @@
 namespace varibatch {
 namespace {
 
-class Sbq final : public Greedy<double> {
+class Sbq final : public GreedyRule<double> {
  public:
-  Sbq(const Kernel& kernel, const SamplerSetup& setup)
-      : Greedy(kernel, setup),
-        mean_(MeanEmbedding::Of(kernel, setup.target, setup.approximation, setup.job)) {}
+  explicit Sbq(const SamplerSetup& setup)
+      : GreedyRule(setup.kernel()),
+        mean_(MeanEmbedding::Of(kernel(), setup.target, setup.approximation, setup.job)) {}
 
- private:
-  Index Select(std::span<const Index> rows, const Points<double>& candidates,
-               std::span<Index> chosen) const override {
-    IncrementalCholesky<double> cholesky(kernel().form(), candidates, std::ssize(chosen));
-    std::vector<double> residuals(candidates.count());
-    for (Index i = 0; i < candidates.count(); ++i) residuals[i] = mean_->values[rows[i]];
-    for (Index n = 0; n < std::ssize(chosen); ++n) {
+  Index Choose(const GreedyRun<double>& run) const override {
+    const Index count = run.candidates.count();
+    IncrementalCholesky<double> cholesky(kernel().form(), run.candidates, run.picks());
+    std::vector<double> residuals(count);
+    std::vector<uint8_t> excluded(count);
+    for (Index i = 0; i < count; ++i) residuals[i] = mean_->values[run.rows[i]];
+    const auto pick = [&](Index place) {
+      run.AfterPick(place, [&](Index other) { excluded[other] = 1; });
+      if (!cholesky.Independent(place)) return;
+      const double along = residuals[place] / std::sqrt(cholesky.Variance(place));
+      const Buffer<double>& column = cholesky.Add(place);
+      for (Index i = 0; i < count; ++i) residuals[i] -= along * column[i];
+    };
+    std::ranges::for_each(run.given, pick);
+    for (Index n = 0; n < std::ssize(run.chosen); ++n) {
       Index best = -1;
       double best_gain = -1;
-      for (Index i = 0; i < candidates.count(); ++i) {
-        if (!cholesky.Independent(i)) continue;
+      for (Index i = 0; i < count; ++i) {
+        if (!cholesky.Independent(i) || excluded[i] != 0) continue;
         if (const double gain = residuals[i] * residuals[i] / cholesky.Variance(i);
             gain > best_gain) {
           best = i;
@@ -31,23 +39,17 @@ class Sbq final : public Greedy<double> {
         }
       }
       if (best < 0) return n;
-      chosen[n] = best;
-      const double along = residuals[best] / std::sqrt(cholesky.Variance(best));
-      const Buffer<double>& column = cholesky.Add(best);
-      for (Index i = 0; i < candidates.count(); ++i) residuals[i] -= along * column[i];
+      pick(run.chosen[n] = best);
     }
-    return std::ssize(chosen);
+    return std::ssize(run.chosen);
   }
 
+ private:
   std::shared_ptr<const MeanEmbedding> mean_;
 };
 
-SamplerPointer MakeSbq(const SamplerSetup& setup) {
-  return std::make_shared<Sbq>(setup.kernel(), setup);
-}
-
 }  // namespace
 
-Method SbqMethod() { return {.name = "sbq", .options = {kGreedyPool}, .make = MakeSbq}; }
+Method SbqMethod() { return WithGreedyRule<Sbq>({.name = "sbq"}); }
 
 }  // namespace varibatch

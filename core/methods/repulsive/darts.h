@@ -14,7 +14,7 @@ class Darts {
     if (target.even()) return;
     table_ = job.Share(target.key() + "/alias", [&] {
       Buffer<WideAliasSlot> table(rows_);
-      BuildAliasTable(target.probabilities(), table.data());
+      BuildAliasTable(target.Probabilities(), table.data());
       return table;
     });
   }

@@ -15,7 +15,7 @@ Dpp DppOfRows(const Kernel& kernel, const SamplerSetup& setup) {
   const Index width =
       Spectrum::IsExact(kernel) ? 0 : std::clamp<Index>(wanted, 512, kLargestDecomposition);
   return {absl::StrCat(kernel.key(), "/", setup.target.key(), "/spectrum:", width),
-          [&] { return Spectrum::Of(kernel, setup.target.probabilities(), width, setup.job); },
+          [&] { return Spectrum::Of(kernel, setup.target.Probabilities(), width, setup.job); },
           setup.spec.batch_size, setup.job};
 }
 

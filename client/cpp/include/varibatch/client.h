@@ -44,6 +44,12 @@ class Client {
   // Without spec.revision, it gets that of `plan_id`, or else the method's newest.
   BatchStream Batches(v1::StreamBatchesRequest request, ProgressCallback on_progress = {}) const;
 
+  // Rows in the order chosen, going on from request.given.
+  v1::SelectRowsResponse SelectRows(const v1::SelectRowsRequest& request) const;
+  // Has every replica hold a weight for each row, and returns the id for CustomTarget. A server may
+  // drop weights that no stream uses: after TARGET_NOT_FOUND, call this again.
+  std::string UploadTarget(const std::string& dataset, std::span<const double> weights) const;
+
   // Replicas share no state, so these three go to every one of them.
   v1::DatasetInfo UploadDataset(const std::string& name, const DatasetView& dataset,
                                 const std::function<void(double fraction)>& on_progress = {}) const;

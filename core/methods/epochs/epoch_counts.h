@@ -1,0 +1,19 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "core/methods/epochs/line.h"
+
+namespace varibatch {
+
+// By position: how often its row comes in the epoch, which is its expectation rounded up or down.
+//
+// The stretched line is shifted by a part of a slot, and each row gets the slots that begin within
+// it. A cycle instead gives its slots to its rows in turn, going on from where the epoch before
+// stopped. The shift advances by a fixed step each epoch, so the slots of all earlier epochs are a
+// sum of floors of an arithmetic progression, which Euclid's algorithm finds for any epoch.
+std::vector<int32_t> CountEpoch(const Line& line, const Schedule& schedule, const Random& sequence,
+                                Index epoch);
+
+}  // namespace varibatch

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "core/methods/epochs/line.h"
+
+namespace varibatch {
+
+// An epoch's batches, as positions on a line.
+struct EpochTable {
+  // Marks an entry whose row is there only because the right one could not be.
+  static constexpr uint32_t kFilled = uint32_t{1} << 31;
+  static Index PositionOf(uint32_t entry) { return entry & ~kFilled; }
+
+  // Gives each position as many steps as `counts` says, and each step one slot of each lane.
+  EpochTable(const Line& line, const Schedule& schedule, std::span<const int32_t> counts,
+             Random random, const DrawContext& context);
+
+  std::span<const uint32_t> Batch(Index step) const {
+    return std::span(entries).subspan(step * batch_size, batch_size);
+  }
+
+  Index batch_size;
+  // The first so many places of every batch are the bands' whole lanes, the same at each step. The
+  // others are shared by the bands' short lanes.
+  Index whole_lanes = 0;
+  // Batch after batch. Plan reserves the memory.
+  std::vector<uint32_t> entries;
+};
+
+}  // namespace varibatch

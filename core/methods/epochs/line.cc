@@ -1,0 +1,219 @@
+#include "core/methods/epochs/line.h"
+
+#include <cmath>
+#include <numeric>
+#include <vector>
+
+#include "core/base/error.h"
+#include "core/data/grouping.h"
+#include "core/methods/epochs/line_blocks.h"
+
+namespace varibatch {
+namespace {
+
+using Rows = std::span<Index>;
+
+bool IsBalanced(const SamplerSetup& setup) {
+  return setup.spec.target.kind == TargetKind::kBalanced;
+}
+
+// Gives each of `items` a share of `total`. Sorting is needed only where a cap may be reached.
+template <typename Weight, typename Cap, typename Give>
+void ApportionInAnyOrder(std::span<const Index> items, Index total, const Weight& weight,
+                         const Cap& cap, const Give& give) {
+  const auto pressure = [&](Index item) { return weight(item) / static_cast<double>(cap(item)); };
+  double sum = 0;
+  double highest = 0;
+  for (const Index item : items) {
+    sum += weight(item);
+    highest = std::max(highest, pressure(item));
+  }
+  if (highest * static_cast<double>(total) < 0.99 * sum) {
+    Apportion(items, total, weight, cap, give);
+    return;
+  }
+  Buffer<Index> sorted = Buffer<Index>::CopyOf(items);
+  std::ranges::sort(sorted, {}, [&](Index item) { return std::pair(-pressure(item), item); });
+  Apportion(sorted, total, weight, cap, give);
+}
+
+// Turns that follow the golden ratio spread any run of them evenly over the rows. How evenly is
+// bounded by the terms of the continued fraction of stride / size (Niederreiter).
+void MakeCycle(Line::Cell& cell, Index steps_per_epoch) {
+  const Index size = cell.size();
+  cell.stride = std::max<Index>(1, std::llround(0.6180339887498949 * static_cast<double>(size)));
+  while (std::gcd(cell.stride, size) != 1) ++cell.stride;
+  Index terms = 1;
+  for (Index a = size, b = cell.stride; b != 0; a = std::exchange(b, a % b)) terms += a / b;
+  const auto slots =
+      static_cast<Index>(__int128_t{cell.end - cell.start} * steps_per_epoch / kUnit);
+  cell.slack += std::min(2 * terms, slots % size + 1);
+}
+
+// Lays out the bands and the cells of rows that are sorted by source and then by class.
+class CellLayout {
+ public:
+  CellLayout(const SamplerSetup& setup, Rows rows) : setup_(setup), rows_(rows) {
+    const Attribute* sources = setup.scope.sources;
+    sources_ =
+        RunsOf(rows, [&](Index row) { return sources == nullptr ? 0 : sources->codes[row]; });
+  }
+
+  // Returns the lengths, by row, of the rows that are in no cycle.
+  Buffer<Index> Fill(Line& line) && {
+    const std::vector<Index> rates = SourceRates();
+    std::vector<Index> band_cells;
+    for (size_t source = 0; source < sources_.size(); ++source) {
+      band_cells.push_back(std::ssize(cells_));
+      AddCells(sources_[source], rates[source]);
+    }
+    band_cells.push_back(std::ssize(cells_));
+    line.cells = Buffer<Line::Cell>::CopyOf(cells_);
+    line.band_cells = setup_.scope.sources == nullptr ? Iota(std::ssize(cells_) + 1)
+                                                      : Buffer<Index>::CopyOf(band_cells);
+    return std::move(lengths_);
+  }
+
+ private:
+  double MassOf(Rows rows) const {
+    long double mass = 0;
+    for (const Index row : rows) mass += setup_.target.Probability(row);
+    return static_cast<double>(mass);
+  }
+
+  // A share that is a whole number of rows is kept exactly, whatever its rounding in binary.
+  std::vector<Index> SourceRates() const {
+    const Index size = setup_.spec.batch_size;
+    std::vector<double> masses(sources_.size());
+    std::ranges::transform(sources_, masses.begin(), [&](Rows rows) { return MassOf(rows); });
+    const long double total = std::accumulate(masses.begin(), masses.end(), 0.0L);
+    std::vector<Index> rates;
+    for (size_t i = 0; i < sources_.size(); ++i) {
+      auto rate = static_cast<double>(size * masses[i] / total);
+      if (std::abs(rate - std::round(rate)) < 1e-9) rate = std::round(rate);
+      if (rate > static_cast<double>(sources_[i].size())) RefuseSmallSource(sources_[i], rate);
+      rates.push_back(std::max<Index>(std::ssize(sources_[i]), std::llround(rate * kUnit)));
+    }
+    // What rounding has left over goes where it is farthest from changing a count.
+    const Index missing = size * kUnit - std::reduce(rates.begin(), rates.end());
+    const auto room = [&](Index i) {
+      const Index spare = missing > 0 ? std::min(std::ssize(sources_[i]), size) * kUnit - rates[i]
+                                      : rates[i] - std::ssize(sources_[i]);
+      return std::pair(spare >= std::abs(missing),
+                       std::min(rates[i] % kUnit, kUnit - rates[i] % kUnit));
+    };
+    rates[std::ranges::max(Iota(std::ssize(rates)), {}, room)] += missing;
+    return rates;
+  }
+
+  [[noreturn]] void RefuseSmallSource(Rows rows, double rate) const {
+    const Attribute& sources = *setup_.scope.sources;
+    Fail(Reason::kInvalidRequest, "mix gives ", DescribeValue(sources, sources.codes[rows[0]]), " ",
+         rate, " rows of each batch, and that source has only ", rows.size(),
+         "; lower its share or the batch size");
+  }
+
+  void AddCells(Rows source, Index rate) {
+    const bool balanced = IsBalanced(setup_);
+    const std::vector<Rows> parts =
+        RunsOf(source, [&](Index row) { return balanced ? setup_.dataset.ClassOf(row) : 0; });
+    std::vector<double> masses(parts.size());
+    std::ranges::transform(parts, masses.begin(), [&](Rows rows) { return MassOf(rows); });
+    std::vector<Index> rates(parts.size());
+    ApportionInAnyOrder(
+        Iota(std::ssize(parts)), rate, [&](Index i) { return masses[i]; },
+        [&](Index i) { return __int128_t{kUnit} * parts[i].size(); },
+        [&](Index i, Index share) { rates[i] = share; });
+    for (size_t i = 0; i < parts.size(); ++i) AddCell(parts[i], rates[i]);
+  }
+
+  void AddCell(Rows rows, Index rate) {
+    const Index first = rows.data() - rows_.data();
+    const Index start = cells_.empty() ? 0 : cells_.back().end;
+    // Each end of a range of rows is rounded to a slot.
+    Line::Cell& cell =
+        cells_.emplace_back(first, first + std::ssize(rows), start, start + rate, 0, 2);
+    const auto weight = [&](Index row) { return setup_.target.Probability(row); };
+    if (std::ranges::adjacent_find(rows, std::not_equal_to(), weight) == rows.end()) {
+      MakeCycle(cell, setup_.schedule.steps_per_epoch());
+      return;
+    }
+    lengths_.Reserve(setup_.target.rows());
+    ApportionInAnyOrder(
+        rows, rate, weight, [](Index /*row*/) { return kUnit; },
+        [&](Index row, Index length) { lengths_[row] = length; });
+  }
+
+  const SamplerSetup& setup_;
+  Rows rows_;
+  std::vector<Rows> sources_;
+  std::vector<Line::Cell> cells_;
+  Buffer<Index> lengths_;
+};
+
+Line BuildLine(const SamplerSetup& setup, Stratify stratify) {
+  Buffer<Index> rows = setup.target.Support();
+  const auto sort_by = [&](const Attribute* attribute) {
+    setup.job.ThrowIfCancelled();
+    if (attribute != nullptr) SortByCode(rows, attribute->codes, attribute->value_count());
+  };
+  if (stratify == Stratify::kYes) sort_by(setup.scope.length);
+  if (IsBalanced(setup)) sort_by(&setup.dataset.label_attribute);
+  sort_by(setup.scope.sources);
+
+  Line line;
+  const Buffer<Index> lengths = CellLayout(setup, rows).Fill(line);
+  ArrangeBlocks(setup, stratify, lengths, rows, line);
+  line.order = Buffer<int32_t>(rows.size());
+  std::ranges::copy(rows, line.order.data());
+  if (lengths.empty()) return line;
+  line.ends = Buffer<Index>(rows.size());
+  for (const Line::Cell& cell : line.cells) {
+    Index end = cell.start;
+    for (Index i = cell.first; i < cell.last; ++i) line.ends[i] = end += lengths[rows[i]];
+  }
+  return line;
+}
+
+}  // namespace
+
+std::string Line::Key(const SamplerSetup& setup, Stratify stratify) {
+  const auto id = [](const Attribute* attribute) {
+    return attribute == nullptr ? "" : attribute->id;
+  };
+  std::string key = absl::StrCat(setup.target.key(), "/line:", setup.spec.batch_size, "/",
+                                 id(setup.scope.sources), IsBalanced(setup) ? "/by-class" : "");
+  if (stratify == Stratify::kNo) return key;
+  absl::StrAppend(&key, "/strata:", id(setup.scope.length),
+                  setup.spec.kernel.label_weight > 0 ? "/classes" : "");
+  if (setup.optional_kernel != nullptr)
+    return absl::StrCat(key, "/", setup.kernel().embedding().key());
+  return setup.spec.signals ? key + "/signals" : key;
+}
+
+std::shared_ptr<const Line> Line::Of(const SamplerSetup& setup, Stratify stratify) {
+  return setup.job.Share(Key(setup, stratify), [&] { return BuildLine(setup, stratify); });
+}
+
+Index Line::BandAt(Index position) const {
+  const auto first_position = [&](Index cell) { return cells[cell].first; };
+  const auto firsts = band_cells.Slice(0, band_count());
+  return std::ranges::upper_bound(firsts, position, {}, first_position) - firsts.begin() - 1;
+}
+
+int32_t Line::BlockAt(Index position) const {
+  return static_cast<int32_t>(std::ranges::upper_bound(block_starts, position) -
+                              block_starts.begin() - 1);
+}
+
+Line::Times Line::TimesOf(const Cell& cell, Index position, Index steps_per_epoch) const {
+  const bool cycle = cell.stride != 0;
+  const __int128_t length =
+      cycle ? cell.end - cell.start : ends[position] - StartOf(cell, position);
+  const __int128_t slots = length * steps_per_epoch;
+  const __int128_t each = __int128_t{kUnit} * (cycle ? cell.size() : 1);
+  return {static_cast<Index>(slots / each), static_cast<Index>((slots + each - 1) / each),
+          static_cast<double>(slots) / static_cast<double>(each)};
+}
+
+}  // namespace varibatch

@@ -1,0 +1,104 @@
+#include "core/methods/epochs/pool.h"
+
+#include <algorithm>
+
+#include "core/methods/epochs/exchange.h"
+#include "core/methods/epochs/offsets.h"
+
+namespace varibatch {
+
+// Rows that differ in a distinct attribute are different rows.
+template <typename Visit>
+void Pool::ForEachHolding(Index slot, Index row, const Visit& visit) const {
+  const Index batch = slot / batch_size_;
+  if (distinct_.empty()) visit(row * kMostBatches + batch);
+  for (Index i = 0; i < std::ssize(distinct_); ++i) {
+    visit((distinct_[i]->codes[row] * std::ssize(distinct_) + i) * kMostBatches + batch);
+  }
+}
+
+Pool::Pool(const PoolKernel& kernel, const Scope& scope, std::span<const int32_t> blocks,
+           Batches& batches)
+    : kernel_(kernel),
+      distinct_(scope.distinct),
+      rows_(batches.indices),
+      batch_size_(batches.batch_size) {
+  using Group = std::pair<int32_t, int32_t>;
+  std::vector<std::pair<Group, Index>> slots;
+  slots.reserve(rows_.size());
+  held_.reserve(rows_.size() * std::max<size_t>(1, distinct_.size()));
+  for (Index stratum = 0; stratum < batch_size_; ++stratum) {
+    for (Index slot = stratum; const Index filled : batches.filled) {
+      if (stratum < batch_size_ - filled)
+        slots.emplace_back(Group(blocks[slot], kernel_.GroupOf(rows_[slot])), slot);
+      ForEachHolding(slot, rows_[slot], [&](Index key) { held_.insert(key); });
+      slot += batch_size_;
+    }
+  }
+  std::ranges::stable_sort(slots, {}, &std::pair<Group, Index>::first);
+  for (size_t i = 0; i < slots.size(); ++i) {
+    if (i == 0 || slots[i].first != slots[i - 1].first) groups_.emplace_back();
+    groups_.back().push_back(slots[i].second);
+  }
+}
+
+// Rows gain only from swaps with similar ones, so a large group is cut into runs of neighbouring
+// strata. That bounds the kernel matrix and makes the cost linear in the batch size.
+void Pool::Balance(const DrawContext& context) {
+  for (const std::vector<Index>& group : groups_) {
+    const Index size = std::ssize(group);
+    const Index runs = CeilDiv(size, Exchange::kMostRows);
+    for (Index run = 0; run < runs; ++run) {
+      BalanceBlock({group.begin() + run * size / runs, group.begin() + (run + 1) * size / runs},
+                   context);
+    }
+  }
+}
+
+void Pool::BalanceBlock(std::vector<Index> slots, const DrawContext& context) {
+  if (slots.size() < 3) return;
+  context.ThrowIfCancelled();
+  std::vector<Index> rows;
+  std::vector<uint8_t> batches;
+  for (const Index slot : slots) {
+    rows.push_back(rows_[slot]);
+    batches.push_back(static_cast<uint8_t>(slot / batch_size_));
+  }
+  const PoolKernel::Block block = kernel_.Among(rows);
+  const auto swap = [&](Index a, Index b) {
+    if (!Swap({&slots[a], 1}, {&slots[b], 1})) return false;
+    std::swap(slots[a], slots[b]);
+    return true;
+  };
+  context.Scratch<Exchange>().Run(
+      {std::ssize(rows_) / batch_size_, batches, block.kernel_rows, block.largest_value, swap});
+}
+
+bool Pool::Swap(std::span<const Index> first, std::span<const Index> second) {
+  bool repeats = false;
+  const auto check = [&](Index key) { repeats |= held_.contains(key); };
+  for (size_t i = 0; i < first.size(); ++i) {
+    ForEachHolding(first[i], rows_[second[i]], check);
+    ForEachHolding(second[i], rows_[first[i]], check);
+  }
+  if (repeats) return false;
+  for (size_t i = 0; i < first.size(); ++i) {
+    for (const auto& [from, to] :
+         {std::pair(first[i], second[i]), std::pair(second[i], first[i])}) {
+      ForEachHolding(from, rows_[from], [&](Index key) { held_.erase(key); });
+      ForEachHolding(to, rows_[from], [&](Index key) { held_.insert(key); });
+    }
+    std::swap(rows_[first[i]], rows_[second[i]]);
+  }
+  return true;
+}
+
+void Pool::OffsetGroups(const Sketch& sketch, const DrawContext& context) {
+  if (groups_.size() < 2) return;
+  for (std::vector<Index>& group : groups_) std::ranges::sort(group);
+  OffsetErrors({sketch, rows_, batch_size_, groups_,
+                [this](auto first, auto second) { return Swap(first, second); }},
+               context);
+}
+
+}  // namespace varibatch

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "absl/container/flat_hash_set.h"
+#include "core/kernel/sketch.h"
+#include "core/methods/epochs/pool_kernel.h"
+#include "core/plan/sampler.h"
+
+namespace varibatch {
+
+// The batches of one pool while they exchange rows. A slot is a place in Batches::indices. Rows are
+// exchanged only within a group: those of one block of the deal and one group of the kernel. Filled
+// rows stay where they are.
+class Pool {
+ public:
+  static constexpr Index kMostBatches = 128;
+
+  Pool(const PoolKernel& kernel, const Scope& scope, std::span<const int32_t> blocks,
+       Batches& batches);
+
+  // Lowers each batch's MMD within each group.
+  void Balance(const DrawContext& context);
+  // Then has the groups' remaining errors cancel each other; see offsets.h.
+  void OffsetGroups(const Sketch& sketch, const DrawContext& context);
+
+ private:
+  void BalanceBlock(std::vector<Index> slots, const DrawContext& context);
+  // Swaps the rows of one batch's slots with those of another's, unless a batch would repeat a row
+  // or a distinct value.
+  bool Swap(std::span<const Index> first, std::span<const Index> second);
+  // Calls visit(key) for each thing that `row` holds in the batch of `slot`.
+  template <typename Visit>
+  void ForEachHolding(Index slot, Index row, const Visit& visit) const;
+
+  const PoolKernel& kernel_;
+  std::span<const Attribute* const> distinct_;
+  std::span<Index> rows_;
+  Index batch_size_;
+  // The slots of each, stratum by stratum.
+  std::vector<std::vector<Index>> groups_;
+  absl::flat_hash_set<Index> held_;
+};
+
+}  // namespace varibatch
