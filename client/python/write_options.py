@@ -17,7 +17,7 @@ HEADER = '''# Written by ./dev stubs from sampler.proto. Do not edit.
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import TypedDict
+from typing import Any, TypedDict
 
 
 class PlainOptions(TypedDict, total=False):
@@ -35,7 +35,7 @@ SCALARS = {
 def python_type(field: Field) -> str | None:
     """None for a field that is not plain."""
     if field.label == Field.LABEL_REPEATED:
-        return "Mapping[str, float]" if field.type_name else "str | Sequence[str]"
+        return "Mapping[Any, float]" if field.type_name else "str | Sequence[str]"
     return SCALARS.get(field.type)
 
 

@@ -4,17 +4,21 @@ from __future__ import annotations
 
 import copy
 import os
+import warnings
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Callable, TypeVar
 
 import grpc
-from numpy.typing import ArrayLike
+import numpy as np
+from google.protobuf.message import Message
+from numpy.typing import ArrayLike, NDArray
 
 from varibatch import _results as results
 from varibatch._arrays import Matrix, to_rows
 from varibatch._connection import Connection, Replica
 from varibatch._errors import InvalidArgumentError
 from varibatch._revisions import FeedbackRun, Source, to_wire
+from varibatch._rows import list_rows
 from varibatch._security import Security, StrPath
 from varibatch._spec import (
     KernelOptions,
@@ -25,11 +29,15 @@ from varibatch._spec import (
     make_target,
 )
 from varibatch._stream import BatchStream
+from varibatch._target import TargetSender
 from varibatch._upload import DatasetMessages, SignalsMessages, upload
-from varibatch.v1 import dataset_pb2, service_pb2, signals_pb2, statistics_pb2
+from varibatch.v1 import dataset_pb2, selection_pb2, service_pb2, signals_pb2, statistics_pb2
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
+
+_Request = TypeVar("_Request", bound=Message)
+_Result = TypeVar("_Result")
 
 
 class Client:
@@ -100,9 +108,9 @@ class Client:
             plan_id: The `plan.plan_id` of the run that this resumes, which also gives the revision.
                 Any other plan raises PlanChangedError, unless `allow_plan_change`.
             progress: Show a bar while the plan is prepared. Default: on a terminal.
-            options: `method`, `seed`, `kernel`, `target`, `weights`...: see SamplerOptions.
+            options: `method`, `seed`, `rows`, `mix`, `length`, `weights`...: see SamplerOptions.
         """
-        spec = make_spec(batch_size, options)
+        spec = make_spec(batch_size, options, self._row_counter(dataset))
         run = None
         if "signals" in options and spec.HasField("herded_epochs"):
             run = FeedbackRun.that_offered(self._source(dataset, options["signals"]))
@@ -121,17 +129,64 @@ class Client:
             report_mmd=mmd,
             report_progress=True,  # So that a long preparation is not taken for a stall.
         )
-        stream = BatchStream(self._connection, request, progress)
+        target = TargetSender(self._connection, dataset, options.get("target"))
+        stream = BatchStream(self._connection, request, target, progress)
         if run:
             run.revision = stream.plan.options["revision"]
         return stream
 
     def plan(
-        self, dataset: str, batch_size: int, **options: Unpack[SamplerOptions]
+        self,
+        dataset: str,
+        batch_size: int,
+        *,
+        world_size: int = 1,
+        **options: Unpack[SamplerOptions],
     ) -> results.Plan:
-        """Prepares a specification and returns it resolved, without drawing batches."""
-        with self.batches(dataset, batch_size, count=0, **options) as stream:
+        """Prepares a specification and returns it resolved, without drawing batches.
+
+        Of the plan, only `micro_batches` depends on `world_size`.
+        """
+        with self.batches(dataset, batch_size, count=0, world_size=world_size, **options) as stream:
             return stream.plan
+
+    def select(
+        self,
+        dataset: str,
+        count: int,
+        *,
+        given: ArrayLike | None = None,
+        **options: Unpack[SamplerOptions],
+    ) -> NDArray[np.int64]:
+        """Chooses `count` rows greedily, and returns them in the order chosen.
+
+        Args:
+            given: Rows that you already have, as indices or a boolean mask. The choice goes on from
+                them and leaves them out.
+            options: `method` is "herding" (the default), "sbq" or "dpp_map". `rows`, `distinct`,
+                `seed`, `revision` and those of the kernel and the target also apply.
+        """
+        count_rows = self._row_counter(dataset)
+        request = build(
+            selection_pb2.SelectRowsRequest,
+            dataset=dataset,
+            spec=make_spec(count, options, count_rows, default_method="herding"),
+            given=None if given is None else list_rows(given, "given", count_rows),
+        )
+        response, metadata = selection_pb2.SelectRowsResponse, to_wire(request.spec)
+        reply = self._call_with_target(
+            dataset,
+            options.get("target"),
+            request,
+            lambda replica, sent: replica.call("SelectRows", sent, response, metadata=metadata),
+        )
+        if reply.filled:
+            warnings.warn(
+                f"the last {reply.filled} rows were chosen for diversity alone, because the "
+                "kernel's rank was used up; choose fewer, or use rbf with a smaller bandwidth",
+                stacklevel=2,
+            )
+        return np.array(reply.rows, np.int64)
 
     def upload(
         self, name: str, features: Any, labels: Any = None, *, progress: bool | None = None
@@ -233,14 +288,17 @@ class Client:
         request = build(
             statistics_pb2.InspectSamplerRequest,
             dataset=dataset,
-            spec=make_spec(batch_size, options),
+            spec=make_spec(batch_size, options, self._row_counter(dataset)),
             batches=batches,
         )
         response, metadata = statistics_pb2.InspectSamplerResponse, to_wire(request.spec)
-        replies = self._connection.retry(
-            lambda replica: list(
-                replica.start("unary_stream", "InspectSampler", request, response, metadata)
-            )
+        replies = self._call_with_target(
+            dataset,
+            options.get("target"),
+            request,
+            lambda replica, sent: list(
+                replica.start("unary_stream", "InspectSampler", sent, response, metadata)
+            ),
         )
         return results.to_inspection(replies)
 
@@ -251,6 +309,7 @@ class Client:
         rows: ArrayLike | None = None,
         points: Any = None,
         target: str | ArrayLike | None = None,
+        target_by: str | None = None,
         flat_bandwidth: float | None = None,
         **kernel: Unpack[KernelOptions],
     ) -> results.MeanEmbedding:
@@ -259,7 +318,7 @@ class Client:
             statistics_pb2.EvaluateMeanEmbeddingRequest,
             dataset=dataset,
             kernel=make_kernel(kernel),
-            target=make_target(target, flat_bandwidth),
+            target=make_target(target, target_by, flat_bandwidth),
             rows=None if rows is None else to_rows(rows, "rows"),
         )
         if points is not None:
@@ -272,9 +331,13 @@ class Client:
                 )
             request.points = b"".join(matrix.chunks())
         response = statistics_pb2.EvaluateMeanEmbeddingResponse
-        return results.to_mean_embedding(
-            self._connection.call("EvaluateMeanEmbedding", request, response, computes=True)
+        reply = self._call_with_target(
+            dataset,
+            target,
+            request,
+            lambda replica, sent: replica.call("EvaluateMeanEmbedding", sent, response),
         )
+        return results.to_mean_embedding(reply)
 
     def test_mmd(
         self,
@@ -340,6 +403,21 @@ class Client:
         """Closes the connections. Using the client again reopens them."""
         for replica in self._connection.replicas:
             replica.close()
+
+    def _call_with_target(
+        self,
+        dataset: str,
+        target: Any,
+        request: _Request,
+        call: Callable[[Replica, _Request], _Result],
+    ) -> _Result:
+        sender = TargetSender(self._connection, dataset, target)
+        return self._connection.retry(
+            lambda replica: sender.send(replica, request, lambda sent: call(replica, sent))
+        )
+
+    def _row_counter(self, dataset: str) -> Callable[[], int]:
+        return lambda: self.describe(dataset).rows
 
     def _source(self, dataset: str, signals: str | None) -> Source:
         return Source(self._connection.replicas[0].address, dataset, signals or None)

@@ -41,6 +41,8 @@ class Replica:
     def __init__(self, address: str, security: Security) -> None:
         self.address = address
         self._security = security
+        # Of the weights uploaded to it, by dataset and digest. It may have dropped them since.
+        self.target_ids: dict[tuple[str, bytes], str] = {}
         # A forked child keeps its parent's entry: destroying it there would disturb the parent.
         self._channels: dict[int, grpc.Channel] = {}
 
@@ -73,6 +75,24 @@ class Replica:
         )
         begin = method if kind.endswith("stream") else method.future
         return begin(request, metadata=(*self._security.metadata(), *metadata))
+
+    def call(
+        self,
+        name: str,
+        request: Message,
+        response: type[_Response],
+        patience: float | None = None,
+        metadata: Metadata = (),
+    ) -> _Response:
+        """One attempt at a unary RPC."""
+        future = self.start("unary_unary", name, request, response, metadata)
+        try:
+            reply: _Response = future.result(patience)
+        except grpc.FutureTimeoutError:
+            raise Silence from None
+        finally:
+            future.cancel()
+        return reply
 
     def is_serving(self, timeout: float) -> bool:
         # In raw bytes, because generated health messages would clash with a user's own copy.
@@ -133,18 +153,8 @@ class Connection:
         self, name: str, request: Message, response: type[_Response], *, computes: bool = False
     ) -> _Response:
         """A unary RPC. One that `computes` may take any time, while the server answers pings."""
-
-        def attempt(replica: Replica) -> _Response:
-            future = replica.start("unary_unary", name, request, response)
-            try:
-                reply: _Response = future.result(None if computes else self.patience)
-            except grpc.FutureTimeoutError:
-                raise Silence from None
-            finally:
-                future.cancel()
-            return reply
-
-        return self.retry(attempt)
+        patience = None if computes else self.patience
+        return self.retry(lambda replica: replica.call(name, request, response, patience))
 
 
 class Silence(Exception):

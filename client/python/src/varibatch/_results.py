@@ -40,9 +40,16 @@ class Plan:
     steps_per_epoch: int
     content_id: str
     options: dict[str, Any]
-    """The keywords of `Client.batches` with their defaults filled in, such as "radius"."""
+    """The keywords of `Client.batches` with their defaults filled in, such as "radius".
+
+    It lacks those that have a value for each row: `rows`, and the weights of a "custom" target.
+    """
     approximation: dict[str, float]
     """The errors of whatever was estimated. Empty if all is exact."""
+    drawable_rows: int = 0
+    """The rows that an epoch is counted over. `rows` counts all of the dataset's."""
+    micro_batches: int = 0
+    """The parts of every batch at the world size that was asked for. 0 without micro-batches."""
 
 
 @dataclass(frozen=True)
@@ -119,6 +126,8 @@ def to_plan(plan: sampler_pb2.Plan) -> Plan:
         content_id=plan.content_id,
         options=spec_keywords(plan.spec),
         approximation=set_fields(plan.approximation),
+        drawable_rows=plan.drawable_rows or plan.rows,
+        micro_batches=plan.micro_batches,
     )
 
 

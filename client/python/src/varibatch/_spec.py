@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping, MutableSequence
-from typing import Any, TypedDict, TypeVar
+from numbers import Integral, Real
+from typing import Any, Callable, TypedDict, TypeVar
 
+import numpy as np
 from google.protobuf.message import Message
 from numpy.typing import ArrayLike
 
-from varibatch._arrays import to_numbers
 from varibatch._errors import InvalidArgumentError
+from varibatch._rows import make_subset
 from varibatch.v1 import sampler_pb2 as pb
 from varibatch.v1.options import PlainOptions
 
@@ -35,8 +37,12 @@ class SamplerOptions(KernelOptions, PlainOptions, total=False):
     It has the keys below, those of KernelOptions, and the methods' options in PlainOptions.
     """
 
+    rows: ArrayLike | None
+    """The rows to draw from, as indices or a boolean mask. Batches keep the dataset's numbering."""
     target: str | ArrayLike | None
     """What batches represent: "data", "balanced", "flat", or a weight for each row."""
+    target_by: str | None
+    """In place of `target`, the attribute that holds a weight for each row."""
     flat_bandwidth: float | None
     """The bandwidth of the density estimate of target "flat"."""
     weights: str | None
@@ -97,30 +103,66 @@ def make_kernel(options: Mapping[str, Any]) -> pb.Kernel:
     return build(pb.Kernel, **fields)
 
 
-def make_target(target: str | ArrayLike | None, flat_bandwidth: float | None) -> pb.Target | None:
+def make_target(
+    target: str | ArrayLike | None, target_by: str | None, flat_bandwidth: float | None
+) -> pb.Target | None:
+    """An array's weights are left for TargetSender to add."""
+    if target is not None and target_by is not None:
+        raise InvalidArgumentError("target and target_by exclude each other; give one of them")
     if isinstance(target, str) and target == "flat":
         return pb.Target(flat=build(pb.FlatTarget, bandwidth=flat_bandwidth))
     if flat_bandwidth is not None:
         raise InvalidArgumentError('flat_bandwidth needs target="flat"')
+    if target_by is not None:
+        if not isinstance(target_by, str) or not target_by:
+            raise InvalidArgumentError(f"target_by is {target_by!r:.80}; name an attribute")
+        return pb.Target(custom=build(pb.CustomTarget, attribute=target_by))
     if target is None:
         return None
     if isinstance(target, str):
         return build(pb.Target, **{_one_of("target", target, ("data", "balanced", "flat")): {}})
-    row_weights = to_numbers(target, "the target's weights", "float64")
-    if row_weights.ndim != 1:
-        raise InvalidArgumentError(f"target has shape {row_weights.shape}; give one weight a row")
-    return pb.Target(custom=pb.CustomTarget(row_weights=row_weights.tolist()))
+    return pb.Target(custom=pb.CustomTarget())
 
 
-def make_spec(batch_size: int, options: Mapping[str, Any]) -> pb.SamplerSpec:
+def _make_mix(mix: Any) -> dict[str, float]:
+    if not hasattr(mix, "items") or len(mix) == 0:
+        raise InvalidArgumentError(f"mix is {mix!r:.80}; give a share for each source, as a dict")
+    shares: dict[str, float] = {}
+    for source, share in mix.items():
+        if not isinstance(source, (str, Integral, np.bool_)):
+            raise InvalidArgumentError(f"mix has the source {source!r}; give text or an integer")
+        name = source if isinstance(source, str) else str(int(source))
+        if name in shares:
+            raise InvalidArgumentError(f"mix has the source {name} twice; give it once")
+        if not isinstance(share, Real):
+            raise InvalidArgumentError(f"mix gives {name} the share {share!r}; give a number")
+        # As it prints, so that float32 shares of 0.1 and 0.9 still add up to 1.
+        shares[name] = float(str(share) if isinstance(share, np.floating) else share)
+    return shares
+
+
+def make_spec(
+    batch_size: int,
+    options: Mapping[str, Any],
+    count_rows: Callable[[], int],
+    default_method: str = "herded_epochs",
+) -> pb.SamplerSpec:
     given = _given(options, SamplerOptions.__annotations__)
-    method = _one_of("method", given.pop("method", "herded_epochs"), _METHOD_OPTIONS)
+    method = _one_of("method", given.pop("method", default_method), _METHOD_OPTIONS)
+    if "mix" in given:
+        given["mix"] = _make_mix(given["mix"])
+    for name in "mix_by", "length":
+        if isinstance(given.get(name), str) and not given[name]:  # The wire would drop it.
+            raise InvalidArgumentError(f"{name} is empty; name an attribute, or give None")
     kernel = {name: given.pop(name) for name in KernelOptions.__annotations__ if name in given}
     spec = build(
         pb.SamplerSpec,
         batch_size=batch_size,
         kernel=make_kernel(kernel) if kernel else None,
-        target=make_target(given.pop("target", None), given.pop("flat_bandwidth", None)),
+        rows=make_subset(given.pop("rows"), count_rows) if "rows" in given else None,
+        target=make_target(
+            *(given.pop(name, None) for name in ("target", "target_by", "flat_bandwidth"))
+        ),
         weights=_WEIGHTINGS[_one_of("weights", given.pop("weights", "none"), _WEIGHTINGS)],
         **{name: given.pop(name, None) for name in _COMMON_OPTIONS},
     )
@@ -152,13 +194,16 @@ def kernel_keywords(kernel: pb.Kernel) -> dict[str, Any]:
 
 
 def spec_keywords(spec: pb.SamplerSpec) -> dict[str, Any]:
-    """The keywords that ask for `spec`, but for the weights of a custom target."""
+    """The keywords that ask for `spec`, but for `rows` and a target's array of weights."""
     keywords: dict[str, Any] = {"batch_size": spec.batch_size, "seed": 0, "revision": 1}
     keywords |= {name: value for name, value in set_fields(spec).items() if name in _COMMON_OPTIONS}
     if method := spec.WhichOneof("method"):
         keywords |= {"method": method, **set_fields(getattr(spec, method))}
     keywords |= kernel_keywords(spec.kernel)
-    keywords["target"] = spec.target.WhichOneof("kind") or "data"
+    if spec.target.custom.attribute:
+        keywords["target_by"] = spec.target.custom.attribute
+    else:
+        keywords["target"] = spec.target.WhichOneof("kind") or "data"
     if spec.target.flat.HasField("bandwidth"):
         keywords["flat_bandwidth"] = spec.target.flat.bandwidth
     if spec.weights:

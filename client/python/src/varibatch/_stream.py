@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +15,7 @@ from varibatch._progress import ProgressBar
 from varibatch._reader import Reader
 from varibatch._results import Plan, to_plan
 from varibatch._revisions import to_wire
+from varibatch._target import TargetSender
 from varibatch.v1 import service_pb2 as pb
 
 _log = logging.getLogger("varibatch")
@@ -31,6 +33,14 @@ class Batch:
     mmd: float | None
     """The global batch's MMD to the target, if it was asked for."""
 
+    # Not a field, so that a Batch is made and unpacked with five.
+    _parts = cast("Sequence[Batch]", ())
+
+    @property
+    def parts(self) -> list[Batch]:
+        """The micro-batches, or else this batch alone. The step's loss is the mean of theirs."""
+        return list(self._parts or [self])
+
 
 class BatchStream:
     """An iterator of batches, in order of step. `Client.batches` makes one.
@@ -42,9 +52,14 @@ class BatchStream:
     plan: Plan
 
     def __init__(
-        self, connection: Connection, request: pb.StreamBatchesRequest, progress: bool | None
+        self,
+        connection: Connection,
+        request: pb.StreamBatchesRequest,
+        target: TargetSender,
+        progress: bool | None,
     ) -> None:
         self._connection = connection
+        self._target = target
         self._request = request  # Always asks for what has not arrived yet.
         self._metadata = to_wire(request.spec)
         self._progress = progress
@@ -77,14 +92,12 @@ class BatchStream:
         self.close()
 
     def _open(self, replica: Replica) -> None:
+        self._target.send(replica, self._request, lambda request: self._start(replica, request))
+
+    def _start(self, replica: Replica, request: pb.StreamBatchesRequest) -> None:
+        response = pb.StreamBatchesResponse
         self._reader = Reader(
-            replica.start(
-                "unary_stream",
-                "StreamBatches",
-                self._request,
-                pb.StreamBatchesResponse,
-                self._metadata,
-            )
+            replica.start("unary_stream", "StreamBatches", request, response, self._metadata)
         )
         with ProgressBar(self._progress) as bar:
             while not (message := self._read()).HasField("plan"):
@@ -105,13 +118,25 @@ class BatchStream:
             self._request.count -= len(batches)
 
     def _decode(self, batch: pb.Batch) -> Batch:
-        return Batch(
+        whole = Batch(
             batch.step,
             np.array(batch.indices, np.int64),
             np.array(batch.weights, np.float32),
             batch.filled,
             batch.mmd if self._wants_mmd else None,
         )
+        if parts := batch.parts:
+            whole._parts = [
+                Batch(
+                    whole.step,
+                    np.array(part.indices, np.int64),
+                    np.array(part.weights, np.float32),
+                    whole.filled,
+                    whole.mmd,
+                )
+                for part in parts
+            ]
+        return whole
 
     def _read(self) -> pb.StreamBatchesResponse:
         assert self._reader is not None

@@ -108,23 +108,35 @@ def upload(
     """Uploads to every replica, since a stream may move to any of them."""
 
     def attempt(replica: Replica) -> _Response:
-        feed = _Feed(messages)
-        future = replica.start("stream_unary", rpc, iter(feed), response)
-        try:
-            while not _finishes_soon(future):
-                bar.update("uploading", feed.share)
-                if time.monotonic() - feed.last_sent > connection.timeout:
-                    raise Silence
-        finally:
-            future.cancel()
-        if feed.failure:
-            raise feed.failure
-        reply: _Response = future.result()
-        return reply
+        return upload_once(replica, rpc, messages, response, connection.timeout, bar)
 
     with ProgressBar(progress) as bar:
         bar.update("uploading", 0)
         return [single.retry(attempt) for single in connection.each()][-1]
+
+
+def upload_once(
+    replica: Replica,
+    rpc: str,
+    messages: Iterable[tuple[Message, float]],
+    response: type[_Response],
+    patience: float,
+    bar: ProgressBar | None = None,
+) -> _Response:
+    feed = _Feed(messages)
+    future = replica.start("stream_unary", rpc, iter(feed), response)
+    try:
+        while not _finishes_soon(future):
+            if bar is not None:
+                bar.update("uploading", feed.share)
+            if time.monotonic() - feed.last_sent > patience:
+                raise Silence
+    finally:
+        future.cancel()
+    if feed.failure:
+        raise feed.failure
+    reply: _Response = future.result()
+    return reply
 
 
 def _finishes_soon(future: grpc.Future[Any]) -> bool:

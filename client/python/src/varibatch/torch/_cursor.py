@@ -14,8 +14,8 @@ class Cursor:
     """Steps count from the start of training, so that no sequence of resumes can drift."""
 
     def __init__(self) -> None:
-        self.step = 0  # The first that the training loop has not received.
-        self.received: Batch | None = None  # The last that it has.
+        self.step = 0  # The first that the training loop has not wholly received.
+        self.received: Batch | None = None  # The last batch, or part of one, that it has.
         # The next pass runs from `start` to the end of `epoch`. That may be no steps at all.
         self.start = self.epoch = 0
         self.resuming = False
@@ -43,12 +43,14 @@ class Pass:
         self._steps_per_epoch = steps_per_epoch
         self._fetch = fetch
         self._read_ahead = read_ahead
-        self._in_flight: deque[Batch] = deque()
+        # Each part that was handed out, with the cursor's step once the loop has it.
+        self._in_flight: deque[tuple[Batch, int]] = deque()
         self._begin(cursor.start, cursor.epoch)
 
     def _begin(self, step: int, epoch: int) -> None:
         self._epoch, self._end = epoch, (epoch + 1) * self._steps_per_epoch
         self._step = step
+        self._parts: deque[Batch] = deque()  # What is left of that step.
         self._requests = 0
 
     def __iter__(self) -> Pass:
@@ -57,16 +59,18 @@ class Pass:
     def __next__(self) -> Indices:
         batch = None
         if self._step < self._end:
-            batch = self._fetch(self._step)
-            self._in_flight.append(batch)
-            self._step += 1
+            self._parts = self._parts or deque(self._fetch(self._step).parts)
+            batch = self._parts.popleft()
+            if not self._parts:
+                self._step += 1
+            self._in_flight.append((batch, self._step))
         elif self._requests == 0:
             self._move_on(self._end)
         # Past its read-ahead, each request of a loader marks a delivery, even after the last batch.
         self._requests += 1
         if self._requests > self._read_ahead and self._in_flight:
-            self._cursor.received = self._in_flight.popleft()
-            self._move_on(self._cursor.received.step + 1)
+            self._cursor.received, step = self._in_flight.popleft()
+            self._move_on(step)
         if batch is None:
             raise StopIteration
         return Indices(batch)

@@ -54,7 +54,14 @@ def check_dataset(loader: DataLoader[Any], plan: Plan) -> None:
             f"the DataLoader's dataset has {len(dataset)} items but the server's has {plan.rows} "
             "rows; upload one row of features for each item, in the same order"
         )
-    if plan.options.get("weights", "none") != "none" and not isinstance(dataset, Weighted):
+    if isinstance(dataset, Weighted):
+        return
+    if "max_tokens" in plan.options and plan.micro_batches > 1:
+        raise InvalidArgumentError(
+            "max_tokens gives unequal parts, whose weights must reach the loss; wrap the dataset "
+            "in varibatch.torch.Weighted"
+        )
+    if plan.options.get("weights", "none") != "none":
         warnings.warn(
             "the batches' weights do not reach the loss; wrap the dataset in "
             "varibatch.torch.Weighted",

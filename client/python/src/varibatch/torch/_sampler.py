@@ -29,7 +29,7 @@ _STATE_VERSION = 1
 class BatchSampler:
     """This rank's share of each batch, for `DataLoader(dataset, batch_sampler=sampler)`.
 
-    Each pass over it is the next epoch.
+    Each pass over it is the next epoch. With micro-batches it yields each part of a step in turn.
 
     Args:
         client: A Client, or a server's address.
@@ -44,8 +44,10 @@ class BatchSampler:
             of a loaded state or of the steps so far.
         job: For feedback, a name that this run's ranks share and no earlier run has used. Default:
             a random one, which rank 0 broadcasts when feedback begins.
-        options: `method`, `seed`, `target`, `weights`...: see varibatch.SamplerOptions.
+        options: `method`, `seed`, `rows`, `micro_batches`...: see varibatch.SamplerOptions.
     """
+
+    _plan_ranks = 1  # The world size that the plan's micro-batches are counted for.
 
     def __init__(
         self,
@@ -84,24 +86,25 @@ class BatchSampler:
     @property
     def plan(self) -> Plan:
         """The resolved specification. The first use waits until the server has prepared it."""
-        size = self._find_size()
-        if self._plan is None or self._plan.options["batch_size"] != size:
-            self._plan = self._client.plan(self._dataset, size, **self._options)
+        if self._plan is None or self._plan.options["batch_size"] != self._find_size():
+            return self._ask_for_plan(None)
+        if self._plan_ranks != self._ranks_of_parts():
+            return self._ask_for_plan(self._plan.plan_id)
         return self._plan
 
     @property
     def step(self) -> int:
-        """The first step that the training loop has not received, counted over all epochs."""
+        """The first step of which the loop has not received every part, counted over all epochs."""
         return self._cursor.step
 
     @property
     def epoch(self) -> int:
         """The epoch of `step`: where a resumed loop over epochs starts."""
-        return self.step // len(self)
+        return self.step // self._steps
 
     def __len__(self) -> int:
-        """The steps of an epoch, equal on all ranks."""
-        return self.plan.steps_per_epoch
+        """The steps of an epoch times the parts of a step, equal on all ranks."""
+        return self._steps * self._parts
 
     def __iter__(self) -> Pass:
         place = self._find_place()
@@ -109,25 +112,26 @@ class BatchSampler:
         if loader is not None:
             check_dataset(loader, self.plan)
         ahead = 0 if loader is None else read_ahead(loader)
-        return Pass(self._cursor, len(self), lambda step: self._fetch(step, place), ahead)
+        return Pass(self._cursor, self._steps, lambda step: self._fetch(step, place), ahead)
 
     def set_epoch(self, epoch: int) -> None:
         """Optional. Makes the next pass this epoch, or its rest if a loaded state is within it."""
         if epoch < 0:
             raise InvalidArgumentError(f"epoch is {epoch}; it must be 0 or more")
-        self._cursor.set_epoch(int(epoch), len(self))
+        self._cursor.set_epoch(int(epoch), self._steps)
 
     def watch(self, outputs: torch.Tensor) -> None:
         """Feeds back the gradient that backward() gives the model's outputs for the last batch.
 
         From the next epoch on, batches then balance gradients and not only features. The loss must
-        be a mean over the rows. Call it on every rank.
+        be a mean over the rows, divided by the number of micro-batches. Call it on every rank.
         """
         if not outputs.requires_grad:
             return
         batch, feedback = self._received(), self._begin_feedback()
         # Undoes mean(weights * loss), so that a signal is the same in any batch and world size.
-        factors = len(batch.indices) / np.where(batch.weights == 0, np.inf, batch.weights)
+        rows = len(batch.indices) * self._parts
+        factors = rows / np.where(batch.weights == 0, np.inf, batch.weights)
 
         def report(gradient: torch.Tensor) -> None:
             signals = to_numbers(gradient, "signals", "float64")
@@ -160,24 +164,15 @@ class BatchSampler:
             )
         try:
             # The server gives the saved plan its own revision.
-            stream = self._client.batches(
-                self._dataset,
-                self._find_size(),
-                count=0,
-                plan_id=state["plan_id"],
-                allow_plan_change=self._allow_plan_change,
-                **self._options,
-            )
+            self._ask_for_plan(state["plan_id"])
         except PlanChangedError:
             raise PlanChangedError(
                 "the state was saved with other data, other options or another global batch size; "
                 "restore those, or pass allow_plan_change=True to go on with different batches",
                 "PLAN_CHANGED",
             ) from None
-        with stream:
-            self._plan = stream.plan
         self.close()
-        self._cursor.resume(int(state["step"]), len(self))
+        self._cursor.resume(int(state["step"]), self._steps)
         self._feedback = None
         if saved := state.get("feedback"):
             self._feedback = Feedback(self._client, self._dataset)
@@ -192,6 +187,33 @@ class BatchSampler:
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_stream": None, "_stream_at": None}
+
+    @property
+    def _steps(self) -> int:
+        return self.plan.steps_per_epoch
+
+    @property
+    def _parts(self) -> int:
+        return self.plan.micro_batches or 1
+
+    def _ask_for_plan(self, plan_id: str | None) -> Plan:
+        ranks = self._ranks_of_parts()
+        with self._client.batches(
+            self._dataset,
+            self._find_size(),
+            count=0,
+            world_size=ranks,
+            plan_id=plan_id,
+            allow_plan_change=self._allow_plan_change,
+            **self._options,
+        ) as stream:
+            self._plan, self._plan_ranks = stream.plan, ranks
+        return stream.plan
+
+    def _ranks_of_parts(self) -> int:
+        # Only micro-batches need the world size, which may be unknown until a pass begins.
+        uncut = self._options.get("micro_batches") is self._options.get("max_tokens") is None
+        return 1 if uncut else self._find_place()[1]
 
     def _revision(self) -> int:
         # A sampler that was pickled before there were revisions has none.
@@ -218,7 +240,7 @@ class BatchSampler:
 
     def _fetch_with_signals(self, step: int, place: tuple[int, int]) -> Batch:
         feedback = self._feedback
-        if feedback is not None and (epoch := step // len(self)) != self._feedback_epoch:
+        if feedback is not None and (epoch := step // self._steps) != self._feedback_epoch:
             feedback.seal(*place)
             self._feedback_epoch = epoch
         signals = None if feedback is None else feedback.signals
@@ -238,7 +260,7 @@ class BatchSampler:
             self._dataset,
             self.plan.options["batch_size"],
             start=step,
-            count=len(self) - step % len(self) if signals else None,
+            count=self._steps - step % self._steps if signals else None,
             rank=place[0],
             world_size=place[1],
             plan_id=None if signals else self.plan.plan_id,
@@ -263,7 +285,7 @@ class BatchSampler:
         if self._feedback is None:
             if (method := self.plan.options["method"]) != "herded_epochs":
                 raise InvalidArgumentError(f"{method} does not use signals; use herded_epochs")
-            self._feedback_epoch = self._received().step // len(self)
+            self._feedback_epoch = self._received().step // self._steps
             job = self._job or shared_job_name(self._find_place()[1])
             signals = self._options.get("signals")
             self._feedback = Feedback(self._client, self._dataset, job=job, signals=signals)
@@ -272,5 +294,5 @@ class BatchSampler:
 
     def _report(self, feedback: Feedback, batch: Batch, signals: Any) -> None:
         feedback.report(batch.step, batch.indices, signals)
-        if (batch.step + 1) % len(self) == 0:
+        if (batch.step + 1) % self._steps == 0:
             feedback.flush()  # The other ranks need not wait for whatever follows this epoch.

@@ -4,7 +4,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import TypedDict
+from typing import Any, TypedDict
 
 
 class PlainOptions(TypedDict, total=False):
@@ -26,7 +26,7 @@ class PlainOptions(TypedDict, total=False):
     mix_by: str | None
     """For uniform, stratified and herded_epochs, the attribute that gives each row's source. Every
     step then has each source's share of the batch, to within a row."""
-    mix: Mapping[str, float] | None
+    mix: Mapping[Any, float] | None
     """The share of each source, by its value of mix_by. Sources that are left out are not drawn,
     and the shares must then add up to 1. Default: their shares of the target."""
     distinct: str | Sequence[str] | None
