@@ -65,15 +65,15 @@ def quadrature_weights(gram, rows):
     return np.linalg.solve(gram[np.ix_(rows, rows)], gram[rows].mean(axis=1))
 
 
-def greedy(method, gram, k):
+def greedy(method, gram, k, given=(), allowed=lambda chosen, row: True):
     """Adds the row that gives the best objective, evaluated afresh for every candidate."""
     cost = {
         "dpp_map": lambda rows: -np.linalg.slogdet(gram[np.ix_(rows, rows)])[1],
         "herding": lambda rows: squared_mmd(gram, rows),
         "sbq": lambda rows: squared_mmd(gram, rows, quadrature_weights(gram, rows)),
     }[method]
-    chosen = []
+    chosen = list(given)
     for _ in range(k):
-        candidates = [row for row in range(len(gram)) if row not in chosen]
+        candidates = [row for row in range(len(gram)) if row not in chosen and allowed(chosen, row)]
         chosen.append(min(candidates, key=lambda row: round(cost([*chosen, row]), 12)))
-    return chosen
+    return chosen[len(given) :]

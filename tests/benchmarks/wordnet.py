@@ -1,0 +1,32 @@
+"""WordNet's glosses, from Debian's wordnet-base."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+import scipy.sparse
+import scipy.sparse.linalg
+
+FOLDER = Path("/usr/share/wordnet")
+
+
+def glosses():
+    """Each gloss as a list of its words and punctuation marks."""
+    if not (FOLDER / "data.noun").exists():
+        raise SystemExit(f"no WordNet in {FOLDER}; apt-get install wordnet-base")
+    return [
+        re.findall(r"\w+|[^\w\s]", line.partition(" | ")[2].lower())
+        for part in ("noun", "verb", "adj", "adv")
+        for line in (FOLDER / f"data.{part}").read_text().splitlines()
+        if not line.startswith(" ")  # The licence.
+    ]
+
+
+def tf_idf(texts):
+    """Sparse rows of length 1."""
+    columns = {}
+    words = [columns.setdefault(word, len(columns)) for text in texts for word in text]
+    rows = np.repeat(np.arange(len(texts)), [len(text) for text in texts])
+    counts = scipy.sparse.csr_array((np.ones(len(words), np.float32), (rows, words)))
+    weighted = counts * np.log(len(texts) / np.bincount(counts.indices))
+    return (weighted / scipy.sparse.linalg.norm(weighted, axis=1)[:, None]).tocsr()
