@@ -18,7 +18,7 @@ def in_steps(rows, *shape):
 
 def main():
     lengths, ranks, parts, rows = json.load(sys.stdin)
-    # Trainer gives the sampler a rank's rows of a step, and Accelerate deals its parts to the ranks.
+    # Trainer gives the sampler a rank's rows of a step, and Accelerate deals out the parts.
     generator = torch.Generator().manual_seed(0)
     dealt = list(LengthGroupedSampler(parts * rows, lengths=lengths, generator=generator))
     own = [

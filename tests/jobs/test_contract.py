@@ -44,7 +44,7 @@ def random_job(dice, tables, method):
     if dice.toss():
         mask = rng.random(rows) < rng.uniform(0.6, 0.95)
         options["rows"] = dice.pick(mask, rng.permutation(np.flatnonzero(mask)))
-    if method not in ("kdpp", "kdpp_coreset", "dpp_map"):
+    if method != "dpp_map":
         uneven = rng.uniform(0.2, 2, rows) * (rng.random(rows) < dice.pick(0.8, 1))
         options |= dice.pick(
             {},

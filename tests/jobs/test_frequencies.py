@@ -76,7 +76,7 @@ def test_they_do_for_repulsive_methods_too(client, small, method, distinct):
 
 @pytest.mark.parametrize("method", METHODS)
 def test_a_target_that_masks_rows_shortens_the_epoch(client, table, method):
-    if method in ("kdpp", "kdpp_coreset", "dpp_map"):
+    if method == "dpp_map":
         check_sequence(Job(table, 10, method=method, rows=np.arange(240) % 2 == 1), client)
     else:
         check_sequence(Job(table, 10, method=method, target=np.arange(240) % 2), client)

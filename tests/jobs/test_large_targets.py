@@ -3,7 +3,9 @@
 import contextlib
 import itertools
 import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
 
+import grpc
 import numpy as np
 import pytest
 
@@ -98,6 +100,42 @@ def test_a_released_server_gets_them_in_the_request(server, client, name):
         assert np.array_equal(
             next(batches).indices, draw(client, name, 50, 1, revision=1, **OPTIONS)[0]
         )
+
+
+def test_so_does_one_that_takes_over_from_a_newer_server(server, client, name):
+    expected = draw(client, name, 50, 1, revision=1, **OPTIONS)
+    with ReleasedServer(server, RELEASES[0].image) as old:
+        returning = old.client()
+        [before], [after] = client._connection.replicas, returning._connection.replicas
+        after.target_ids = dict(before.target_ids)
+        assert after.target_ids
+        assert np.array_equal(draw(returning, name, 50, 1, **OPTIONS), expected)
+
+
+def test_the_client_gives_up_on_a_server_that_never_keeps_them():
+    uploads = []
+
+    def take(requests, context):
+        uploads.append(sum(map(len, requests)))
+        yield target_pb2.UploadTargetResponse(id="lost").SerializeToString()
+
+    def refuse(requests, context):
+        context.set_trailing_metadata([("varibatch-reason", "TARGET_NOT_FOUND")])
+        context.abort(grpc.StatusCode.NOT_FOUND, "no such target")
+
+    rpcs = {"UploadTarget": take, "StreamBatches": refuse}
+    handlers = {rpc: grpc.stream_stream_rpc_method_handler(each) for rpc, each in rpcs.items()}
+    service = grpc.method_handlers_generic_handler(SERVICE.strip("/"), handlers)
+    forgetful = grpc.server(ThreadPoolExecutor(2), [service])
+    port = forgetful.add_insecure_port("127.0.0.1:0")
+    forgetful.start()
+    try:
+        with pytest.raises(varibatch.NotFoundError, match="no such target"):
+            varibatch.Client(f"127.0.0.1:{port}").plan("x", 8, **OPTIONS)
+    finally:
+        forgetful.stop(None).wait()
+    assert len(uploads) == 4
+    assert min(uploads) > WEIGHTS.nbytes
 
 
 def test_a_reader_may_send_them(start, tmp_path):

@@ -39,7 +39,7 @@ def check_batch(job, batch):
 
 
 def check_epochs(job, batches):
-    """Of whole epochs of an epoch method. Only an epoch that says that it filled rows is let off."""
+    """Of whole epochs of an epoch method. Only an epoch that filled rows is let off."""
     steps, total = job.steps_per_epoch, 0
     assert batches[0].step % steps == len(batches) % steps == 0
     # A run that begins later may begin in the middle of a group's cycle.
