@@ -1,8 +1,11 @@
 #include "core/data/attribute.h"
 
 #include <algorithm>
+#include <array>
+#include <charconv>
 #include <cmath>
 #include <limits>
+#include <vector>
 
 #include "core/base/error.h"
 #include "core/base/hash.h"
@@ -10,21 +13,54 @@
 namespace varibatch {
 namespace {
 
-// Sets each row's code, and returns one row for each distinct value, in ascending order of value.
+// Each encoder sets each row's code, and returns one row for each distinct value, in ascending
+// order of value. The quick ones return none where they do not apply.
+
+// For integers that lie close together, such as lengths and serial numbers.
+Buffer<int32_t> EncodeByTable(std::span<const int64_t> values, Buffer<int32_t>& codes) {
+  const auto [least, most] = std::ranges::minmax(values);
+  const uint64_t range = static_cast<uint64_t>(most) - static_cast<uint64_t>(least);
+  if (range > 2 * values.size()) return {};
+  // By value: 1 if a row has it, and then its code.
+  Buffer<int32_t> table(static_cast<Index>(range) + 1);
+  for (const int64_t value : values) table[value - least] = 1;
+  int32_t count = 0;
+  for (int32_t& entry : table) count += std::exchange(entry, count);
+  Buffer<int32_t> examples(count);
+  for (int32_t row = 0; row < codes.size(); ++row) {
+    codes[row] = table[values[row] - least];
+    examples[codes[row]] = row;
+  }
+  return examples;
+}
+
 template <typename T>
-Buffer<int32_t> Encode(std::span<const T> values, Buffer<int32_t>& codes) {
+Buffer<int32_t> EncodeFew(std::span<const T> values, Buffer<int32_t>& codes) {
+  constexpr size_t kFew = 256;
+  std::vector<T> seen;
+  for (const T value : values) {
+    const auto place = std::ranges::lower_bound(seen, value);
+    if (place != seen.end() && *place == value) continue;
+    if (seen.size() == kFew) return {};
+    seen.insert(place, value);
+  }
+  Buffer<int32_t> examples(std::ssize(seen));
+  for (int32_t row = 0; row < codes.size(); ++row) {
+    codes[row] = static_cast<int32_t>(std::ranges::lower_bound(seen, values[row]) - seen.begin());
+    examples[codes[row]] = row;
+  }
+  return examples;
+}
+
+template <typename T>
+Buffer<int32_t> EncodeBySorting(std::span<const T> values, Buffer<int32_t>& codes) {
   struct Entry {
     T value;
     int32_t row;
   };
-  if (std::ssize(values) > std::numeric_limits<int32_t>::max()) {
-    Fail(Reason::kLimitExceeded, "an attribute has ", values.size(),
-         " values, above the limit of 2147483647; split the dataset");
-  }
   Buffer<Entry> sorted(std::ssize(values));
   for (int32_t row = 0; row < sorted.size(); ++row) sorted[row] = {values[row], row};
   std::ranges::sort(sorted, {}, &Entry::value);
-  codes = Buffer<int32_t>(sorted.size());
   int32_t count = 0;
   for (const Entry entry : sorted) {
     if (count == 0 || entry.value != sorted[count - 1].value) sorted[count++] = entry;
@@ -32,6 +68,21 @@ Buffer<int32_t> Encode(std::span<const T> values, Buffer<int32_t>& codes) {
   }
   Buffer<int32_t> examples(count);
   std::ranges::transform(sorted.Slice(0, count), examples.data(), &Entry::row);
+  return examples;
+}
+
+template <typename T>
+Buffer<int32_t> Encode(std::span<const T> values, Buffer<int32_t>& codes) {
+  if (std::ssize(values) > std::numeric_limits<int32_t>::max()) {
+    Fail(Reason::kLimitExceeded, "an attribute has ", values.size(),
+         " values, above the limit of 2147483647; split the dataset");
+  }
+  codes = Buffer<int32_t>(std::ssize(values));
+  Buffer<int32_t> examples;
+  if (values.empty()) return examples;
+  if constexpr (std::is_integral_v<T>) examples = EncodeByTable(values, codes);
+  if (examples.empty()) examples = EncodeFew(values, codes);
+  if (examples.empty()) examples = EncodeBySorting(values, codes);
   return examples;
 }
 
@@ -126,7 +177,11 @@ void Attribute::Identify() {
 
 std::string Attribute::Spell(int32_t code) const {
   if (type == AttributeType::kInteger) return absl::StrCat(integers[code]);
-  if (type == AttributeType::kReal) return absl::StrCat(reals[code]);
+  if (type == AttributeType::kReal) {
+    // The fewest digits that tell it from every other number.
+    std::array<char, 32> digits{};
+    return {digits.data(), std::to_chars(digits.begin(), digits.end(), reals[code]).ptr};
+  }
   return {text.data() + (code == 0 ? 0 : text_ends[code - 1]), text.data() + text_ends[code]};
 }
 

@@ -5,6 +5,7 @@
 #include "absl/strings/str_join.h"
 #include "core/base/error.h"
 #include "core/base/hash.h"
+#include "core/data/attribute_names.h"
 #include "core/data/sparse_projection.h"
 
 namespace varibatch {
@@ -26,25 +27,15 @@ std::string HashFeatures(const Buffer<float>& values) {
 }
 
 void CheckAttributes(const Dataset& dataset) {
-  if (dataset.attributes.size() > Dataset::kMostAttributes) {
-    Fail(Reason::kLimitExceeded, "there are ", dataset.attributes.size(),
-         " attributes, above the limit of ", Dataset::kMostAttributes, "; leave some out");
-  }
-  const std::string* previous = nullptr;
+  std::vector<std::string_view> names;
   for (const Attribute& attribute : dataset.attributes) {
     if (attribute.rows() != dataset.rows()) {
       Fail(Reason::kInvalidData, "the attribute '", attribute.name, "' has ", attribute.rows(),
            " values for ", dataset.rows(), " rows; give one value for each row");
     }
-    if (previous != nullptr && *previous == attribute.name) {
-      Fail(Reason::kInvalidData, "two attributes are named '", attribute.name, "'; rename one");
-    }
-    if (attribute.name == Dataset::kLabelAttribute && !dataset.labels.empty()) {
-      Fail(Reason::kInvalidData, "the labels already go by the name '", attribute.name,
-           "'; give the attribute another, or leave it out");
-    }
-    previous = &attribute.name;
+    names.push_back(attribute.name);
   }
+  CheckAttributeNames(std::move(names), !dataset.labels.empty());
 }
 
 std::string ContentId(const Dataset& dataset) {

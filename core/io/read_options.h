@@ -25,8 +25,13 @@ struct ReadOptions {
   // "." or ",".
   std::string decimal{};
 
+  // Columns to keep as attributes, named as above.
+  std::vector<std::string> attributes{};
+  bool no_features = false;
+
   bool chooses_columns() const {
-    return !label_column.empty() || !columns.empty() || !drop_columns.empty();
+    return !label_column.empty() || !columns.empty() || !drop_columns.empty() ||
+           !attributes.empty() || no_features;
   }
 };
 

@@ -14,10 +14,11 @@ Buffer<T> ViewOf(const Buffer<T>& values) {
   return {nullptr, values.data(), values.size()};
 }
 
+// Attributes are always copied out of the file.
 bool MatchesItsId(const Dataset& dataset) try {
   return Dataset::Create({dataset.rows(), dataset.columns(), ViewOf(dataset.features.values)},
                          {ViewOf(dataset.labels.classes), {}, {}}, dataset.projected_from)
-             ->content_id == dataset.content_id;
+             ->labelled_id == dataset.labelled_id;
 } catch (const Error&) {
   return false;
 }

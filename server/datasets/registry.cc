@@ -18,6 +18,11 @@ void LogReady(const std::string& name, const Dataset& dataset) {
        {"content_id", dataset.content_id}});
 }
 
+// Those from a file are whatever its columns are called.
+void ValidateAttributeNames(const Dataset& dataset) {
+  for (const Attribute& attribute : dataset.attributes) ValidateName("attribute", attribute.name);
+}
+
 }  // namespace
 
 void Registry::Restore() {
@@ -39,6 +44,7 @@ void Registry::Restore() {
 void Registry::AddAtStartUp(const std::string& name, std::shared_ptr<const Dataset> dataset) {
   const absl::MutexLock change(change_mutex_);
   CheckRoomFor(name);
+  ValidateAttributeNames(*dataset);
   if (!start_up_names_.insert(name).second) {
     Fail(Reason::kInvalidRequest, "two datasets are named '", name, "'; rename one");
   }
@@ -67,6 +73,7 @@ void Registry::CheckRoomFor(const std::string& name) const {
 void Registry::Put(const std::string& name, std::shared_ptr<const Dataset> dataset) {
   const absl::MutexLock change(change_mutex_);
   CheckRoomFor(name);
+  ValidateAttributeNames(*dataset);
   dataset = SharedCopyOf(std::move(dataset));
   if (files_ != nullptr) {
     files_->Save(name, *dataset);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -8,21 +9,27 @@
 #include <vector>
 
 #include "core/data/dataset.h"
+#include "server/datasets/attribute_upload.h"
 
 namespace varibatch::server {
 
 // Puts an upload's chunks together. Nothing outside it changes until Finish has succeeded.
 class Upload {
  public:
-  // Refuses a shape that is past a limit before any data has been sent.
+  // Refuses a shape that is past a limit before any data has been sent. Without features,
+  // `columns` is 0.
   Upload(Index rows, Index columns, bool has_labels, Index most_bytes,
-         std::optional<Index> sparse_entries = std::nullopt);
+         std::optional<Index> sparse_entries = std::nullopt,
+         std::span<const AttributeHeader> attributes = {});
 
   void AddFeatures(std::string_view bytes);
   void AddEntryColumns(std::string_view bytes);
   void AddRowEntries(std::span<const int64_t> counts);
   void AddLabels(std::span<const int64_t> labels);
   void AddLabelName(std::string_view name);
+  void AddAttribute(std::string_view name, std::span<const int64_t> integers,
+                    std::span<const double> reals);
+  void AddAttributeText(std::string_view name, std::string_view text);
 
   std::shared_ptr<const Dataset> Finish() &&;
 
@@ -38,6 +45,10 @@ class Upload {
     size_t filled = 0;
   };
 
+  AttributeUpload& AttributeNamed(std::string_view name);
+
+  // What the limit on an upload's size leaves for texts, whose sizes the header does not give.
+  Index bytes_left_ = 0;
   // One of the two.
   Matrix dense_;
   SparseMatrix sparse_;
@@ -47,6 +58,7 @@ class Upload {
   Buffer<int64_t> labels_;
   Index label_count_ = 0;
   std::vector<std::string> label_names_;
+  std::map<std::string, AttributeUpload, std::less<>> attributes_;
 };
 
 }  // namespace varibatch::server

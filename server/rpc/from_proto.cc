@@ -5,6 +5,17 @@
 #include "server/rpc/translate.h"
 
 namespace varibatch::server {
+namespace {
+
+AttributeType TypeOf(const v1::AttributeHeader& header) {
+  if (header.type() == v1::ATTRIBUTE_TYPE_INTEGER) return AttributeType::kInteger;
+  if (header.type() == v1::ATTRIBUTE_TYPE_REAL) return AttributeType::kReal;
+  if (header.type() == v1::ATTRIBUTE_TYPE_TEXT) return AttributeType::kText;
+  Fail(Reason::kInvalidRequest, "the attribute '", header.name().substr(0, 200), "' has type ",
+       static_cast<int>(header.type()), "; give it the type INTEGER, REAL or TEXT");
+}
+
+}  // namespace
 
 // The protocol's messages do not contain themselves, so the recursion is shallow.
 void RefuseUnknownFields(const google::protobuf::Message& request) {  // NOLINT(misc-no-recursion)
@@ -17,8 +28,13 @@ void RefuseUnknownFields(const google::protobuf::Message& request) {  // NOLINT(
   std::vector<const google::protobuf::FieldDescriptor*> fields;
   reflection.ListFields(request, &fields);
   for (const auto* field : fields) {
-    if (field->message_type() != nullptr && !field->is_repeated()) {
+    if (field->message_type() == nullptr || field->is_map()) continue;
+    if (!field->is_repeated()) {
       RefuseUnknownFields(reflection.GetMessage(request, field));
+      continue;
+    }
+    for (int i = 0; i < reflection.FieldSize(request, field); ++i) {
+      RefuseUnknownFields(reflection.GetRepeatedMessage(request, field, i));
     }
   }
 }
@@ -36,8 +52,16 @@ StreamRequest FromProto(const v1::StreamBatchesRequest& request, bool newest_rev
 }
 
 Upload BeginUpload(const v1::UploadHeader& header, Index most_bytes) {
-  return {header.rows(), header.columns(), header.has_labels(), most_bytes,
-          header.has_sparse_entries() ? std::optional(header.sparse_entries()) : std::nullopt};
+  std::vector<AttributeHeader> attributes;
+  for (const v1::AttributeHeader& attribute : header.attributes()) {
+    attributes.push_back({attribute.name(), TypeOf(attribute)});
+  }
+  return {header.rows(),
+          header.columns(),
+          header.has_labels(),
+          most_bytes,
+          header.has_sparse_entries() ? std::optional(header.sparse_entries()) : std::nullopt,
+          attributes};
 }
 
 void AddChunk(const v1::UploadDatasetRequest& request, Upload& upload) {
@@ -50,6 +74,10 @@ void AddChunk(const v1::UploadDatasetRequest& request, Upload& upload) {
   upload.AddRowEntries(request.chunk().row_entries());
   upload.AddLabels(request.chunk().labels());
   for (const std::string& name : request.chunk().label_names()) upload.AddLabelName(name);
+  for (const v1::AttributeChunk& chunk : request.chunk().attributes()) {
+    upload.AddAttribute(chunk.name(), chunk.integers(), chunk.reals());
+    for (const std::string& text : chunk.texts()) upload.AddAttributeText(chunk.name(), text);
+  }
 }
 
 std::vector<float> ToFloats(std::string_view field, const std::string& bytes) {
@@ -76,6 +104,8 @@ NamedSource FromProto(const v1::LoadDatasetRequest& request) {
   if (request.has_skip_lines()) options.skip_lines = request.skip_lines();
   options.delimiter = request.delimiter();
   options.decimal = request.decimal();
+  options.attributes.assign(request.attributes().begin(), request.attributes().end());
+  options.no_features = request.no_features();
   return named;
 }
 

@@ -21,6 +21,43 @@ v1::Approximation MessageOf(const Approximation& errors) {
   return proto;
 }
 
+void CountValues(const Attribute& attribute, v1::AttributeInfo& proto) {
+  constexpr Index kMostValues = 100;
+  constexpr size_t kLongestValue = 100;
+  if (attribute.value_count() > kMostValues) return;
+  std::vector<Index> rows(attribute.value_count());
+  for (const int32_t code : attribute.codes) ++rows[code];
+  for (int32_t code = 0; code < attribute.value_count(); ++code) {
+    const std::string value = attribute.Spell(code);
+    if (value.size() > kLongestValue) {
+      proto.clear_values();
+      return;
+    }
+    (*proto.mutable_values())[ToText(value)] += rows[code];
+  }
+}
+
+void DescribeAttributes(const Dataset& dataset, v1::DatasetInfo& proto) {
+  // Beside the classes, this keeps a response under 4 MiB.
+  constexpr size_t kMostValueBytes = size_t{3} << 19;
+  size_t bytes = 0;
+  for (const Attribute& attribute : dataset.attributes) {
+    v1::AttributeInfo& info = *proto.add_attributes();
+    info.set_name(ToText(attribute.name));
+    info.set_value_count(attribute.value_count());
+    if (attribute.type == AttributeType::kText) {
+      info.set_type(v1::ATTRIBUTE_TYPE_TEXT);
+    } else {
+      info.set_type(attribute.type == AttributeType::kReal ? v1::ATTRIBUTE_TYPE_REAL
+                                                           : v1::ATTRIBUTE_TYPE_INTEGER);
+      info.set_minimum(attribute.Number(0));
+      info.set_maximum(attribute.Number(static_cast<int32_t>(attribute.value_count() - 1)));
+    }
+    if (bytes < kMostValueBytes) CountValues(attribute, info);
+    bytes += info.ByteSizeLong();
+  }
+}
+
 grpc::StatusCode CodeOf(Reason reason) {
   switch (reason) {
     case Reason::kInvalidRequest:
@@ -89,6 +126,7 @@ v1::DatasetInfo ToProto(const std::string& name, const Dataset& dataset, bool wi
     info.set_label(ToText(labels.names[i]));
     info.set_rows(labels.sizes[i]);
   }
+  if (with_classes) DescribeAttributes(dataset, proto);
   return proto;
 }
 

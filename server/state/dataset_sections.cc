@@ -1,6 +1,7 @@
 #include "server/state/dataset_sections.h"
 
 #include "core/base/hash.h"
+#include "server/state/attribute_sections.h"
 
 namespace varibatch::server {
 namespace {
@@ -8,6 +9,7 @@ namespace {
 Matrix DecodeFeatures(const SectionFile& file) {
   const Buffer<Index> shape = file.Values<Index>("shape");
   Buffer<float> values = file.Values<float>("features");
+  if (shape.size() == 2 && shape[1] == 0 && values.empty()) return {shape[0], 0, {}};
   if (shape.size() != 2 || shape[1] < 1 || values.size() % shape[1] != 0 ||
       values.size() / shape[1] != shape[0]) {
     Fail(Reason::kDatasetDamaged, "its features do not have its shape");
@@ -55,10 +57,17 @@ DatasetSections::DatasetSections(const Dataset& dataset)
   if (projected_from_ > 0) {
     sections_.push_back(Section::Of<Index>("projected_from", {&projected_from_, 1}));
   }
+  if (!dataset.has_features()) sections_[0].version = kAttributesVersion;
+  AddAttributeSections(dataset.attributes, sections_);
 }
 
 std::shared_ptr<const Dataset> DatasetSections::Decode(const SectionFile& file) {
-  return Dataset::Create(DecodeFeatures(file), DecodeLabels(file), DecodeProjectedFrom(file));
+  auto dataset = Dataset::Create(DecodeFeatures(file), DecodeLabels(file),
+                                 DecodeProjectedFrom(file), DecodeAttributes(file));
+  if (!dataset->has_features() && dataset->labels.empty() && dataset->attributes.empty()) {
+    Fail(Reason::kDatasetDamaged, "it has no features, labels or attributes");
+  }
+  return dataset;
 }
 
 std::string StorageId(const Dataset& dataset) {

@@ -18,7 +18,7 @@ class DatasetSections {
 
   std::span<const Section> sections() const { return sections_; }
 
-  // The inverse. The features stay in the file's memory.
+  // The inverse. The features and the attributes stay in the file's memory.
   static std::shared_ptr<const Dataset> Decode(const SectionFile& file);
 
  private:

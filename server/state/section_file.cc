@@ -13,13 +13,12 @@ namespace {
 static_assert(std::endian::native == std::endian::little);
 
 constexpr std::array<char, 8> kMagic = {'V', 'B', 'S', 'T', 'A', 'T', 'E', '\n'};
-constexpr uint32_t kVersion = 1;
 constexpr Index kAlignment = 64;
 constexpr std::array<char, kAlignment> kPadding{};
 
 struct Header {
   std::array<char, 8> magic = kMagic;
-  uint32_t version = kVersion;
+  uint32_t version = kFirstVersion;
   uint32_t section_count = 0;
   uint64_t table_checksum = 0;
 };
@@ -57,6 +56,7 @@ std::vector<std::string_view> LayOutSections(std::span<const Section> sections,
                                              std::string& header) {
   std::vector<std::string_view> pieces(1);
   std::string table;
+  uint32_t version = kFirstVersion;
   auto end = static_cast<Index>(sizeof(Header) + sections.size() * sizeof(TableEntry));
   for (const Section& section : sections) {
     const Index offset = RoundUp(end, kAlignment);
@@ -64,12 +64,14 @@ std::vector<std::string_view> LayOutSections(std::span<const Section> sections,
                      .size = section.bytes.size(),
                      .checksum = Checksum(section.bytes)};
     section.name.copy(entry.name.data(), entry.name.size() - 1);
+    version = std::max(version, section.version);
     table += BytesOf(entry);
     pieces.emplace_back(kPadding.data(), offset - end);
     pieces.push_back(section.bytes);
     end = offset + std::ssize(section.bytes);
   }
-  const Header start{.section_count = static_cast<uint32_t>(sections.size()),
+  const Header start{.version = version,
+                     .section_count = static_cast<uint32_t>(sections.size()),
                      .table_checksum = Checksum(table)};
   header = absl::StrCat(BytesOf(start), table);
   pieces[0] = header;
@@ -87,8 +89,9 @@ SectionFile::SectionFile(SharedBytes file) : file_(std::move(file)) {
   Require(bytes.size() >= sizeof(Header), "it is cut short");
   const auto header = ReadAt<Header>(bytes, 0);
   Require(header.magic == kMagic, "it is not a state file");
-  Require(header.version == kVersion, absl::StrCat("it has format version ", header.version,
-                                                   ", and this server reads ", kVersion));
+  Require(header.version >= kFirstVersion && header.version <= kAttributesVersion,
+          absl::StrCat("it has format version ", header.version, ", and this server reads ",
+                       kFirstVersion, " to ", kAttributesVersion));
   const size_t table_size = size_t{header.section_count} * sizeof(TableEntry);
   const std::string_view table = bytes.substr(sizeof(Header), table_size);
   Require(table.size() == table_size, "it is cut short");

@@ -15,6 +15,11 @@
 // sections. docs/state-format.md gives the bytes.
 namespace varibatch::server {
 
+// A file has the lowest format version that serves, so that older servers read all that they can.
+constexpr uint32_t kFirstVersion = 1;
+// Of a dataset with attributes or without features.
+constexpr uint32_t kAttributesVersion = 2;
+
 struct Section {
   template <typename T>
   static Section Of(std::string name, std::span<const T> values) {
@@ -24,6 +29,8 @@ struct Section {
   // Up to 39 bytes.
   std::string name;
   std::string_view bytes;
+  // The format version that a file needs for this section.
+  uint32_t version = kFirstVersion;
 };
 
 // A file's bytes as consecutive pieces, which refer to the sections and to `header`.

@@ -13,6 +13,7 @@ from varibatch._errors import (
 )
 from varibatch._feedback import Feedback
 from varibatch._results import (
+    AttributeInfo,
     ClassShare,
     DatasetInfo,
     Inspection,
@@ -29,6 +30,7 @@ __version__ = "0.1.0"
 
 __all__ = [
     "AccessError",
+    "AttributeInfo",
     "Batch",
     "BatchStream",
     "ClassShare",

@@ -134,18 +134,26 @@ class Client:
             return stream.plan
 
     def upload(
-        self, name: str, features: Any, labels: Any = None, *, progress: bool | None = None
+        self,
+        name: str,
+        features: Any,
+        labels: Any = None,
+        *,
+        attributes: Any = None,
+        progress: bool | None = None,
     ) -> results.DatasetInfo:
         """Stores a dataset on every replica, replacing any of that name.
 
         Args:
             features: An array, memory map or tensor of real numbers with one row for each example.
                 Further dimensions are flattened. It is sent as float32, a block at a time.
-                A `scipy.sparse` matrix is sent as it is, sparse.
+                A `scipy.sparse` matrix is sent as it is, sparse. None for no features.
             labels: A class for each row, as integers or text.
+            attributes: Columns by name, in a dict or a data frame. Each has a whole number, a real
+                number or text for every row.
             progress: Show a bar. Default: on a terminal or in a notebook.
         """
-        messages = DatasetMessages(name, features, labels)
+        messages = DatasetMessages(name, features, labels, attributes)
         reply = upload(
             self._connection, "UploadDataset", messages, dataset_pb2.UploadDatasetResponse, progress
         )
@@ -165,6 +173,8 @@ class Client:
         skip_lines: int | None = None,
         delimiter: str | None = None,
         decimal: str | None = None,
+        attributes: str | Sequence[str | int] = (),
+        no_features: bool = False,
     ) -> results.DatasetInfo:
         """Has every replica read a dataset from files under its --data-root.
 
@@ -183,6 +193,8 @@ class Client:
             skip_lines=skip_lines,
             delimiter=delimiter,
             decimal=decimal,
+            attributes=_column_list(attributes),
+            no_features=no_features,
         )
         replies = [
             single.call("LoadDataset", request, dataset_pb2.LoadDatasetResponse, computes=True)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from decimal import Decimal
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +11,21 @@ from numpy.typing import NDArray
 
 from varibatch._spec import kernel_keywords, set_fields, spec_keywords
 from varibatch.v1 import dataset_pb2, sampler_pb2, statistics_pb2
+
+
+@dataclass(frozen=True)
+class AttributeInfo:
+    """A named column beside a dataset's features."""
+
+    type: str
+    """One of "integer", "real" and "text"."""
+    value_count: int
+    """The number of different values."""
+    values: dict[str, int]
+    """The rows that have each value, if there are at most 100 values of at most 100 bytes."""
+    minimum: float | None
+    maximum: float | None
+    """Both are None for text."""
 
 
 @dataclass(frozen=True)
@@ -29,6 +45,8 @@ class DatasetInfo:
     """For a large sparse matrix, the columns of the projection that kernels see. Otherwise 0."""
     read_summary: str
     """From `Client.load`: what was read and what was left out."""
+    attributes: dict[str, AttributeInfo] = field(default_factory=dict)
+    """In order of name. Empty in a listing."""
 
 
 @dataclass(frozen=True)
@@ -97,6 +115,18 @@ class Inspection:
     mean_filled: float
 
 
+def _to_attribute_info(info: dataset_pb2.AttributeInfo) -> AttributeInfo:
+    is_text = info.type == dataset_pb2.ATTRIBUTE_TYPE_TEXT
+    in_order = sorted(info.values) if is_text else sorted(info.values, key=Decimal)
+    return AttributeInfo(
+        type=dataset_pb2.AttributeType.Name(info.type).removeprefix("ATTRIBUTE_TYPE_").lower(),
+        value_count=info.value_count,
+        values={value: info.values[value] for value in in_order},
+        minimum=None if is_text else info.minimum,
+        maximum=None if is_text else info.maximum,
+    )
+
+
 def to_dataset_info(info: dataset_pb2.DatasetInfo) -> DatasetInfo:
     return DatasetInfo(
         name=info.name,
@@ -108,6 +138,7 @@ def to_dataset_info(info: dataset_pb2.DatasetInfo) -> DatasetInfo:
         damage=info.damage,
         projected_columns=info.projected_columns,
         read_summary=info.read_summary,
+        attributes={each.name: _to_attribute_info(each) for each in info.attributes},
     )
 
 

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sized
 from typing import Any, TypeVar
 
 import grpc
 from google.protobuf.message import Message
 
-from varibatch._arrays import Matrix, encode_labels
+from varibatch._arrays import Matrix, encode_labels, invalid_data
+from varibatch._attributes import AttributeColumn
 from varibatch._connection import Connection, Replica, Silence
 from varibatch._progress import ProgressBar
 from varibatch._sparse import SparseMatrix, is_sparse
@@ -27,28 +28,59 @@ _NAMES_PER_CHUNK = 5_000
 class DatasetMessages:
     """An upload's messages, each with the share that is then sent. Can be iterated again."""
 
-    def __init__(self, name: str, features: Any, labels: Any) -> None:
-        self._matrix = (
-            SparseMatrix(features) if is_sparse(features) else Matrix(features, "features")
-        )
-        self._labels = None if labels is None else encode_labels(labels, self._matrix.rows)
+    def __init__(self, name: str, features: Any, labels: Any, attributes: Any = None) -> None:
+        self._matrix: Matrix | SparseMatrix | None = None
+        if features is not None:
+            self._matrix = (
+                SparseMatrix(features) if is_sparse(features) else Matrix(features, "features")
+            )
+        if attributes is not None and not hasattr(attributes, "items"):
+            raise invalid_data("attributes must map each name to its values; give a dict")
+        named = () if attributes is None else attributes.items()
+        self._attributes = [AttributeColumn(*each) for each in named]
+        rows = self._count_rows(labels)
+        self._labels = None if labels is None else encode_labels(labels, rows)
         self._header = build(
             pb.UploadHeader,
             name=name,
-            rows=self._matrix.rows,
-            columns=self._matrix.columns,
+            rows=rows,
+            columns=0 if self._matrix is None else self._matrix.columns,
             has_labels=labels is not None,
             sparse_entries=self._matrix.entries if isinstance(self._matrix, SparseMatrix) else None,
+            attributes=[each.header for each in self._attributes],
         )
+
+    def _count_rows(self, labels: Any) -> int:
+        if self._matrix is not None:
+            rows = self._matrix.rows
+        elif self._attributes:
+            rows = self._attributes[0].rows
+        elif isinstance(labels, Sized) and getattr(labels, "ndim", 1) > 0:
+            rows = len(labels)
+        else:
+            raise invalid_data("features are None; give features, labels or attributes")
+        for each in self._attributes:
+            if each.rows != rows:
+                raise invalid_data(
+                    f"the attribute {each.header.name!r} has {each.rows} values for {rows} rows; "
+                    "give one value for each row"
+                )
+        return rows
 
     def __iter__(self) -> Iterator[tuple[Message, float]]:
         yield pb.UploadDatasetRequest(header=self._header), 0.0
+        for done, attribute in enumerate(self._attributes):
+            share = done / len(self._attributes) if self._matrix is None else 0.0
+            for chunk in attribute.chunks():
+                yield pb.UploadDatasetRequest(chunk=pb.UploadChunk(attributes=[chunk])), share
         if self._labels is not None:
             integers, names = self._labels
             for at in range(0, len(names), _NAMES_PER_CHUNK):
                 yield _chunk(label_names=names[at : at + _NAMES_PER_CHUNK]), 0.0
             for at in range(0, len(integers), _LABELS_PER_CHUNK):
                 yield _chunk(labels=integers[at : at + _LABELS_PER_CHUNK].tolist()), 0.0
+        if self._matrix is None:
+            return
         if isinstance(self._matrix, SparseMatrix):
             yield from ((_chunk(**fields), share) for fields, share in self._matrix.chunks())
             return
