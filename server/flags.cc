@@ -46,6 +46,10 @@ void AddReadingFlags(CLI::App& app, ReadOptions& options) {
                ->delimiter(','),
            Add(app, "drop-columns", "COL,...", options.drop_columns, "Columns to leave out")
                ->delimiter(','),
+           Add(app, "attributes", "COL,...", options.attributes, "Columns to keep as attributes")
+               ->delimiter(','),
+           app.add_flag("--no-features", options.no_features, "Read only attributes and labels")
+               ->envname("VARIBATCH_NO_FEATURES"),
            app.add_flag("--standardize", options.standardize,
                         "Scale each column to mean 0, deviation 1")
                ->envname("VARIBATCH_STANDARDIZE"),

@@ -1,9 +1,15 @@
+#include <map>
+
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/strip.h"
 #include "client/cli/commands.h"
 #include "client/cli/messages.h"
 #include "client/cli/reading.h"
 #include "client/cli/terminal.h"
 #include "core/base/error.h"
+#include "core/io/wording.h"
 
 namespace varibatch::cli {
 namespace {
@@ -26,6 +32,30 @@ void PrintDatasets(const std::vector<v1::DatasetInfo>& datasets, bool json) {
   PrintTable(table);
 }
 
+// The range of a number, or the first few texts with their rows.
+std::string ValuesOf(const v1::AttributeInfo& info) {
+  if (info.has_minimum()) return absl::StrFormat("%.15g to %.15g", info.minimum(), info.maximum());
+  constexpr int kMostShown = 8;
+  const std::map<std::string, int64_t> in_order(info.values().begin(), info.values().end());
+  std::string text;
+  for (int shown = 0; const auto& [value, rows] : in_order) {
+    if (shown++ == kMostShown) return text + ", ...";
+    absl::StrAppend(&text, text.empty() ? "" : ", ", io::Quoted(value), " (", rows, ")");
+  }
+  return text;
+}
+
+void PrintAttributes(const v1::DatasetInfo& info) {
+  if (info.attributes().empty()) return;
+  std::vector<std::vector<std::string>> table = {{}, {"attribute", "type", "distinct", "values"}};
+  for (const v1::AttributeInfo& each : info.attributes()) {
+    const std::string type = absl::AsciiStrToLower(v1::AttributeType_Name(each.type()));
+    table.push_back({each.name(), std::string(absl::StripPrefix(type, "attribute_type_")),
+                     absl::StrCat(each.value_count()), ValuesOf(each)});
+  }
+  PrintTable(table);
+}
+
 }  // namespace
 
 void ListDatasets(const client::Options& options, const DatasetFlags& flags) {
@@ -35,7 +65,9 @@ void ListDatasets(const client::Options& options, const DatasetFlags& flags) {
 void DescribeDataset(const client::Options& options, const DatasetFlags& flags) {
   const v1::DatasetInfo info = client::Client(options).DescribeDataset(flags.name);
   PrintDatasets({info}, flags.json);
-  if (flags.json || info.classes().empty()) return;
+  if (flags.json) return;
+  PrintAttributes(info);
+  if (info.classes().empty()) return;
   std::vector<std::vector<std::string>> table = {{}, {"label", "rows"}};
   for (const v1::ClassInfo& entry : info.classes()) {
     table.push_back({entry.label(), absl::StrCat(entry.rows())});
@@ -77,6 +109,8 @@ void LoadDataset(const client::Options& options, const DatasetFlags& flags) {
   if (reading.skip_lines) request.set_skip_lines(*reading.skip_lines);
   request.set_delimiter(reading.delimiter);
   request.set_decimal(reading.decimal);
+  request.mutable_attributes()->Assign(reading.attributes.begin(), reading.attributes.end());
+  request.set_no_features(reading.no_features);
   const v1::DatasetInfo info = client::Client(options).LoadDataset(request);
   Note(absl::StrCat(request.features(), ": ", info.read_summary()));
   PrintDatasets({info}, flags.json);

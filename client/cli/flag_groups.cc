@@ -85,6 +85,14 @@ void AddSourceFlags(CLI::App& command, DatasetSource& source) {
   add("--decimal", options.decimal, "Text: . or , as the decimal mark; default: detect");
 }
 
+void AddAttributeFlags(CLI::App& command, ReadOptions& options) {
+  const Group add(command, "Data");
+  add("--attributes", options.attributes, "Columns to keep as attributes, not as features")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+  add("--no-features", options.no_features, "Read only the attributes and the labels");
+}
+
 void AddKernelFlags(CLI::App& command, KernelFlags& flags, const std::string& prefix) {
   const Group add(command, "Kernel");
   add(prefix + "kernel", flags.type, "How rows are compared")

@@ -10,6 +10,7 @@ namespace varibatch::cli {
 
 void AddConnectionFlags(CLI::App& app, client::Options& options);
 void AddSourceFlags(CLI::App& command, DatasetSource& source);
+void AddAttributeFlags(CLI::App& command, ReadOptions& options);
 // Without --label-weight, which the tests have no use for.
 void AddKernelFlags(CLI::App& command, KernelFlags& flags, const std::string& prefix = "--");
 void AddLabelWeightFlag(CLI::App& command, KernelFlags& flags);

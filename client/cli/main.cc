@@ -94,8 +94,10 @@ class CommandLine {
     for (CLI::App* command : {list, &describe, &upload, &load}) {
       command->add_flag("--json", dataset_.json, "Print JSON");
     }
-    AddSourceFlags(upload, dataset_.source);
-    AddSourceFlags(load, dataset_.source);
+    for (CLI::App* command : {&upload, &load}) {
+      AddSourceFlags(*command, dataset_.source);
+      AddAttributeFlags(*command, dataset_.source.options);
+    }
   }
 
   void AddUploadSignals() {

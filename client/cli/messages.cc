@@ -27,6 +27,28 @@ std::vector<Index> ReadRows(const std::string& path) {
   return rows;
 }
 
+// An attribute as it is uploaded.
+struct AttributeValues {
+  explicit AttributeValues(const Attribute& attribute) : name(attribute.name) {
+    for (const int32_t code : attribute.codes) {
+      if (attribute.type == AttributeType::kReal) {
+        reals.push_back(attribute.reals[code]);
+      } else {
+        integers.push_back(attribute.type == AttributeType::kText ? code
+                                                                  : attribute.integers[code]);
+      }
+    }
+    for (int32_t code = 0; code < attribute.text_ends.size(); ++code) {
+      texts.push_back(attribute.Spell(code));
+    }
+  }
+
+  std::string name;
+  std::vector<int64_t> integers;
+  std::vector<double> reals;
+  std::vector<std::string> texts;
+};
+
 }  // namespace
 
 v1::Kernel ToKernel(const KernelFlags& flags) {
@@ -127,6 +149,13 @@ v1::DatasetInfo Upload(const client::Client& client, const std::string& name, co
     view.row_starts = sparse.starts;
     view.entry_columns = sparse.entry_columns.Slice(0, sparse.entries());
   }
+  const std::vector<AttributeValues> values(data.attributes.begin(), data.attributes.end());
+  std::vector<client::AttributeView> attributes;
+  attributes.reserve(values.size());
+  for (const AttributeValues& each : values) {
+    attributes.push_back({each.name, each.integers, each.reals, each.texts});
+  }
+  view.attributes = attributes;
   return client.UploadDataset(name, view, [](double fraction) {
     ThrowIfInterrupted();
     ShowProgress("uploading", fraction);

@@ -13,6 +13,7 @@ constexpr size_t kValuesPerChunk = size_t{1} << 18;
 constexpr size_t kLabelsPerChunk = size_t{1} << 16;
 constexpr size_t kRowsPerChunk = size_t{1} << 14;
 constexpr size_t kNamesPerChunk = size_t{1} << 12;
+constexpr size_t kTextBytesPerChunk = size_t{1} << 20;
 
 template <typename Request, typename Response>
 Response Call(Failover failover,
@@ -50,9 +51,49 @@ bool TakeChunk(DatasetView& rest, v1::UploadChunk& chunk) {
   return chunk.ByteSizeLong() > 0;
 }
 
+int64_t RowsOf(const AttributeView& attribute) {
+  if (!attribute.reals.empty()) return std::ssize(attribute.reals);
+  return attribute.integers.empty() ? std::ssize(attribute.texts) : std::ssize(attribute.integers);
+}
+
+v1::AttributeType TypeOf(const AttributeView& attribute) {
+  if (!attribute.reals.empty()) return v1::ATTRIBUTE_TYPE_REAL;
+  return attribute.texts.empty() ? v1::ATTRIBUTE_TYPE_INTEGER : v1::ATTRIBUTE_TYPE_TEXT;
+}
+
+// Calls `write` with each chunk until it returns false.
+template <typename Write>
+bool WriteAttribute(AttributeView rest, const Write& write) {
+  const bool text_for_each_row = rest.integers.empty();
+  for (int64_t row = 0; rest.integers.size() + rest.reals.size() + rest.texts.size() > 0;) {
+    v1::UploadDatasetRequest request;
+    v1::AttributeChunk& chunk = *request.mutable_chunk()->add_attributes();
+    chunk.set_name(rest.name);
+    const auto integers = TakeFront(rest.integers, kLabelsPerChunk);
+    const auto reals = TakeFront(rest.reals, kLabelsPerChunk);
+    chunk.mutable_integers()->Assign(integers.begin(), integers.end());
+    chunk.mutable_reals()->Assign(reals.begin(), reals.end());
+    for (size_t bytes = 0; bytes < kTextBytesPerChunk && !rest.texts.empty();) {
+      bytes += rest.texts[0].size() + 16;
+      chunk.add_texts(TakeFront(rest.texts, 1)[0]);
+      if (text_for_each_row) chunk.add_integers(row++);
+    }
+    if (!write(request)) return false;
+  }
+  return true;
+}
+
+int64_t RowsOf(const DatasetView& dataset) {
+  if (!dataset.row_starts.empty()) return std::ssize(dataset.row_starts) - 1;
+  if (dataset.columns > 0) return std::ssize(dataset.features) / dataset.columns;
+  return dataset.attributes.empty() ? std::ssize(dataset.labels) : RowsOf(dataset.attributes[0]);
+}
+
 v1::UploadDatasetRequest HeaderOf(const std::string& name, const DatasetView& dataset) {
   const bool sparse = !dataset.row_starts.empty();
-  if (dataset.columns < 1 || (!sparse && std::ssize(dataset.features) % dataset.columns != 0)) {
+  const bool featureless = dataset.columns == 0 && dataset.features.empty() && !sparse;
+  if (!featureless &&
+      (dataset.columns < 1 || (!sparse && std::ssize(dataset.features) % dataset.columns != 0))) {
     throw Error(grpc::StatusCode::INVALID_ARGUMENT,
                 absl::StrCat(dataset.features.size(), " values do not make rows of ",
                              dataset.columns, " columns; check DatasetView::columns"));
@@ -60,11 +101,15 @@ v1::UploadDatasetRequest HeaderOf(const std::string& name, const DatasetView& da
   v1::UploadDatasetRequest request;
   v1::UploadHeader& header = *request.mutable_header();
   header.set_name(name);
-  header.set_rows(sparse ? std::ssize(dataset.row_starts) - 1
-                         : std::ssize(dataset.features) / dataset.columns);
+  header.set_rows(RowsOf(dataset));
   if (sparse) header.set_sparse_entries(std::ssize(dataset.features));
   header.set_columns(dataset.columns);
   header.set_has_labels(!dataset.labels.empty());
+  for (const AttributeView& attribute : dataset.attributes) {
+    v1::AttributeHeader& added = *header.add_attributes();
+    added.set_name(attribute.name);
+    added.set_type(TypeOf(attribute));
+  }
   return request;
 }
 
@@ -84,7 +129,15 @@ v1::DatasetInfo Client::UploadDataset(const std::string& name, const DatasetView
       v1::UploadDatasetRequest request = HeaderOf(name, dataset);
       const auto writer = stub.UploadDataset(context, &response);
       DatasetView rest = dataset;
-      while (writer->Write(request) && TakeChunk(rest, *request.mutable_chunk())) {
+      const auto write = [&](const v1::UploadDatasetRequest& chunk) {
+        if (on_progress) on_progress(0);
+        return writer->Write(chunk);
+      };
+      bool open = writer->Write(request);
+      for (const AttributeView& attribute : dataset.attributes) {
+        open = open && WriteAttribute(attribute, write);
+      }
+      for (; open && TakeChunk(rest, *request.mutable_chunk()); open = writer->Write(request)) {
         if (!on_progress || dataset.features.empty()) continue;
         on_progress(1 - (static_cast<double>(rest.features.size()) /
                          static_cast<double>(dataset.features.size())));

@@ -99,7 +99,7 @@ Buffer<Index> ColumnStarts(const ArrayView& array, Index columns) {
 
 void AppendUtf8(uint32_t point, std::string& text) {
   if (point > 0x10ffff || (point >= 0xd800 && point < 0xe000)) {
-    Fail(Reason::kInvalidData, "a label is not valid Unicode; save the labels again");
+    Fail(Reason::kInvalidData, "a label or attribute is not valid Unicode; save it again");
   }
   constexpr std::array<uint32_t, 4> kLeads = {0, 0xc0, 0xe0, 0xf0};
   const int more = int{point >= 0x80} + int{point >= 0x800} + int{point >= 0x10000};
@@ -107,18 +107,6 @@ void AppendUtf8(uint32_t point, std::string& text) {
   for (int i = more - 1; i >= 0; --i) {
     text.push_back(static_cast<char>(0x80 | ((point >> (6 * i)) & 63)));
   }
-}
-
-std::string TextAt(const ArrayView& array, Index row) {
-  std::string text;
-  if (array.type.kind == ElementKind::kByteText) {
-    text = array.data.substr(row * array.type.size, array.type.size);
-  } else {
-    const Index width = array.type.size / 4;
-    for (Index i = 0; i < width; ++i) AppendUtf8(Load<uint32_t>(array, (row * width) + i), text);
-  }
-  text.erase(text.find_last_not_of('\0') + 1);
-  return text;
 }
 
 Labels TextLabels(const ArrayView& array) {
@@ -167,6 +155,18 @@ long double NumberAt(ElementType type, const char* data, Index at) {
   VisitNumberType(
       type, [&]<typename T>(T) { value = static_cast<long double>(Load<T>(type, data, at)); });
   return value;
+}
+
+std::string TextAt(const ArrayView& array, Index row) {
+  std::string text;
+  if (array.type.kind == ElementKind::kByteText) {
+    text = array.data.substr(row * array.type.size, array.type.size);
+  } else {
+    const Index width = array.type.size / 4;
+    for (Index i = 0; i < width; ++i) AppendUtf8(Load<uint32_t>(array, (row * width) + i), text);
+  }
+  text.erase(text.find_last_not_of('\0') + 1);
+  return text;
 }
 
 int64_t WholeLabel(long double value, Index row) {

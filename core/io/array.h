@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -43,6 +44,9 @@ void CopyAsFloats(ElementType type, const char* data, Index count, float* out, I
 
 // Number `at` of those at `data`. A long double holds every 64-bit integer exactly.
 long double NumberAt(ElementType type, const char* data, Index at);
+
+// Element `row` of an array of text, as UTF-8 and without its padding.
+std::string TextAt(const ArrayView& array, Index row);
 
 // Refuses a label that is not a 64-bit whole number.
 int64_t WholeLabel(long double value, Index row);

@@ -7,6 +7,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
+#include "core/data/attribute_names.h"
 #include "core/io/wording.h"
 
 namespace varibatch::io {
@@ -130,6 +131,17 @@ std::vector<Index> ChooseByName(Names names, Names selectors,
   return features;
 }
 
+// A selector of several columns passes over those that are settled.
+std::vector<Index> ChooseAttributes(Names names, Names selectors,
+                                    const std::vector<std::string_view>& reasons) {
+  std::vector<bool> chosen(names.size());
+  for (const std::string& selector : selectors) {
+    const std::vector<Index> found = Select(names, selector, "--attributes");
+    for (const Index i : found) chosen[i] = chosen[i] || found.size() == 1 || reasons[i].empty();
+  }
+  return Where(std::ssize(names), [&](Index i) -> bool { return chosen[i]; });
+}
+
 }  // namespace
 
 Choice ChooseColumns(Names names, const std::function<ColumnKind(Index)>& kind_of,
@@ -148,16 +160,26 @@ Choice ChooseColumns(Names names, const std::function<ColumnKind(Index)>& kind_o
   for (const std::string& selector : options.drop_columns) {
     for (const Index i : Select(names, selector, "--drop-columns")) reasons[i] = "dropped";
   }
-  choice.features = options.columns.empty() ? ChooseByKind(names, kind_of, reasons)
-                                            : ChooseByName(names, options.columns, reasons);
-  if (choice.features.empty()) {
+  choice.attributes = ChooseAttributes(names, options.attributes, reasons);
+  const std::vector<std::string> attribute_names = NamesOf(names, choice.attributes);
+  CheckAttributeNames({attribute_names.begin(), attribute_names.end()}, choice.label.has_value());
+  for (const Index i : choice.attributes) {
+    table.attributes.emplace_back(names[i]);
+    if (options.columns.empty()) reasons[i] = "an attribute";
+  }
+  choice.features = options.columns.empty() && !options.no_features
+                        ? ChooseByKind(names, kind_of, reasons)
+                        : ChooseByName(names, options.columns, reasons);
+  if (choice.features.empty() && !options.no_features) {
     Fail(Reason::kInvalidData, "has no column of numbers to use among ", QuotedList(names),
-         "; features must be numbers, such as embeddings of the text");
+         "; features must be numbers, such as embeddings of the text",
+         options.attributes.empty() ? "" : ". For attributes alone, give --no-features");
   }
   table.column_names = NamesOf(names, choice.features);
   std::map<std::string_view, std::vector<std::string>> by_reason;
   for (Index i = 0; i < std::ssize(names); ++i) {
-    if (!reasons[i].empty() && choice.label != i) by_reason[reasons[i]].push_back(names[i]);
+    if (choice.label == i || std::ranges::binary_search(choice.attributes, i)) continue;
+    if (!reasons[i].empty()) by_reason[reasons[i]].push_back(names[i]);
   }
   for (const auto& [reason, columns] : by_reason) {
     table.left_out.push_back(absl::StrCat(columns.size() == 1 ? "column " : "columns ",

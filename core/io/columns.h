@@ -16,9 +16,11 @@ enum class ColumnKind : uint8_t { kNumbers, kVectors, kText, kEmpty, kRowIndex, 
 struct Choice {
   std::vector<Index> features;
   std::optional<Index> label;
+  // One for each of Table::attributes.
+  std::vector<Index> attributes;
 };
 
-// Decides which columns are the features and which the labels, and records that in `table`.
+// Decides which columns are features, labels and attributes, and records that in `table`.
 // Unless the options name them, the features are the one column of vectors if there is one, and
 // otherwise every column of numbers. `kind_of` is called only where the answer matters.
 Choice ChooseColumns(std::span<const std::string> names,

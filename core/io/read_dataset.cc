@@ -1,5 +1,6 @@
 #include "core/io/read_dataset.h"
 
+#include <array>
 #include <map>
 #include <ranges>
 
@@ -22,9 +23,21 @@ using io::Blaming;
 using io::Counted;
 using io::Table;
 
+void CheckNoFeatures(const ReadOptions& options) {
+  if (!options.columns.empty() || options.standardize) {
+    Fail(Reason::kInvalidRequest, "--no-features excludes ",
+         options.standardize ? "--standardize" : "--columns", "; leave one of them out");
+  }
+  if (options.attributes.empty() && options.label_column.empty()) {
+    Fail(Reason::kInvalidRequest, "--no-features leaves nothing to read from the file; give ",
+         "--attributes, or a --label-column of the same file");
+  }
+}
+
 Table ReadFeatures(const DatasetSource& source, std::vector<std::string>& shard_names) {
   io::Request request{source.options};
   if (!source.labels.empty()) request.options.label_column.clear();
+  if (request.options.no_features) CheckNoFeatures(request.options);
   Table table = io::ReadPath(source.features, request, shard_names);
   if (table.rows() == 0) {
     Fail(Reason::kInvalidData, source.features.native(), ": has no rows; give at least one");
@@ -81,9 +94,16 @@ std::shared_ptr<const Dataset> ToDataset(const DatasetSource& source, Table& tab
   report.columns = sparse ? table.sparse.columns : table.dense.columns();
   report.column_names = table.column_names;
   if (source.like != nullptr) RequireLike(report, *source.like);
+  std::vector<Attribute> attributes;
+  for (io::AttributeCollector& each : table.attributes)
+    attributes.push_back(std::move(each).Finish());
+  if (source.options.no_features) {
+    const Index rows = attributes.empty() ? table.rows() : attributes[0].rows();
+    return Dataset::Create({rows, 0, {}}, std::move(table.labels), 0, std::move(attributes));
+  }
   if (sparse && !standardize) {
-    return Dataset::FromSparse(std::move(table.sparse), std::move(table.labels),
-                               source.keep_sparse);
+    return Dataset::FromSparse(std::move(table.sparse), std::move(table.labels), source.keep_sparse,
+                               std::move(attributes));
   }
   if (sparse && !IsModestWhenDense(table.sparse)) {
     Fail(Reason::kInvalidData, "is too large to be made dense, as --standardize would; leave that ",
@@ -97,7 +117,7 @@ std::shared_ptr<const Dataset> ToDataset(const DatasetSource& source, Table& tab
         source.like == nullptr ? Standardization::Of(features) : source.like->standardization;
     report.standardization.Apply(features);
   }
-  return Dataset::Create(std::move(features), std::move(table.labels));
+  return Dataset::Create(std::move(features), std::move(table.labels), 0, std::move(attributes));
 }
 
 // A slip of the keyboard makes a class of its own.
@@ -113,10 +133,26 @@ std::string SimilarLabels(const Labels& labels) {
   return "";
 }
 
+std::string AttributesSummary(const Dataset& dataset) {
+  constexpr std::array kTypeNames = {"whole numbers", "real numbers", "text"};
+  std::array<std::vector<std::string>, kTypeNames.size()> by_type;
+  for (const Attribute& attribute : dataset.attributes) {
+    by_type.at(static_cast<size_t>(attribute.type)).push_back(attribute.name);
+  }
+  std::string text;
+  for (size_t type = 0; type < by_type.size(); ++type) {
+    if (by_type[type].empty()) continue;
+    absl::StrAppend(&text, text.empty() ? "; attributes: " : ", ", io::QuotedList(by_type[type]),
+                    " (", kTypeNames[type], ")");
+  }
+  return text;
+}
+
 std::string Summary(const DatasetSource& source, const Dataset& dataset, const Table& table,
                     const std::vector<std::string>& shard_names) {
-  std::string text = absl::StrCat(Counted(dataset.rows(), "row"), ", ",
-                                  Counted(dataset.source_columns(), "column"));
+  std::string text = absl::StrCat(
+      Counted(dataset.rows(), "row"), ", ",
+      dataset.has_features() ? Counted(dataset.source_columns(), "column") : "no features");
   if (!table.column_names.empty() &&
       table.column_names != io::PositionsAsNames(std::ssize(table.column_names))) {
     absl::StrAppend(&text, " (", io::QuotedList(table.column_names), ")");
@@ -133,7 +169,7 @@ std::string Summary(const DatasetSource& source, const Dataset& dataset, const T
       &text, "; ",
       dataset.labels.empty() ? "no labels" : Counted(dataset.labels.class_count(), "class"));
   if (!table.label_name.empty()) absl::StrAppend(&text, " in ", io::Quoted(table.label_name));
-  text += SimilarLabels(dataset.labels);
+  text += SimilarLabels(dataset.labels) + AttributesSummary(dataset);
   constexpr size_t kMostParts = 20;
   const auto parts = std::span(table.left_out).first(std::min(table.left_out.size(), kMostParts));
   return absl::StrCat(text, "; left out: ", parts.empty() ? "nothing" : absl::StrJoin(parts, ", "),

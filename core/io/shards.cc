@@ -82,24 +82,33 @@ SparseMatrix Stack(const std::vector<SparseMatrix>& parts) {
   return all;
 }
 
+std::vector<std::string> AttributeNames(const Table& table) {
+  std::vector<std::string> names;
+  names.reserve(table.attributes.size());
+  for (const AttributeCollector& attribute : table.attributes) names.push_back(attribute.name());
+  return names;
+}
+
 // Puts shards' tables together.
 class Stacker {
  public:
   explicit Stacker(Table& all) : all_(all) {}
 
   void Add(Table shard, const std::string& name) {
-    if (shard.rows() == 0 && shard.labels.empty()) return;
+    if (shard.rows() == 0) return;
     if (first_name_.empty()) {
       first_name_ = name;
       all_.column_names = shard.column_names;
       all_.label_name = shard.label_name;
       all_.shape_is_open = shard.shape_is_open;
+      for (const std::string& each : AttributeNames(shard)) all_.attributes.emplace_back(each);
     } else {
       RequireAlike(shard);
     }
     all_.dense.Append(std::move(shard.dense));
     if (!shard.sparse.empty()) sparse_.push_back(std::move(shard.sparse));
     labels_.Add(shard.labels);
+    for (size_t i = 0; i < all_.attributes.size(); ++i) all_.attributes[i].Add(shard.attributes[i]);
     for (std::string& part : shard.left_out) {
       if (std::ranges::count(all_.left_out, part) == 0) all_.left_out.push_back(std::move(part));
     }
@@ -116,6 +125,11 @@ class Stacker {
       Fail(Reason::kInvalidData, "has the columns (", QuotedList(shard.column_names), ") and ",
            Quoted(first_name_), " has (", QuotedList(all_.column_names),
            "); name those that they share with --columns");
+    }
+    if (AttributeNames(shard) != AttributeNames(all_)) {
+      Fail(Reason::kInvalidData, "has the attributes (", QuotedList(AttributeNames(shard)),
+           ") and ", Quoted(first_name_), " has (", QuotedList(AttributeNames(all_)),
+           "); save every shard with the same columns in the same order");
     }
     if (shard.sparse.empty() != sparse_.empty() || shard.labels.empty() != (labels_.size() == 0) ||
         (!sparse_.empty() && !all_.shape_is_open && shard.sparse.columns != sparse_[0].columns)) {

@@ -6,6 +6,7 @@
 
 #include "core/data/labels.h"
 #include "core/data/sparse_matrix.h"
+#include "core/io/attribute_collector.h"
 #include "core/io/read_options.h"
 #include "core/io/row_store.h"
 
@@ -19,7 +20,11 @@ struct Request {
 };
 
 struct Table {
-  Index rows() const { return dense.rows() + sparse.rows; }
+  bool has_features() const { return dense.rows() + sparse.rows > 0; }
+  Index rows() const {
+    if (has_features()) return dense.rows() + sparse.rows;
+    return attributes.empty() ? labels.classes.size() : attributes[0].size();
+  }
 
   // The features are in one of these.
   RowStore dense;
@@ -27,6 +32,7 @@ struct Table {
   // svmlight gives no shape, and does not say whether it counts columns from 0 or from 1.
   bool shape_is_open = false;
   Labels labels;
+  std::vector<AttributeCollector> attributes;
 
   // For the summary. Names are empty where the file has none.
   std::vector<std::string> column_names;

@@ -44,9 +44,9 @@ TEST(SectionFile, NoticesEveryFlippedBitOutsideThePadding) {
 
 TEST(SectionFile, NamesAVersionThatItCannotRead) {
   std::string bytes = FileOf(kSections);
-  bytes[8] = 2;
+  bytes[8] = 3;
   EXPECT_THAT([&] { SectionFile({nullptr, bytes}); },
-              testing::ThrowsMessage<Error>(testing::HasSubstr("format version 2")));
+              testing::ThrowsMessage<Error>(testing::HasSubstr("format version 3")));
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "absl/strings/str_join.h"
 #include "core/io/columns.h"
 #include "core/io/wording.h"
 
@@ -25,6 +26,33 @@ Labels LabelsInColumn(const ArrayView& array, Index column) {
   return Labels::From(codes);
 }
 
+// A vector is its own column 0.
+void AddColumn(const ArrayView& array, Index column, AttributeCollector& attribute) {
+  const Index rows = array.shape[0];
+  const ElementKind kind = array.type.kind;
+  for (Index row = 0; row < rows; ++row) {
+    const Index at =
+        array.fortran_order ? (column * rows) + row : (row * (ElementCount(array) / rows)) + column;
+    if (IsText(array.type)) {
+      attribute.AddText(TextAt(array, at));
+    } else if (kind == ElementKind::kSigned || kind == ElementKind::kUnsigned) {
+      attribute.AddInteger(NumberAt(array.type, array.data.data(), at));
+    } else {
+      attribute.AddReal(static_cast<double>(NumberAt(array.type, array.data.data(), at)));
+    }
+  }
+}
+
+// `rows` is 0 if nothing before it has given their number.
+void AddVector(const ArrayView& array, Index rows, AttributeCollector& attribute) {
+  if (array.shape.empty() || array.data.empty() || array.shape[0] != ElementCount(array) ||
+      (rows > 0 && array.shape[0] != rows)) {
+    Fail(Reason::kInvalidData, "has the shape (", absl::StrJoin(array.shape, ", "),
+         "); give an attribute one value for each row");
+  }
+  AddColumn(array, 0, attribute);
+}
+
 Table ReadSomeColumns(const OwnedArray& array, const Request& request) {
   const Matrix all = ToMatrix(array.view, array.owner);
   if (array.view.shape.size() != 2) {
@@ -35,6 +63,9 @@ Table ReadSomeColumns(const OwnedArray& array, const Request& request) {
   const Choice choice = ChooseColumns(
       PositionsAsNames(all.columns), [](Index) { return ColumnKind::kNumbers; }, request, table);
   if (choice.label) table.labels = LabelsInColumn(array.view, *choice.label);
+  for (size_t i = 0; i < choice.attributes.size(); ++i) {
+    AddColumn(array.view, choice.attributes[i], table.attributes[i]);
+  }
   if (choice.features.empty()) return table;
   float* out = table.dense.Append(all.rows, std::ssize(choice.features));
   for (Index row = 0; row < all.rows; ++row) {
@@ -100,6 +131,11 @@ Table ReadNamedArrays(std::span<const std::string> names,
         with_array(i, [](const OwnedArray& array) { return ToMatrix(array.view, array.owner); }));
   }
   if (!parts.empty()) table.dense.Append(SideBySide(std::move(parts), table.column_names));
+  for (size_t i = 0; i < choice.attributes.size(); ++i) {
+    const Index rows = std::max(table.rows(), table.labels.classes.size());
+    with_array(choice.attributes[i],
+               [&](const OwnedArray& array) { AddVector(array.view, rows, table.attributes[i]); });
+  }
   return table;
 }
 

@@ -126,6 +126,27 @@ std::string LabelAt(const arrow::Array& column, Index i, Index row) {
   }
 }
 
+void AddValue(const arrow::Array& column, Index i, AttributeCollector& attribute) {
+  const Type::type id = column.type_id();
+  if (column.IsNull(i)) attribute.FailMissing();
+  if (id == Type::DICTIONARY) {
+    const auto& categories = As<arrow::DictionaryArray>(column);
+    AddValue(*categories.dictionary(), categories.GetValueIndex(i), attribute);
+  } else if (id == Type::DECIMAL128) {
+    // As it is written, since a double may not hold it.
+    attribute.AddCell(As<arrow::Decimal128Array>(column).FormatValue(i));
+  } else if (arrow::is_floating(id)) {
+    attribute.AddReal(static_cast<double>(NumberAt(column, i)));
+  } else if (IsNumber(id)) {
+    attribute.AddInteger(NumberAt(column, i));
+  } else if (arrow::is_base_binary_like(id) || id == Type::STRING_VIEW) {
+    attribute.AddText(LabelAt(column, i, attribute.size()));
+  } else {
+    Fail(Reason::kInvalidData, "has the type ", Quoted(column.type()->ToString()),
+         "; give an attribute one number or text for each row");
+  }
+}
+
 }  // namespace
 
 ColumnKind KindOf(const arrow::DataType& type) {
@@ -174,6 +195,10 @@ void CopyColumn(const arrow::Array& column, Index first_row, Index width, float*
 
 void AddLabels(const arrow::Array& column, LabelCollector& labels) {
   for (Index i = 0; i < column.length(); ++i) labels.Add(LabelAt(column, i, labels.size()));
+}
+
+void AddValues(const arrow::Array& column, AttributeCollector& attribute) {
+  for (Index i = 0; i < column.length(); ++i) AddValue(column, i, attribute);
 }
 
 }  // namespace varibatch::io

@@ -5,7 +5,8 @@
 #include "core/io/columns.h"
 #include "core/io/label_collector.h"
 
-// Turns one Arrow column into features or labels. `first_row` numbers the rows in messages.
+// Turns one Arrow column into features, labels or an attribute. `first_row` numbers the rows in
+// messages.
 namespace varibatch::io {
 
 ColumnKind KindOf(const arrow::DataType& type);
@@ -18,5 +19,6 @@ Index WidthOf(const arrow::Array& column, Index first_row);
 void CopyColumn(const arrow::Array& column, Index first_row, Index width, float* out, Index stride);
 
 void AddLabels(const arrow::Array& column, LabelCollector& labels);
+void AddValues(const arrow::Array& column, AttributeCollector& attribute);
 
 }  // namespace varibatch::io

@@ -47,10 +47,11 @@ class Collector {
     const Choice choice = ChooseColumns(names_, kind_of, request, table_);
     wanted_ = choice.features;
     feature_count_ = std::ssize(wanted_);
-    if (choice.label) wanted_.push_back(*choice.label);
+    if (choice.label) label_place_ = Want(*choice.label);
+    for (const Index column : choice.attributes) attribute_places_.push_back(Want(column));
   }
 
-  // The features' positions in the schema, then the label's.
+  // The features' positions in the schema, then those of the other columns in use.
   const std::vector<Index>& wanted() const { return wanted_; }
 
   // `batch` has the wanted columns alone, in that order.
@@ -73,8 +74,12 @@ class Collector {
         CopyColumn(column, rows_, widths_[i], out, stride);
       });
     }
-    if (feature_count_ < std::ssize(wanted_)) {
-      with_column(feature_count_, [&](const arrow::Array& column) { AddLabels(column, labels_); });
+    if (label_place_) {
+      with_column(*label_place_, [&](const arrow::Array& column) { AddLabels(column, labels_); });
+    }
+    for (size_t i = 0; i < attribute_places_.size(); ++i) {
+      with_column(attribute_places_[i],
+                  [&](const arrow::Array& column) { AddValues(column, table_.attributes[i]); });
     }
     rows_ += batch.num_rows();
   }
@@ -92,9 +97,18 @@ class Collector {
   }
 
  private:
+  // The column's place among the wanted, where it stands once however it is used.
+  Index Want(Index column) {
+    const Index place = std::ranges::find(wanted_, column) - wanted_.begin();
+    if (place == std::ssize(wanted_)) wanted_.push_back(column);
+    return place;
+  }
+
   std::vector<std::string> names_;
   std::vector<Index> wanted_;
   Index feature_count_ = 0;
+  std::optional<Index> label_place_;
+  std::vector<Index> attribute_places_;
   std::vector<Index> widths_;
   Index rows_ = 0;
   LabelCollector labels_;

@@ -58,6 +58,19 @@ char Detect(Passage passage) {
 
 }  // namespace
 
+std::optional<char> EvenDelimiter(Passage passage) {
+  for (const char delimiter : {'\t', ';', '|', ','}) {
+    const std::vector<SampleRecord> sample = Sample(passage, delimiter);
+    const Index width = UsualWidth(sample, /*of_numbers=*/false);
+    const auto fitting = std::ranges::count_if(
+        sample, [&](const SampleRecord& record) { return std::ssize(record.cells) == width; });
+    if (width > 1 && std::ssize(sample[0].cells) == width && 2 * fitting > std::ssize(sample)) {
+      return delimiter;
+    }
+  }
+  return std::nullopt;
+}
+
 char FindDelimiter(Passage passage, std::string_view option) {
   if (option.empty()) return Detect(passage);
   if (option == "tab" || option == "\\t" || option == "\t") return '\t';
@@ -67,10 +80,11 @@ char FindDelimiter(Passage passage, std::string_view option) {
        "; give one punctuation mark, 'tab' or 'space'");
 }
 
-Index UsualWidth(std::span<const SampleRecord> sample) {
+Index UsualWidth(std::span<const SampleRecord> sample, bool of_numbers) {
   std::map<Index, Index> counts;
   for (const SampleRecord& record : sample) {
-    if (!record.is_comment() && std::ranges::any_of(record.cells, ResemblesNumber)) {
+    if (!record.is_comment() &&
+        (!of_numbers || std::ranges::any_of(record.cells, ResemblesNumber))) {
       ++counts[std::ssize(record.cells)];
     }
   }

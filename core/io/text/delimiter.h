@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string_view>
 
@@ -11,7 +12,11 @@ namespace varibatch::io {
 // text into numbers.
 char FindDelimiter(Passage passage, std::string_view option);
 
-// The most common number of cells among the records that hold a number; 0 if none does.
-Index UsualWidth(std::span<const SampleRecord> sample);
+// The most common number of cells among the records that hold a number, or with `of_numbers` false
+// among all; 0 if there are none.
+Index UsualWidth(std::span<const SampleRecord> sample, bool of_numbers = true);
+
+// For a table that may have no numbers: the mark that cuts the first record and most others alike.
+std::optional<char> EvenDelimiter(Passage passage);
 
 }  // namespace varibatch::io

@@ -58,7 +58,8 @@ bool NamesChosenColumn(const SampleRecord& first, const ReadOptions& options) {
   return std::ranges::any_of(first.cells, [&](const std::string& cell) {
     return !cell.empty() && !ResemblesNumber(cell) &&
            (cell == options.label_column || std::ranges::count(options.columns, cell) > 0 ||
-            std::ranges::count(options.drop_columns, cell) > 0);
+            std::ranges::count(options.drop_columns, cell) > 0 ||
+            std::ranges::count(options.attributes, cell) > 0);
   });
 }
 
@@ -108,6 +109,9 @@ bool IsHeader(const SampleRecord& first, Rows below, Index width, const ReadOpti
   if (options.header) return *options.header;
   if (NamesChosenColumn(first, options)) return true;
   const Evidence evidence(first, below, width);
+  if (options.no_features && !evidence.has_numbers && evidence.word.empty()) {
+    FailAmbiguous(first, "is text above text");
+  }
   if (!evidence.has_numbers) return !evidence.word.empty();
   if (!evidence.all_integers) return false;
 

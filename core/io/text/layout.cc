@@ -20,12 +20,18 @@ bool HasNumber(const SampleRecord& record) {
   return std::ranges::any_of(record.cells, ResemblesNumber);
 }
 
+char DelimiterOf(Passage passage, const ReadOptions& options) {
+  const std::optional<char> even =
+      options.no_features && options.delimiter.empty() ? EvenDelimiter(passage) : std::nullopt;
+  return even ? *even : FindDelimiter(passage, options.delimiter);
+}
+
 class LayoutFinder {
  public:
   LayoutFinder(Passage passage, const ReadOptions& options)
       : options_(options),
         passage_(passage),
-        delimiter_(FindDelimiter(passage, options.delimiter)),
+        delimiter_(DelimiterOf(passage, options)),
         sample_(Sample(passage, delimiter_)),
         width_(TableWidth()) {}
 
@@ -59,7 +65,7 @@ class LayoutFinder {
 
  private:
   Index TableWidth() const {
-    const Index usual = UsualWidth(sample_);
+    const Index usual = UsualWidth(sample_, /*of_numbers=*/!options_.no_features);
     if (usual == 0) {
       Fail(Reason::kInvalidData, "has no rows of numbers",
            sample_.empty() ? "" : ": it begins with " + Quoted(sample_[0].source.text),
@@ -94,6 +100,7 @@ class LayoutFinder {
   // at its start, above pandas' index.
   size_t FirstFullRecord() const {
     const std::vector<const SampleRecord*> rows = RowsFrom(0);
+    if (rows.empty()) return 0;
     std::vector<Index> filled(width_);
     for (const SampleRecord* row : rows) {
       for (Index i = 0; i < width_; ++i) filled[i] += row->cells[i].empty() ? 0 : 1;

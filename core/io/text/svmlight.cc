@@ -86,6 +86,11 @@ bool IsSvmlight(std::string_view text) {
 }
 
 Table ReadSvmlight(std::string_view text, const ReadOptions& options) {
+  if (!options.attributes.empty() || options.no_features) {
+    Fail(Reason::kInvalidData,
+         "is an svmlight file, which has only features and labels; leave out ",
+         "--attributes and --no-features, or upload the arrays");
+  }
   const bool wants_labels = WantsLabels(options);
   Table table;
   table.shape_is_open = true;

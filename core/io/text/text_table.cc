@@ -24,6 +24,10 @@ class TextTableReader {
       return layout_.kinds[column];
     };
     choice_ = ChooseColumns(layout_.names, kind_of, {options}, table_);
+    number_columns_ = choice_.features;
+    for (Index column = 0; options.no_features && column < width(); ++column) {
+      if (layout_.kinds[column] == ColumnKind::kNumbers) number_columns_.push_back(column);
+    }
   }
 
   Table Read() && {
@@ -40,8 +44,8 @@ class TextTableReader {
         if (empty_records++ == 0) first_empty_line = record->source.line;
       } else if (empty_records > 0) {
         // Most programs count it as a row, so passing over it would shift the rows below.
-        Fail(Reason::kInvalidData, Place(table_.rows(), first_empty_line), ", column ",
-             Quoted(table_.column_names[0]),
+        Fail(Reason::kInvalidData, Place(rows_, first_empty_line), ", column ",
+             Quoted(layout_.names[choice_.features.empty() ? 0 : choice_.features[0]]),
              " is empty, like the whole row; fill it in or delete it");
       } else {
         AddRow(*record);
@@ -75,9 +79,10 @@ class TextTableReader {
   }
 
   void AddRow(const Record& record) {
-    const Index row = table_.rows();
+    const Index row = rows_++;
     CheckCells(record, row);
-    float* out = table_.dense.Append(1, std::ssize(choice_.features));
+    float* out =
+        choice_.features.empty() ? nullptr : table_.dense.Append(1, std::ssize(choice_.features));
     for (const Index column : choice_.features) {
       const std::string_view cell = record.cells[column];
       const std::optional<Number> number = ParseNumber(cell);
@@ -88,6 +93,16 @@ class TextTableReader {
       *out++ = static_cast<float>(number->value);
     }
     if (choice_.label) BlamingLabels([&] { labels_.Add(record.cells[*choice_.label]); });
+    for (size_t i = 0; i < choice_.attributes.size(); ++i) {
+      const Index column = choice_.attributes[i];
+      const std::string_view cell = record.cells[column];
+      const std::optional<Number> number =
+          layout_.kinds[column] == ColumnKind::kNumbers ? ParseNumber(cell) : std::nullopt;
+      if (number && !marks_.Admit(number->mark, cell, record.source.line)) {
+        FailAtCell(record, row, column);
+      }
+      table_.attributes[i].AddCell(cell);
+    }
   }
 
   void CheckCells(const Record& record, Index row) const {
@@ -118,7 +133,7 @@ class TextTableReader {
     if (text.find('\n') == std::string_view::npos && text.find('\r') == std::string_view::npos) {
       return false;
     }
-    if (!IsRowByItself(TakeLine(text))) return false;
+    if (number_columns_.empty() || !IsRowByItself(TakeLine(text))) return false;
     while (!text.empty()) {
       if (IsRowByItself(TakeLine(text))) return true;
     }
@@ -127,7 +142,7 @@ class TextTableReader {
 
   bool IsRowByItself(std::string_view line) const {
     const std::vector<std::string_view> cells = absl::StrSplit(line, layout_.delimiter);
-    return HasWidth(cells, width()) && std::ranges::all_of(choice_.features, [&](Index column) {
+    return HasWidth(cells, width()) && std::ranges::all_of(number_columns_, [&](Index column) {
              return ParseNumber(Trimmed(cells[column])).has_value();
            });
   }
@@ -160,6 +175,9 @@ class TextTableReader {
   DecimalMarks marks_;
   Table table_;
   Choice choice_;
+  // Those by which a line is told to be a row.
+  std::vector<Index> number_columns_;
+  Index rows_ = 0;
   // Left out for having no values in the first rows.
   std::set<Index> thought_empty_;
   LabelCollector labels_;

@@ -14,6 +14,7 @@ inline io::Request RequestOf(uint8_t bits) {
   if ((bits & 1) != 0) options.label_column = "-1";
   if ((bits & 2) != 0) options.columns = {"x*", ":2"};
   if ((bits & 4) != 0) options.drop_columns = {"0"};
+  if ((bits & 6) == 6) options.attributes = {"1:"};
   if ((bits & 8) != 0) options.header = (bits & 16) != 0;
   if ((bits & 24) == 16) options.skip_lines = 1;
   if ((bits & 32) != 0) options.delimiter = ",";
@@ -29,11 +30,12 @@ int TryReader(const uint8_t* data, size_t size, const Read& read) {
   return Try(data + 1, size - 1, [&](std::string_view file) {
     io::Table table = read(SharedBytes{std::make_shared<int>(), file}, RequestOf(data[0]));
     if (table.shape_is_open) io::SettleSvmlightColumns(table);
+    for (io::AttributeCollector& attribute : table.attributes) std::move(attribute).Finish();
     // Making a dataset of more would test only the hash's speed.
     if (table.sparse.rows > 1000 || table.sparse.rows * table.sparse.columns > 100'000) return;
     if (!table.sparse.empty()) {
       Dataset::FromSparse(std::move(table.sparse), std::move(table.labels), /*keep_sparse=*/false);
-    } else if (table.rows() > 0) {
+    } else if (table.has_features()) {
       Dataset::Create(std::move(table.dense).Join(/*own=*/false), std::move(table.labels));
     }
   });

@@ -14,8 +14,19 @@
 
 namespace varibatch::client {
 
+// A named column beside the features, with a value for each row: give integers, reals or texts.
+// With both integers and texts, each row's integer is a position in texts.
+struct AttributeView {
+  std::string name;
+  std::span<const int64_t> integers{};
+  std::span<const double> reals{};
+  // In UTF-8.
+  std::span<const std::string> texts{};
+};
+
 // A dataset in the caller's memory.
 struct DatasetView {
+  // 0 without features.
   int64_t columns = 0;
   // Row after row.
   std::span<const float> features{};
@@ -26,6 +37,7 @@ struct DatasetView {
   // row_starts[i + 1]; `features` has their values, and entry_columns their columns.
   std::span<const int64_t> row_starts{};
   std::span<const int32_t> entry_columns{};
+  std::span<const AttributeView> attributes{};
 };
 
 struct Inspection {

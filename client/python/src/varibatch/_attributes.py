@@ -51,6 +51,8 @@ class AttributeColumn:
         # NumPy would pad a list's texts to the longest, and round its integers among floats.
         if isinstance(values, (list, tuple)):
             return self._encode_objects(list(values))
+        if (masked := np.flatnonzero(getattr(values, "_mask", False))).size:  # NumPy and pandas
+            raise self._refusal(masked[0], None, "give every row a number or text")
         array = to_numpy(values, f"the values of {self._what}")
         if array.ndim == 0 or array.shape[1:] not in ((), (1,)):
             raise invalid_data(f"{self._what} has shape {array.shape}; give one value for each row")
