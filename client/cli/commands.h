@@ -9,6 +9,7 @@
 namespace varibatch::cli {
 
 void Sample(const client::Options& options, const SampleFlags& flags);
+void Select(const client::Options& options, const SelectFlags& flags);
 void CheckHealth(const client::Options& options);
 
 void ListDatasets(const client::Options& options, const DatasetFlags& flags);

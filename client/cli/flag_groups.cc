@@ -85,6 +85,14 @@ void AddSourceFlags(CLI::App& command, DatasetSource& source) {
   add("--decimal", options.decimal, "Text: . or , as the decimal mark; default: detect");
 }
 
+void AddAttributeFlags(CLI::App& command, ReadOptions& options) {
+  const Group add(command, "Data");
+  add("--attributes", options.attributes, "Columns to keep as attributes, not as features")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+  add("--no-features", options.no_features, "Read only the attributes and the labels");
+}
+
 void AddKernelFlags(CLI::App& command, KernelFlags& flags, const std::string& prefix) {
   const Group add(command, "Kernel");
   add(prefix + "kernel", flags.type, "How rows are compared")
@@ -102,13 +110,22 @@ void AddTargetFlags(CLI::App& command, TargetFlags& flags) {
   auto* kind = add("--target", flags.kind, "The distribution that batches represent")
                    ->check(CLI::IsMember({"data", "balanced", "flat"}));
   add("--flat-bandwidth", flags.flat_bandwidth, "flat: the bandwidth of the density estimate");
-  add("--target-weights", flags.weights_file, "A .npy file with a weight for each row")
-      ->excludes(kind);
+  auto* file = add("--target-weights", flags.weights_file, "A .npy file with a weight for each row")
+                   ->excludes(kind);
+  add("--target-by", flags.attribute, "The attribute that has a weight for each row")
+      ->excludes(kind, file);
 }
 
 void AddSamplerFlags(CLI::App& command, SamplerFlags& flags) {
   AddMethodFlags(command, flags);
   Group(command, "Sampler")("--seed", flags.seed, "Selects the random sequence");
+}
+
+void AddRowsFlags(CLI::App& command, SamplerFlags& flags) {
+  const Group add(command, "Sampler");
+  auto* rows = add("--rows", flags.rows, "The rows to draw from: 3,10:20 or a .npy file of them");
+  add("--rows-mask", flags.rows_mask_file, "Or a .npy file with true or false for each row")
+      ->excludes(rows);
 }
 
 void AddFeedbackFlag(CLI::App& command, SamplerFlags& flags) {

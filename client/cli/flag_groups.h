@@ -10,11 +10,14 @@ namespace varibatch::cli {
 
 void AddConnectionFlags(CLI::App& app, client::Options& options);
 void AddSourceFlags(CLI::App& command, DatasetSource& source);
+void AddAttributeFlags(CLI::App& command, ReadOptions& options);
 // Without --label-weight, which the tests have no use for.
 void AddKernelFlags(CLI::App& command, KernelFlags& flags, const std::string& prefix = "--");
 void AddLabelWeightFlag(CLI::App& command, KernelFlags& flags);
 void AddTargetFlags(CLI::App& command, TargetFlags& flags);
 void AddSamplerFlags(CLI::App& command, SamplerFlags& flags);
+// Not for the trainers, which renumber the rows that they do not hold out.
+void AddRowsFlags(CLI::App& command, SamplerFlags& flags);
 void AddTrainingFlags(CLI::App& command, TrainingFlags& flags);
 void AddSgdModelFlags(CLI::App& command, TrainingFlags& flags);
 void AddFeedbackFlag(CLI::App& command, SamplerFlags& flags);

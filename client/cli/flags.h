@@ -27,6 +27,7 @@ struct TargetFlags {
   std::string kind;
   std::optional<double> flat_bandwidth;
   std::string weights_file;
+  std::string attribute;
 };
 
 using FieldSetter =
@@ -46,6 +47,8 @@ struct SamplerFlags {
   TargetFlags target;
   std::string weights;
   OptionFlags options;
+  std::string rows;
+  std::string rows_mask_file;
   // For the trainers.
   bool feedback = false;
 };
@@ -61,6 +64,12 @@ struct SampleFlags {
   std::string plan_id;
   bool allow_plan_change = false;
   bool mmd = false;
+};
+
+struct SelectFlags {
+  std::string dataset;
+  SamplerFlags sampler;
+  std::string given;
 };
 
 struct DatasetFlags {

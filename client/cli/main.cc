@@ -5,6 +5,7 @@
 #include "client/cli/commands.h"
 #include "client/cli/flag_groups.h"
 #include "client/cli/interruption.h"
+#include "client/cli/option_flags.h"
 #include "client/cli/terminal.h"
 
 namespace varibatch::cli {
@@ -25,6 +26,7 @@ class CommandLine {
     if (const char* token = std::getenv("VARIBATCH_TOKEN")) options_.token = token;
     options_.on_retry = NoteRetry;
     AddSample();
+    AddSelect();
     AddDatasetCommands();
     AddUploadSignals();
     app_.add_subcommand("health", "Succeed if every replica is serving")->callback([this] {
@@ -75,7 +77,27 @@ class CommandLine {
     command.add_flag("--allow-plan-change", sample_.allow_plan_change, "Go on under another plan");
     command.add_flag("--mmd", sample_.mmd, "Add each batch's MMD to the target");
     AddSamplerFlags(command, sample_.sampler);
+    AddRowsFlags(command, sample_.sampler);
     command.get_option("--batch-size")->required();
+  }
+
+  void AddSelect() {
+    CLI::App& command =
+        Add(app_, "select", "Print one set of rows, in the order chosen", Select, select_);
+    SamplerFlags& sampler = select_.sampler;
+    command.add_option("dataset", select_.dataset, "The dataset's name")->required();
+    command.add_option("--count", sampler.batch_size, "How many rows to choose")->required();
+    command.add_option("--given", select_.given, "Rows that you have: 3,10:20 or a .npy file");
+    sampler.method = "herding";
+    command.add_option("--method", sampler.method, "herding, sbq or dpp_map")
+        ->check(CLI::IsMember(MethodNames()).description(""))
+        ->capture_default_str();
+    command.add_option("--seed", sampler.seed, "Selects the rows that are filled in");
+    AddRowsFlags(command, sampler);
+    AddOptionFlags(command, "Sampler", sampler.options, {"revision", "distinct"});
+    AddKernelFlags(command, sampler.kernel);
+    AddLabelWeightFlag(command, sampler.kernel);
+    AddTargetFlags(command, sampler.target);
   }
 
   void AddDatasetCommands() {
@@ -94,8 +116,10 @@ class CommandLine {
     for (CLI::App* command : {list, &describe, &upload, &load}) {
       command->add_flag("--json", dataset_.json, "Print JSON");
     }
-    AddSourceFlags(upload, dataset_.source);
-    AddSourceFlags(load, dataset_.source);
+    for (CLI::App* command : {&upload, &load}) {
+      AddSourceFlags(*command, dataset_.source);
+      AddAttributeFlags(*command, dataset_.source.options);
+    }
   }
 
   void AddUploadSignals() {
@@ -157,6 +181,7 @@ class CommandLine {
                        "A .npy file for each row's marginal");
     command.add_flag("--json", inspect_.json, "Print JSON");
     AddSamplerFlags(command, inspect_.sampler);
+    AddRowsFlags(command, inspect_.sampler);
     command.get_option("--batch-size")->required();
   }
 
@@ -194,6 +219,7 @@ class CommandLine {
                 "varibatch"};
   client::Options options_;
   SampleFlags sample_;
+  SelectFlags select_;
   DatasetFlags dataset_;
   TrainFlags sgd_;
   TrainFlags svi_;

@@ -27,6 +27,44 @@ std::vector<Index> ReadRows(const std::string& path) {
   return rows;
 }
 
+// An attribute as it is uploaded.
+struct AttributeValues {
+  explicit AttributeValues(const Attribute& attribute) : name(attribute.name) {
+    for (const int32_t code : attribute.codes) {
+      if (attribute.type == AttributeType::kReal) {
+        reals.push_back(attribute.reals[code]);
+      } else {
+        integers.push_back(attribute.type == AttributeType::kText ? code
+                                                                  : attribute.integers[code]);
+      }
+    }
+    for (int32_t code = 0; code < attribute.text_ends.size(); ++code) {
+      texts.push_back(attribute.Spell(code));
+    }
+  }
+
+  std::string name;
+  std::vector<int64_t> integers;
+  std::vector<double> reals;
+  std::vector<std::string> texts;
+};
+
+v1::RowSubset ReadMask(const std::string& path) {
+  const Buffer<double> flags = ReadVector(path);
+  v1::RowSubset subset;
+  subset.set_mask_rows(flags.size());
+  std::string& mask = *subset.mutable_mask();
+  mask.resize(CeilDiv(flags.size(), 8));
+  for (Index row = 0; row < flags.size(); ++row) {
+    if (flags[row] != 0 && flags[row] != 1) {
+      Fail(Reason::kInvalidData, path, ": has ", flags[row],
+           "; a mask holds true or false, and row numbers go with --rows");
+    }
+    mask[row / 8] = static_cast<char>(mask[row / 8] | static_cast<int>(flags[row]) << row % 8);
+  }
+  return subset;
+}
+
 }  // namespace
 
 v1::Kernel ToKernel(const KernelFlags& flags) {
@@ -53,7 +91,17 @@ v1::Target ToTarget(const TargetFlags& flags) {
     const Buffer<double> weights = ReadVector(flags.weights_file);
     target.mutable_custom()->mutable_row_weights()->Assign(weights.begin(), weights.end());
   }
+  if (!flags.attribute.empty()) target.mutable_custom()->set_attribute(flags.attribute);
   return target;
+}
+
+// Weights within the request outlast a restart of the server, so they stay there while they fit.
+void HoldLargeTarget(const client::Client& client, const std::string& dataset, v1::Target& target) {
+  constexpr int kMostInRequest = 16'000'000;
+  if (target.custom().row_weights_size() <= kMostInRequest) return;
+  const std::string id = client.UploadTarget(dataset, target.custom().row_weights());
+  target.clear_custom();
+  target.mutable_custom()->set_id(id);
 }
 
 v1::SamplerSpec ToSpec(const SamplerFlags& flags) {
@@ -66,6 +114,11 @@ v1::SamplerSpec ToSpec(const SamplerFlags& flags) {
   if (Weighting_Parse("WEIGHTING_" + absl::AsciiStrToUpper(flags.weights), &weights)) {
     spec.set_weights(weights);
   }
+  if (!flags.rows.empty()) {
+    const std::vector<Index> rows = ToRows(flags.rows);
+    spec.mutable_rows()->mutable_indices()->Assign(rows.begin(), rows.end());
+  }
+  if (!flags.rows_mask_file.empty()) *spec.mutable_rows() = ReadMask(flags.rows_mask_file);
   google::protobuf::Message& method = *v1::SamplerSpec::GetReflection()->MutableMessage(
       &spec, v1::SamplerSpec::descriptor()->FindFieldByName(flags.method));
   for (const auto& [name, set] : flags.options) {
@@ -127,6 +180,13 @@ v1::DatasetInfo Upload(const client::Client& client, const std::string& name, co
     view.row_starts = sparse.starts;
     view.entry_columns = sparse.entry_columns.Slice(0, sparse.entries());
   }
+  const std::vector<AttributeValues> values(data.attributes.begin(), data.attributes.end());
+  std::vector<client::AttributeView> attributes;
+  attributes.reserve(values.size());
+  for (const AttributeValues& each : values) {
+    attributes.push_back({each.name, each.integers, each.reals, each.texts});
+  }
+  view.attributes = attributes;
   return client.UploadDataset(name, view, [](double fraction) {
     ThrowIfInterrupted();
     ShowProgress("uploading", fraction);

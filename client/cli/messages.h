@@ -14,6 +14,9 @@ v1::Target ToTarget(const TargetFlags& flags);
 // Refuses a flag that the method has no use for.
 v1::SamplerSpec ToSpec(const SamplerFlags& flags);
 
+// Has the server hold a target's weights if they are too many for one request.
+void HoldLargeTarget(const client::Client& client, const std::string& dataset, v1::Target& target);
+
 // Row numbers from text such as "3,10:20", whose ranges leave out their end, or from a .npy file.
 std::vector<Index> ToRows(const std::string& text);
 

@@ -151,8 +151,10 @@ std::vector<std::string> MethodNames() {
   return names;
 }
 
-void AddOptionFlags(CLI::App& command, const std::string& group, OptionFlags& given) {
+void AddOptionFlags(CLI::App& command, const std::string& group, OptionFlags& given,
+                    const std::set<std::string_view>& only) {
   for (const NamedOption& option : ListOptions()) {
+    if (!only.empty() && !only.contains(option.field->name())) continue;
     const std::string flag = FlagOf(option.field->name());
     // Commands that take a seed add that flag themselves.
     if (flag == "--seed" || command.get_option_no_throw(flag) != nullptr) continue;

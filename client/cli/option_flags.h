@@ -1,6 +1,7 @@
 #pragma once
 
 #include <CLI/CLI.hpp>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -12,7 +13,8 @@ namespace varibatch::cli {
 std::vector<std::string> MethodNames();
 
 // Adds a flag for each plain field of the specification and of the methods' messages, unless the
-// command has one. Its help is the field's comment.
-void AddOptionFlags(CLI::App& command, const std::string& group, OptionFlags& given);
+// command has one. Its help is the field's comment. If `only` names fields, the others get none.
+void AddOptionFlags(CLI::App& command, const std::string& group, OptionFlags& given,
+                    const std::set<std::string_view>& only = {});
 
 }  // namespace varibatch::cli

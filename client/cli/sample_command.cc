@@ -15,7 +15,9 @@ void Sample(const client::Options& options, const SampleFlags& flags) {
   request.set_plan_id(flags.plan_id);
   request.set_allow_plan_change(flags.allow_plan_change);
   request.set_report_mmd(flags.mmd);
-  client::BatchStream stream = client::Client(options).Batches(request, ShowPreparation);
+  const client::Client client(options);
+  HoldLargeTarget(client, flags.dataset, *request.mutable_spec()->mutable_target());
+  client::BatchStream stream = client.Batches(request, ShowPreparation);
   NotePlan(stream.plan());
   std::string plan_id = stream.plan().plan_id();
   while (const v1::Batch* batch = stream.Next()) {

@@ -13,7 +13,9 @@ void Select(const client::Options& options, const SelectFlags& flags) {
     const std::vector<Index> given = ToRows(flags.given);
     request.mutable_given()->Assign(given.begin(), given.end());
   }
-  const v1::SelectRowsResponse response = client::Client(options).SelectRows(request);
+  const client::Client client(options);
+  HoldLargeTarget(client, flags.dataset, *request.mutable_spec()->mutable_target());
+  const v1::SelectRowsResponse response = client.SelectRows(request);
   for (const Index row : response.rows()) Print(absl::StrCat(row));
   if (response.filled() == 0) return;
   Note(absl::StrCat("the last ", response.filled(),

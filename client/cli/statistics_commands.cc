@@ -23,6 +23,10 @@ void PrintInspection(const client::Inspection& inspection) {
   const v1::SamplerSummary& summary = inspection.summary;
   std::vector<double> sorted = inspection.marginals;
   std::ranges::sort(sorted);
+  // Rows that the plan leaves out come first. A server of version 0.1.0 counts none.
+  if (const Index drawable = summary.plan().drawable_rows(); drawable > 0) {
+    sorted.erase(sorted.begin(), sorted.end() - drawable);
+  }
   const double uniform =
       static_cast<double>(summary.plan().spec().batch_size()) / static_cast<double>(sorted.size());
   PrintTable({{"", "this sampler", "uniform"},
@@ -70,7 +74,9 @@ void Inspect(const client::Options& options, const InspectFlags& flags) {
   request.set_dataset(flags.dataset);
   *request.mutable_spec() = ToSpec(flags.sampler);
   if (flags.batches) request.set_batches(*flags.batches);
-  const client::Inspection inspection = client::Client(options).InspectSampler(request);
+  const client::Client client(options);
+  HoldLargeTarget(client, flags.dataset, *request.mutable_spec()->mutable_target());
+  const client::Inspection inspection = client.InspectSampler(request);
   if (flags.json) {
     Print(ToJson(inspection.summary));
   } else {
@@ -87,6 +93,7 @@ void EvaluateEmbedding(const client::Options& options, const EmbeddingFlags& fla
   request.set_dataset(flags.dataset);
   *request.mutable_kernel() = ToKernel(flags.kernel);
   *request.mutable_target() = ToTarget(flags.target);
+  HoldLargeTarget(client, flags.dataset, *request.mutable_target());
   const auto print_values = [&](Index first) {
     const auto response = client.EvaluateMeanEmbedding(request);
     if (first == 0) {

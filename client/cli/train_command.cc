@@ -80,7 +80,7 @@ void Train(const client::Options& options, const TrainFlags& flags) {
       ReadVocabulary(training, task.train->source_columns());
   const auto model = MakeModel(task, training.model, flags.sampler.seed);
   const Index batch_size = flags.sampler.batch_size.value_or(DefaultBatchSize(task));
-  const train::OptimizerOptions settings = ToOptimizer(training, task.train->rows(), batch_size);
+  train::OptimizerOptions settings = ToOptimizer(training, task.train->rows(), batch_size);
   v1::StreamBatchesRequest request;
   *request.mutable_spec() = ToSpec(flags.sampler);
   request.mutable_spec()->set_batch_size(batch_size);
@@ -93,6 +93,11 @@ void Train(const client::Options& options, const TrainFlags& flags) {
   const client::Client client(options);
   const ServedDataset dataset(client, *task.train, training.dataset);
   request.set_dataset(dataset.name());
+  HoldLargeTarget(client, dataset.name(), *request.mutable_spec()->mutable_target());
+  // An epoch covers only the rows that can be drawn.
+  request.set_count(0);
+  const Index drawable = client.Batches(request, ShowPreparation).plan().drawable_rows();
+  if (drawable > 0) settings = ToOptimizer(training, drawable, batch_size);
   const std::string plan_id = Fit(client, {request, flags.sampler.feedback, ShowPreparation},
                                   *model, settings, flags.evaluations, vocabulary);
 

@@ -19,9 +19,11 @@ void ValidateBatchSize(Index batch_size, Index most) {
 void StreamRequest::Validate(Index most_batch_size) const {
   ValidateBatchSize(spec.batch_size, most_batch_size);
   shard.Validate();
-  if (const Index rows = shard.RowsOf(spec.batch_size); rows > kMostRowsForRank) {
+  const bool has_parts = spec.options.Find(kMicroBatches) || spec.options.Find(kMaxTokens);
+  const Index most = has_parts ? kMostRowsForRank / 2 : kMostRowsForRank;
+  if (const Index rows = shard.RowsOf(spec.batch_size); rows > most) {
     Fail(Reason::kLimitExceeded, "each rank would get ", rows, " rows a step, and a message holds ",
-         kMostRowsForRank, "; use more ranks or smaller batches");
+         most, "; use more ranks or smaller batches");
   }
   RequireRange("start_step", start_step, 0, Plan::kStepLimit - 1);
   RequireRange("count", count.value_or(0), 0, Plan::kStepLimit - start_step);

@@ -41,7 +41,8 @@ void Stream(std::string_view bytes, const Data& dataset, Job& job) {
   const StreamRequest request = FromProto(Parse<v1::StreamBatchesRequest>(bytes), false);
   ValidateName("dataset", request.dataset);
   request.Validate(Limits().batch_size);
-  const auto plan = Plan::Prepare(dataset, request.spec, request.report_mmd, job);
+  const auto plan =
+      Plan::Prepare(dataset, request.spec, request.report_mmd, job, request.shard.world_size);
   fuzz::Expect(!ToProto(*plan).plan_id().empty(), "a plan has an id");
   const StepRange step{request.start_step, request.start_step + 1};
   const StepRange span = plan->SpanOf(step.first);
@@ -52,7 +53,7 @@ void Stream(std::string_view bytes, const Data& dataset, Job& job) {
   fuzz::Expect(*rows.begin() >= 0 && *rows.rbegin() < dataset->rows(), "its rows exist");
   fuzz::Expect(std::ranges::all_of(batches.weights, [](float w) { return std::isfinite(w); }),
                "its weights are finite");
-  RankSlicer slicer(batches, request.shard);
+  RankSlicer slicer(batches, request.shard, plan->micro_batches());
   Parse<v1::StreamBatchesResponse>(EncodeBatches(slicer, step));
 }
 
