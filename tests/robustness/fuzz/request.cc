@@ -17,7 +17,7 @@ namespace {
 
 using Data = std::shared_ptr<const Dataset>;
 
-// Has duplicate rows and all-zero rows.
+// Has duplicate rows and all-zero rows, and the attributes "2", "5" and "17".
 Data MakeDataset(Index rows, Index columns, bool labelled) {
   Matrix features = Matrix::Zeros(rows, columns);
   std::vector<int64_t> labels;
@@ -26,7 +26,13 @@ Data MakeDataset(Index rows, Index columns, bool labelled) {
       features.Row(row)[i] = static_cast<float>(row * (i + 2) % 11);
     if (labelled) labels.push_back(row * row % 3);
   }
-  return Dataset::Create(std::move(features), Labels::From(labels));
+  std::vector<Attribute> attributes;
+  for (const Index period : {2, 5, 17}) {
+    std::vector<int64_t> values(rows);
+    for (Index row = 0; row < rows; ++row) values[row] = row % period;
+    attributes.push_back(Attribute::OfIntegers(absl::StrCat(period), values));
+  }
+  return Dataset::Create(std::move(features), Labels::From(labels), 0, std::move(attributes));
 }
 
 template <typename Message>
