@@ -56,8 +56,8 @@ def test_every_format_gives_the_same_attributes(reader, tmp_path, extension, sha
     summary = expect(reader, path, None, FRAME.y, COLUMNS, no_features=True, **options)
     assert "4 rows, no features" in summary
     expect(reader, path, None, FRAME.y, {}, no_features=True, label_column="y")
-    both = {"weight": FRAME.weight}
-    expect(reader, path, np.c_[FRAME.weight, X], None, both, columns="weight,x", attributes="w*")
+    options = {"columns": ["weight", "x"], "attributes": "w*"}
+    expect(reader, path, np.c_[FRAME.weight, X], None, {"weight": FRAME.weight}, **options)
 
 
 def test_arrays_and_decimals(reader, tmp_path):

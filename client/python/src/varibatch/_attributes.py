@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import itertools
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
@@ -94,10 +96,8 @@ class AttributeColumn:
         return pb.ATTRIBUTE_TYPE_REAL, reals
 
     def _encode_texts(self, values: list[Any]) -> tuple[int, NDArray[Any]]:
-        places: dict[Any, int] = {}
-        positions = np.fromiter(
-            (places.setdefault(each, len(places)) for each in values), np.int32, len(values)
-        )
+        places: dict[Any, int] = defaultdict(itertools.count().__next__)
+        positions = np.fromiter(map(places.__getitem__, values), np.int32, len(values))
         for value in places:
             try:
                 text = (value.decode() if isinstance(value, bytes) else value).encode()
