@@ -25,6 +25,8 @@ struct Method {
   bool takes_signals = false;
   // If not, rows that repeat a value of Scope::distinct are replaced after it has drawn them.
   bool keeps_distinct = false;
+  // Its batches are cheap enough for DefaultLabelWeight to try some with and without the labels.
+  bool tries_labels = false;
   // Raised by any change to the method's batches. `make` goes on serving the earlier revisions.
   // Revision 2 changed every method's epochs under a mask, and its default for many classes.
   int newest_revision = 2;

@@ -50,12 +50,14 @@ void CheckLengths(const SamplerSetup& setup) {
   }
   const auto extremes = FindExtremes(setup);
   if (const int32_t code = length->codes[extremes->shortest_row]; length->Number(code) < 0) {
-    Fail(Reason::kInvalidRequest, "row ", extremes->shortest_row, " has the length ",
-         length->Spell(code), "; give lengths of 0 or more, or leave that row out of rows");
+    Fail(Reason::kInvalidRequest, "row ", extremes->shortest_row, " has, in '", length->name,
+         "', the length ", length->Spell(code),
+         "; give lengths of 0 or more, or leave that row out of rows");
   }
   if (max_tokens && extremes->longest[0] > static_cast<double>(*max_tokens)) {
-    Fail(Reason::kInvalidRequest, "row ", extremes->longest_row, " has the length ",
-         length->Spell(length->codes[extremes->longest_row]), ", above max_tokens ", *max_tokens,
+    Fail(Reason::kInvalidRequest, "row ", extremes->longest_row, " has, in '", length->name,
+         "', the length ", length->Spell(length->codes[extremes->longest_row]),
+         ", above max_tokens ", *max_tokens,
          "; raise max_tokens, shorten that row, or leave it out of rows");
   }
 }

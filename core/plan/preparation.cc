@@ -2,6 +2,7 @@
 
 #include "core/base/error.h"
 #include "core/data/signals.h"
+#include "core/plan/label_weight.h"
 #include "core/plan/method.h"
 #include "core/simd/permutation.h"
 
@@ -44,19 +45,29 @@ std::vector<AnyOption> Validate(const Dataset& dataset, SamplerSpec& spec,
   return options;
 }
 
-// Rows of different classes are then balanced apart. That leaves nothing to balance in a class
-// that has only a row or two of each batch, so the features count for more than such labels.
-bool ClassesAreTooMany(const Labels& labels, const SamplerSpec& spec) {
-  constexpr double kFewestRowsInBatch = 3.5;
-  constexpr double kMostRowsInRareClasses = 0.2;
-  const auto rows = static_cast<double>(labels.classes.size());
-  const auto size = static_cast<double>(spec.batch_size);
-  if (spec.target.kind == TargetKind::kBalanced)
-    return size / labels.class_count() < kFewestRowsInBatch;
-  double rare = 0;
-  for (const Index count : labels.sizes)
-    rare += size * count / rows < kFewestRowsInBatch ? count : 0;
-  return rare > kMostRowsInRareClasses * rows;
+// Fills in the kernel's defaults, and returns the kernel if there is any use for one.
+std::optional<Kernel> ResolveKernel(const std::shared_ptr<const Dataset>& dataset,
+                                    SamplerSpec& spec, bool needs_kernel, Job& job) {
+  const Method& method = *spec.method;
+  KernelSpec& asked = spec.kernel;
+  const bool labelled = !dataset->labels.empty();
+  if (!dataset->has_features()) {
+    // Strata can still follow the classes, or not.
+    const double weight = asked.label_weight.value_or(labelled ? 1 : 0);
+    const bool compares_rows =
+        asked.type || asked.bandwidth || asked.center || (weight > 0 && weight < 1);
+    if (needs_kernel || method.needs_features || compares_rows) dataset->RequireFeatures();
+    if (method.uses_kernel) asked.label_weight = weight;
+    return std::nullopt;
+  }
+  if (!method.uses_kernel && !needs_kernel) return std::nullopt;
+  if (method.uses_kernel && labelled && !asked.label_weight && spec.revision > 1 &&
+      asked.type.value_or(method.default_kernel) == KernelType::kRbf) {
+    asked.label_weight = DefaultLabelWeight(dataset, spec, job);
+  }
+  Kernel kernel(dataset, asked, method.default_kernel, job);
+  asked = kernel.spec();
+  return kernel;
 }
 
 }  // namespace
@@ -81,21 +92,7 @@ Preparation::Preparation(const std::shared_ptr<const Dataset>& dataset, SamplerS
          scope.target_key.empty() ? "the target gives" : "rows, mix and the target give", " only ",
          target.support_size(), " rows a positive weight; use a smaller batch");
   }
-  KernelSpec& asked = spec.kernel;
-  const bool labelled = !dataset->labels.empty();
-  if (method.uses_kernel && labelled && !asked.label_weight && spec.revision > 1 &&
-      dataset->has_features() && ClassesAreTooMany(dataset->labels, spec)) {
-    asked.label_weight = 0;
-  }
-  if (dataset->has_features() ? method.uses_kernel : method.needs_features) needs_kernel = true;
-  // Without features the kernel refuses them, where they would otherwise be ignored.
-  if (!dataset->has_features() && (asked.type || asked.bandwidth || asked.center))
-    needs_kernel = true;
-  if (needs_kernel) {
-    asked = kernel.emplace(dataset, asked, method.default_kernel, job).spec();
-  } else if (method.uses_kernel) {
-    asked.label_weight = asked.label_weight.value_or(labelled ? 1 : 0);
-  }
+  kernel = ResolveKernel(dataset, spec, needs_kernel, job);
 }
 
 SamplerSetup Preparation::SetupFor(SamplerSpec& spec, Approximation& approximation,

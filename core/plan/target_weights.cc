@@ -65,6 +65,10 @@ Buffer<double> AttributeWeights(const Attribute& attribute) {
     Fail(Reason::kInvalidRequest, "the target's weights are to come from '", attribute.name,
          "', which holds text; name an attribute of numbers");
   }
+  if (attribute.Number(0) < 0) {
+    Fail(Reason::kInvalidRequest, "the target's weights are to come from '", attribute.name,
+         "', which has the value ", attribute.Spell(0), "; weights must not be negative");
+  }
   Buffer<double> weights(attribute.rows());
   std::ranges::transform(attribute.codes, weights.data(),
                          [&](int32_t code) { return attribute.Number(code); });

@@ -135,7 +135,8 @@ TEST_F(NpyFiles, MapsFloat32FeaturesWithoutCopying) {
   const auto dataset = ReadDataset(source_);
   EXPECT_THAT(dataset->features.Row(1), ElementsAre(3, 4));
   EXPECT_THAT(dataset->labels.names, ElementsAre("5", "7"));
-  EXPECT_EQ(MemoryBudget::Global().used() - before, 2 * sizeof(int32_t));
+  // Only the labels take memory: for each, a class, a name of one byte, and where that ends.
+  EXPECT_EQ(MemoryBudget::Global().used() - before, 2 * (sizeof(int32_t) + 1 + sizeof(Index)));
 }
 
 TEST_F(NpyFiles, NamesTheFileAtFault) {

@@ -91,6 +91,7 @@ Method HerdedEpochsMethod() {
           .needs_features = false,
           .takes_signals = true,
           .keeps_distinct = true,
+          .tries_labels = true,
           .make = MakeHerdedEpochs};
 }
 

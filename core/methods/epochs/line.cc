@@ -6,6 +6,7 @@
 
 #include "core/base/error.h"
 #include "core/data/grouping.h"
+#include "core/methods/epochs/class_strata.h"
 #include "core/methods/epochs/line_blocks.h"
 
 namespace varibatch {
@@ -185,7 +186,7 @@ std::string Line::Key(const SamplerSetup& setup, Stratify stratify) {
                                  id(setup.scope.sources), IsBalanced(setup) ? "/by-class" : "");
   if (stratify == Stratify::kNo) return key;
   absl::StrAppend(&key, "/strata:", id(setup.scope.length),
-                  setup.spec.kernel.label_weight > 0 ? "/classes" : "");
+                  StrataFollowClasses(setup) ? "/classes" : "");
   if (setup.optional_kernel != nullptr)
     return absl::StrCat(key, "/", setup.kernel().embedding().key());
   return setup.spec.signals ? key + "/signals" : key;

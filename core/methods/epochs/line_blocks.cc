@@ -6,6 +6,7 @@
 
 #include "core/data/grouping.h"
 #include "core/kernel/tree.h"
+#include "core/methods/epochs/class_strata.h"
 
 namespace varibatch {
 namespace {
@@ -20,7 +21,7 @@ class BlockArranger {
         rows_(rows),
         length_(stratify == Stratify::kYes ? setup.scope.length : nullptr),
         by_tree_(stratify == Stratify::kYes && setup.dataset.has_features()),
-        by_class_(stratify == Stratify::kYes && !by_tree_ && setup.spec.kernel.label_weight > 0) {}
+        by_class_(stratify == Stratify::kYes && !by_tree_ && StrataFollowClasses(setup)) {}
 
   void AddBand(std::span<const Line::Cell> cells) {
     const double lanes = static_cast<double>(cells.back().end - cells.front().start) / kUnit;
@@ -31,7 +32,7 @@ class BlockArranger {
   }
 
   void Finish(Line& line) {
-    if (by_tree_) OrderGroupsByTree(setup_.kernel(), groups_, rows_, setup_.job);
+    if (by_tree_) OrderGroupsByTree(StrataKernel(setup_), groups_, rows_, setup_.job);
     line.shuffled = !by_tree_;
     starts_.push_back(static_cast<int32_t>(rows_.size()));
     line.block_starts = Buffer<int32_t>::CopyOf(starts_);

@@ -1,6 +1,7 @@
 #include "core/methods/epochs/strata.h"
 
 #include "core/kernel/tree.h"
+#include "core/methods/epochs/class_strata.h"
 #include "core/methods/epochs/counted_deal.h"
 #include "core/methods/epochs/dealer.h"
 #include "core/methods/epochs/first_revision.h"
@@ -13,7 +14,7 @@ namespace {
 class PlainDeal final : public Deal {
  public:
   explicit PlainDeal(const SamplerSetup& setup) : schedule_(setup.schedule) {
-    const Kernel& kernel = setup.kernel();
+    const Kernel kernel = StrataKernel(setup);
     const Embedding& embedding = kernel.embedding();
     const Target& target = setup.target;
     const std::string key =
@@ -58,8 +59,8 @@ DealPointer DealStrata(const SamplerSetup& setup) {
 }
 
 SamplerPointer DrawStrata(const SamplerSetup& setup) {
-  const bool has_strata = setup.dataset.has_features() || setup.spec.kernel.label_weight > 0 ||
-                          setup.scope.length != nullptr;
+  const bool has_strata =
+      setup.dataset.has_features() || StrataFollowClasses(setup) || setup.scope.length != nullptr;
   if (!has_strata && IsPlainEpoch(setup)) return MakeReshuffle(setup);
   return std::make_shared<DealtSampler>(DealStrata(setup), setup.spec.batch_size);
 }

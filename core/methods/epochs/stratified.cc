@@ -9,6 +9,7 @@ Method StratifiedMethod() {
           .options = {kMixBy, kMix},
           .needs_features = false,
           .keeps_distinct = true,
+          .tries_labels = true,
           .make = DrawStrata};
 }
 

@@ -1,0 +1,96 @@
+#include "core/plan/label_weight.h"
+
+#include <vector>
+
+#include "core/kernel/sketch.h"
+#include "core/plan/method.h"
+#include "core/plan/plan.h"
+#include "core/simd/permutation.h"
+#include "core/simd/vectors.h"
+
+namespace varibatch {
+namespace {
+
+constexpr Index kTrialRows = 4096;
+constexpr Index kFewestTrialBatches = 8;
+constexpr Index kMostTrialBatches = 32;
+
+// Whether four fifths of the rows are in classes that have 32 rows of each batch.
+bool ClassesAreLarge(const Labels& labels, Index batch_size) {
+  Index rows = 0;
+  for (const Index size : labels.sizes)
+    rows += size * batch_size >= 32 * labels.classes.size() ? size : 0;
+  return 5 * rows >= 4 * labels.classes.size();
+}
+
+// Some rows' sketches and labels.
+std::shared_ptr<const Dataset> TrialDataset(const Dataset& dataset, const Sketch& sketch,
+                                            Index rows) {
+  const Permutation order(dataset.rows(), Random(0));
+  Matrix features = Matrix::Zeros(rows, sketch.dimensions);
+  std::vector<int64_t> labels(rows);
+  for (Index i = 0; i < rows; ++i) {
+    std::copy_n(sketch.Row(order(i)), sketch.dimensions, features.Row(i).data());
+    labels[i] = dataset.ClassOf(order(i));
+  }
+  return Dataset::Create(std::move(features), Labels::From(labels));
+}
+
+// The sum, over an epoch's batches, of the squared distance from a batch's mean to the dataset's.
+double ErrorOfMeans(const std::shared_ptr<const Dataset>& trial, const SamplerSpec& asked,
+                    double label_weight, Job& job) {
+  SamplerSpec spec;
+  spec.method = asked.method;
+  spec.revision = asked.revision;
+  spec.batch_size = asked.batch_size;
+  spec.kernel.label_weight = label_weight;
+  const auto plan = Plan::Prepare(trial, std::move(spec), false, job);
+  const Batches epoch = plan->Draw(plan->schedule().StepsOf(0));
+  const auto mean_of = [&](std::span<const Index> rows) {
+    std::vector<float> mean(trial->columns());
+    for (const Index row : rows) {
+      AddScaled(trial->features.Row(row).data(), 1 / static_cast<float>(rows.size()),
+                trial->columns(), mean.data());
+    }
+    return mean;
+  };
+  const std::vector<float> whole = mean_of(epoch.indices);
+  double error = 0;
+  for (Index step = 0; step < epoch.steps.last; ++step) {
+    error += SquaredDistance(mean_of(epoch.Rows(step)).data(), whole.data(), trial->columns());
+  }
+  return error;
+}
+
+// Draws a few batches from a sample of the rows, with the labels and without them.
+bool LabelsCostLittle(const std::shared_ptr<const Dataset>& dataset, const SamplerSpec& spec,
+                      Job& job) {
+  constexpr double kMostErrorRatio = 1.5;
+  const Embedding embedding(dataset, true, false, job);
+  const std::string key = absl::StrCat(embedding.labelled_key(), "/label-trial:", spec.method->name,
+                                       ":", spec.batch_size, ":", spec.revision);
+  return *job.Share(key, [&] {
+    const Index rows = std::min({dataset->rows(), kTrialRows, kMostTrialBatches * spec.batch_size});
+    const auto trial = TrialDataset(*dataset, *Sketch::Of(embedding, job), rows);
+    // What the trial prepares is of no use to anyone else.
+    StructureCache cache;
+    ThreadPool no_helpers(0);
+    Job own(cache, no_helpers);
+    return ErrorOfMeans(trial, spec, 1, own) <= kMostErrorRatio * ErrorOfMeans(trial, spec, 0, own);
+  });
+}
+
+}  // namespace
+
+double DefaultLabelWeight(const std::shared_ptr<const Dataset>& dataset, const SamplerSpec& spec,
+                          Job& job) {
+  constexpr double kFeaturesFirst = 0.3;
+  if (spec.target.kind == TargetKind::kBalanced ||
+      ClassesAreLarge(dataset->labels, spec.batch_size))
+    return 1;
+  const bool tries =
+      spec.method->tries_labels && spec.batch_size * kFewestTrialBatches <= kTrialRows;
+  return tries && LabelsCostLittle(dataset, spec, job) ? 1 : kFeaturesFirst;
+}
+
+}  // namespace varibatch
