@@ -86,7 +86,7 @@ def check_random_job(client, witness, tables, method, seed):
     dice = Dice(METHODS.index(method), seed)
     job, world_size = random_job(dice, tables, method)
     print(job, f"at world size {world_size}")
-    if job.greatest_due > 1 + 1e-9:
+    if job.has_epochs and job.greatest_due > 1 + 1e-9:
         with pytest.raises(varibatch.InvalidArgumentError, match="distinct"):
             job.stream(client, world_size=world_size)
         return
@@ -133,6 +133,16 @@ def test_every_option_that_changes_the_batches_changes_the_plan_id(client, table
     ]
     ids = {client.plan(table.name, 8, **change).plan_id for change in changes}
     assert len(ids) == len(changes)
+
+
+@pytest.mark.parametrize("method", EPOCH_METHODS)
+@pytest.mark.parametrize(
+    "options",
+    [{"rows": range(99)}, {"mix_by": "source"}, {"distinct": "author"}, {"length": "length"}],
+    ids=str,
+)
+def test_the_first_revision_honours_the_options_too(client, witness, table, method, options):
+    check_job(Job(table, 8, method=method, revision=1, **options), client, witness, world_size=2)
 
 
 def test_an_attribute_that_changes_is_another_plan(client, make_table):
@@ -211,7 +221,7 @@ WRONG_SHARES_OF_IT = [
     ("parts", 1, {"micro_batches": 3}, {"change": lambda batch: {"parts": batch.parts[::-1]}}),
     ("equal parts", 1, {"micro_batches": 2}, recut(lambda sizes: [5, 7])),
     ("part weights", 1, TOKENS, recut(lambda sizes: sizes, scaled=False)),
-    ("max_tokens", 1, TOKENS, recut(lambda sizes: [11, 1])),
+    ("max_tokens", 1, {"length": "length", "max_tokens": 70}, asking(max_tokens=400)),
     ("padding", 1, TOKENS, recut(lambda sizes: [6, 6])),
 ]
 

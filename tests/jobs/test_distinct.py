@@ -75,11 +75,35 @@ def test_with_a_mixture_and_lengths(client, make_table, method, features):
 
 @epoch_methods
 def test_an_epoch_that_cannot_cover_its_rows_says_so(client, make_table, method):
-    # Row 0 shares a value with every other row, though no value is due in more than every step.
-    attributes = {"a": [0, 0, 1, 2], "b": [0, 1, 0, 2], "c": [0, 1, 2, 0]}
+    # Any two of the last three rows share a value, so every batch needs row 0.
+    attributes = {"a": [2, 0, 0, 1], "b": [2, 0, 1, 0], "c": [2, 1, 0, 0]}
     table = make_table(**{name: np.array(values) for name, values in attributes.items()})
     batches, _ = check_sequence(Job(table, 2, method=method, distinct=["a", "b", "c"]), client)
     assert all(first.filled or second.filled for first, second in np.reshape(batches, (-1, 2)))
+
+
+@epoch_methods
+def test_a_row_that_fits_no_batch_is_refused_at_the_plan(client, make_table, method):
+    table = make_table(a=[0, 0, 1, 2], b=[0, 1, 0, 2], c=[0, 1, 2, 0])
+    with pytest.raises(varibatch.InvalidArgumentError, match="distinct"):
+        client.plan(table.name, 2, method=method, distinct=["a", "b", "c"])
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("seed", range(4))
+def test_a_plan_that_is_accepted_never_fails_later(client, make_table, method, seed):
+    # Each attribute has one value to spare, and a batch that is begun badly cannot be completed.
+    a, b = shuffled(np.arange(45) % 9, seed), shuffled(np.arange(45) % 9, seed + 10)
+    job = Job(make_table(gaussian(45, 10), a=a, b=b), 8, method=method, distinct=["a", "b"])
+    check_sequence(job, client, epochs=40)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_too_few_values_for_a_batch_are_refused(client, make_table, method):
+    question = np.array(["why?"] * 90 + [f"q{row}" for row in range(6)])
+    table = make_table(gaussian(96, 10), question=question)
+    with pytest.raises(varibatch.InvalidArgumentError, match=r"why\?"):
+        client.plan(table.name, 8, method=method, distinct="question")
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -88,7 +112,7 @@ def test_every_method_finds_the_one_row_of_each_value(client, make_table, method
     check_sequence(Job(table, 8, method=method, distinct="question"), client)
 
 
-@pytest.mark.parametrize("method", METHODS)
+@epoch_methods
 def test_a_value_that_is_due_in_more_than_every_step_is_named(client, make_table, method):
     question = np.array(["why?"] * 13 + [f"q{row}" for row in range(83)])
     table = make_table(gaussian(96, 10), question=question)

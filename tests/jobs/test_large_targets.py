@@ -57,9 +57,9 @@ def test_they_travel_once_for_every_kind_of_call(start):
     client = server.client()
     for seed in range(3):
         draw(client, "x", 50, 1, method="uniform", target=WEIGHTS.copy(), seed=seed)
-    marginals = client.inspect("x", 10, batches=2, **OPTIONS).marginals
+    marginals = client.inspect("x", 10, batches=2, kernel="linear", **OPTIONS).marginals
     np.testing.assert_allclose(marginals, 10 * WEIGHTS / WEIGHTS.sum(), rtol=1e-4)
-    assert set(client.select("x", 4, target=WEIGHTS) % 10) <= {3, 7}
+    assert set(client.select("x", 4, kernel="linear", target=WEIGHTS) % 10) <= {3, 7}
     embedding = client.mean_embedding("x", rows=[0], kernel="linear", target=WEIGHTS).values
     assert embedding == pytest.approx(FEATURES[0] @ np.average(FEATURES, 0, WEIGHTS), abs=1e-4)
     assert uploads() == 1

@@ -27,7 +27,8 @@ def test_the_fewest_parts_suffice_for_the_longest_rows_and_fewer_do_not(
     rng = np.random.default_rng(seed)
     lengths = rng.lognormal(3, 0.8, 60).astype(int) + 1
     table = make_table(length=lengths)
-    options = {"length": "length", "max_tokens": int(lengths.max() * rng.uniform(1, 1.5))}
+    max_tokens = int(lengths.max() * rng.uniform(1, 1.5))
+    options = {"method": "uniform", "length": "length", "max_tokens": max_tokens}
     job = Job(table, 16, **options)
     parts = client.plan(table.name, 16, world_size=world_size, **options).micro_batches
     assert parts == job.fewest_parts(world_size) > 1
@@ -40,6 +41,24 @@ def test_the_fewest_parts_suffice_for_the_longest_rows_and_fewer_do_not(
             check_parts(worst, batch, parts)
     with pytest.raises(varibatch.InvalidArgumentError, match=rf"micro_batches.*\b{parts}\b"):
         job.stream(client, world_size=world_size, micro_batches=parts - 1)
+
+
+@pytest.mark.parametrize("method", ["stratified", "herded_epochs"])
+@pytest.mark.parametrize("world_size", [1, 2])
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"mix_by": "source"}, {"distinct": "question"}, {"target_by": "length"}],
+    ids=str,
+)
+def test_strata_of_length_need_fewer_parts_and_those_suffice(
+    client, table, method, world_size, options
+):
+    job = Job(table, 16, method=method, length="length", max_tokens=70, **options)
+    stream = job.stream(client, count=1500, world_size=world_size)
+    assert stream.plan.micro_batches < job.fewest_parts(world_size) + bool(options)
+    for batch in stream:
+        assert len(batch.parts) == stream.plan.micro_batches
+        assert max(len(p.indices) * table["length"][p.indices].max() for p in batch.parts) <= 70
 
 
 def test_only_rows_that_can_be_drawn_count_against_max_tokens(client, make_table):

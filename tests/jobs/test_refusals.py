@@ -60,10 +60,6 @@ REFUSALS = [
     ({"target_by": "source"}, "source"),
     ({"target_by": "author"}, "author"),
     ({"target_by": "quality", "target": "balanced"}, "target_by"),
-    *(
-        (option | {"revision": 1}, "revision")
-        for option in ({"rows": range(99)}, SOURCE, {"distinct": "author"}, LENGTH)
-    ),
 ]
 
 

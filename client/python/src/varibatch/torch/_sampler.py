@@ -130,8 +130,8 @@ class BatchSampler:
             return
         batch, feedback = self._received(), self._begin_feedback()
         # Undoes mean(weights * loss), so that a signal is the same in any batch and world size.
-        rows = len(batch.indices) * self._parts
-        factors = rows / np.where(batch.weights == 0, np.inf, batch.weights)
+        weights = batch.weights.astype(np.float64)
+        factors = len(weights) * self._parts / np.where(weights == 0, np.inf, weights)
 
         def report(gradient: torch.Tensor) -> None:
             signals = to_numbers(gradient, "signals", "float64")
