@@ -36,7 +36,7 @@ std::shared_ptr<const Dataset> TrialDataset(const Dataset& dataset, const Sketch
   return Dataset::Create(std::move(features), Labels::From(labels));
 }
 
-// The sum, over an epoch's batches, of the squared distance from a batch's mean to the dataset's.
+// The mean, over an epoch's batches, of the squared distance from a batch's mean to the dataset's.
 double ErrorOfMeans(const std::shared_ptr<const Dataset>& trial, const SamplerSpec& asked,
                     double label_weight, Job& job) {
   SamplerSpec spec;
@@ -59,7 +59,7 @@ double ErrorOfMeans(const std::shared_ptr<const Dataset>& trial, const SamplerSp
   for (Index step = 0; step < epoch.steps.last; ++step) {
     error += SquaredDistance(mean_of(epoch.Rows(step)).data(), whole.data(), trial->columns());
   }
-  return error;
+  return error / static_cast<double>(epoch.steps.size());
 }
 
 // Draws a few batches from a sample of the rows, with the labels and without them.
@@ -71,12 +71,18 @@ bool LabelsCostLittle(const std::shared_ptr<const Dataset>& dataset, const Sampl
                                        ":", spec.batch_size, ":", spec.revision);
   return *job.Share(key, [&] {
     const Index rows = std::min({dataset->rows(), kTrialRows, kMostTrialBatches * spec.batch_size});
-    const auto trial = TrialDataset(*dataset, *Sketch::Of(embedding, job), rows);
+    const auto sketch = Sketch::Of(embedding, job);
+    const auto trial = TrialDataset(*dataset, *sketch, rows);
+    // What the sketch leaves out is balanced in neither, and adds the error of a shuffle to both.
+    double rest = 0;
+    for (const Sketch::Lengths& lengths : sketch->lengths) rest += lengths.tail * lengths.tail;
+    rest /= static_cast<double>(dataset->rows() * spec.batch_size);
     // What the trial prepares is of no use to anyone else.
     StructureCache cache;
     ThreadPool no_helpers(0);
     Job own(cache, no_helpers);
-    return ErrorOfMeans(trial, spec, 1, own) <= kMostErrorRatio * ErrorOfMeans(trial, spec, 0, own);
+    return rest + ErrorOfMeans(trial, spec, 1, own) <=
+           kMostErrorRatio * (rest + ErrorOfMeans(trial, spec, 0, own));
   });
 }
 
