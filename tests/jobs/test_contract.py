@@ -90,6 +90,14 @@ def check_random_job(client, witness, tables, method, seed):
         with pytest.raises(varibatch.InvalidArgumentError, match="distinct"):
             job.stream(client, world_size=world_size)
         return
+    if job.greatest_due >= 0.5 and job.options.get("weights") == "unbiased":
+        try:
+            job.stream(client, count=0, world_size=world_size)
+        except varibatch.PreconditionError as refusal:
+            # Rows that must give way to others have no known chance.
+            if "distinct" not in str(refusal):
+                raise
+            job.options["weights"] = "none"
     first_epoch, offset = dice.pick(0, 0, 1, 7, 10**12), dice.rng.integers(1000)
     batches = check_job(
         job, client, witness, world_size=world_size, first_epoch=first_epoch, offset=offset

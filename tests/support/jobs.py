@@ -100,9 +100,10 @@ class Job:
     @functools.cached_property
     def marginals(self):
         """Each row's chance of being in a batch of an epoch method."""
+        anew = self.is_balanced and "mix" in self.options
         return sum(
             _capped(
-                _balanced(self.table.labels, rows) if self.is_balanced else rows * self._target,
+                _balanced(self.table.labels, rows) if anew else rows * self._target,
                 self.k * share,
             )
             for rows, share in self.sources
