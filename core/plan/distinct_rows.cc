@@ -24,36 +24,13 @@ namespace {
        " rows asked for: ", value, " is in ", most, " rows; ask for fewer rows");
 }
 
-class DistinctSampler final : public Sampler {
- public:
-  DistinctSampler(SamplerPointer inner, const SamplerSetup& setup)
-      : inner_(std::move(inner)), scope_(setup.scope), target_(setup.target) {}
-
-  void Draw(const DrawContext& context, Batches& batches) const override {
-    inner_->Draw(context, batches);
-    const Random sequence = context.sequence().Fork(~uint64_t{0});
-    for (Index step = batches.steps.first; step < batches.steps.last; ++step) {
-      context.ThrowIfCancelled();
-      Random random = sequence.Fork(step);
-      Index& filled = batches.filled[step - batches.steps.first];
-      filled = batches.batch_size - KeepDistinct(scope_, target_, {}, random, batches.Rows(step),
-                                                 batches.batch_size - filled);
-    }
-  }
-  double work() const override { return inner_->work(); }
-  std::optional<StepRange> PoolOf(Index step) const override { return inner_->PoolOf(step); }
-  bool reaches_support() const override { return inner_->reaches_support(); }
-
- private:
-  SamplerPointer inner_;
-  Scope scope_;
-  Target target_;
+struct Completion {
+  Index kept;
+  Index found;
 };
 
-}  // namespace
-
-Index KeepDistinct(const Scope& scope, const Target& target, std::span<const Index> given,
-                   Random& random, std::span<Index> rows, Index own) {
+Completion TryToKeepDistinct(const Scope& scope, const Target& target, std::span<const Index> given,
+                             Random& random, std::span<Index> rows, Index own) {
   absl::flat_hash_set<std::pair<const Attribute*, int32_t>> held;
   const auto hold = [&](Index row) {
     for (const Attribute* attribute : scope.distinct)
@@ -73,18 +50,85 @@ Index KeepDistinct(const Scope& scope, const Target& target, std::span<const Ind
   const Index kept = count;
   std::ranges::for_each(rows.subspan(own), offer);
   const Permutation order(target.support_size(), Random(random.Bits()));
-  for (Index i = 0; count < std::ssize(rows); ++i) {
-    if (i == target.support_size()) RefuseForFrequentValue(scope, target, count, std::ssize(rows));
+  for (Index i = 0; count < std::ssize(rows) && i < target.support_size(); ++i) {
     offer(target.SupportRow(order(i)));
   }
+  return {kept, count};
+}
+
+// With one attribute the first try decides. With more, rows taken early can block all others.
+std::vector<Index> FindDistinctBatch(const SamplerSetup& setup) {
+  constexpr double kMostRowsTried = 1e7;
+  const Target& target = setup.target;
+  const auto tries =
+      static_cast<Index>(std::clamp(kMostRowsTried / target.support_size(), 1.0, 1000.0));
+  std::vector<Index> rows(setup.spec.batch_size);
+  Random random(0);
+  Index most = 0;
+  for (Index i = 0; i < (setup.scope.distinct.size() == 1 ? 1 : tries); ++i) {
+    setup.job.ThrowIfCancelled();
+    std::ranges::fill(rows, target.SupportRow(random.Below(target.support_size())));
+    most = std::max(most, TryToKeepDistinct(setup.scope, target, {}, random, rows, 0).found);
+    if (most == std::ssize(rows)) return rows;
+  }
+  RefuseForFrequentValue(setup.scope, target, most, std::ssize(rows));
+}
+
+class DistinctSampler final : public Sampler {
+ public:
+  DistinctSampler(SamplerPointer inner, const SamplerSetup& setup)
+      : inner_(std::move(inner)),
+        scope_(setup.scope),
+        target_(setup.target),
+        last_resort_(FindDistinctBatch(setup)) {}
+
+  void Draw(const DrawContext& context, Batches& batches) const override {
+    inner_->Draw(context, batches);
+    const Random sequence = context.sequence().Fork(~uint64_t{0});
+    for (Index step = batches.steps.first; step < batches.steps.last; ++step) {
+      context.ThrowIfCancelled();
+      Random random = sequence.Fork(step);
+      Index& filled = batches.filled[step - batches.steps.first];
+      filled =
+          batches.batch_size - Complete(random, batches.Rows(step), batches.batch_size - filled);
+    }
+  }
+  double work() const override { return inner_->work(); }
+  std::optional<StepRange> PoolOf(Index step) const override { return inner_->PoolOf(step); }
+  bool reaches_support() const override { return inner_->reaches_support(); }
+
+ private:
+  // Gives up more of the method's rows at each try. Returns how many it kept.
+  Index Complete(Random& random, std::span<Index> rows, Index own) const {
+    constexpr int kTries = 8;
+    for (int i = 0; i < kTries; ++i) {
+      const auto [kept, found] = TryToKeepDistinct(scope_, target_, {}, random, rows, own);
+      if (found == std::ssize(rows)) return kept;
+      own = kept / 2;
+      std::ranges::fill(
+          rows.subspan(own),
+          own > 0 ? rows[0] : target_.SupportRow(random.Below(target_.support_size())));
+    }
+    std::ranges::copy(last_resort_, rows.begin());
+    return 0;
+  }
+
+  SamplerPointer inner_;
+  Scope scope_;
+  Target target_;
+  std::vector<Index> last_resort_;
+};
+
+}  // namespace
+
+Index KeepDistinct(const Scope& scope, const Target& target, std::span<const Index> given,
+                   Random& random, std::span<Index> rows, Index own) {
+  const auto [kept, found] = TryToKeepDistinct(scope, target, given, random, rows, own);
+  if (found < std::ssize(rows)) RefuseForFrequentValue(scope, target, found, std::ssize(rows));
   return kept;
 }
 
 SamplerPointer WithDistinctValues(SamplerPointer sampler, const SamplerSetup& setup) {
-  // With one attribute, if one batch can be completed then all can.
-  std::vector<Index> trial(setup.spec.batch_size, setup.target.SupportRow(0));
-  Random random(0);
-  KeepDistinct(setup.scope, setup.target, {}, random, trial, 0);
   return std::make_shared<DistinctSampler>(std::move(sampler), setup);
 }
 
