@@ -48,7 +48,7 @@ REFUSALS = [
     ),
     ({"distinct": "source"}, "web|code|books"),
     ({"length": "source"}, "length.*source"),
-    ({"length": "author"}, "length.*author"),
+    ({"length": "author"}, "author.*length"),
     ({"length": np.ones(240, int)}, "length"),
     ({"max_tokens": 100}, "max_tokens.*length"),
     (LENGTH | {"max_tokens": 0}, "max_tokens"),

@@ -115,14 +115,18 @@ class Job:
 
     @property
     def groups(self):
-        """The sources, and the classes of `balanced` in each: masks of what has a share."""
-        sources = [rows for rows, _ in self.sources] if "mix_by" in self.options else []
-        return sources + self._classes
+        """The sources, and the classes of `balanced` in each: masks of what has a share.
+
+        Each comes with the number of rows that a step keeps to its share within.
+        """
+        if "mix_by" not in self.options:
+            return [(rows, 1) for rows in self._classes]
+        return [(rows, 1) for rows, _ in self.sources] + [(rows, 2) for rows in self._classes]
 
     @property
     def cycles(self):
         """The groups that are used up before any of their rows comes again."""
-        return self._classes or (self.groups if self._is_even else [])
+        return self._classes or [rows for rows, _ in self.groups if self._is_even]
 
     @property
     def _classes(self):

@@ -27,9 +27,11 @@ def check_batch(job, batch):
         assert len(set(job.table[name][rows])) == job.k, f"distinct: {name} in {batch}"
     if "length" in job.options:
         assert (np.diff(job.table[job.options["length"]][rows]) <= 0).all(), f"sorted: {batch}"
-    for group in job.groups if job.has_epochs else ():
+    for group, within in job.groups if job.has_epochs else ():
         seen, due = group[rows].sum(), job.marginals[group].sum()
-        assert abs(seen - due) < 1 - SLACK + batch.filled, f"shares: {seen} for {due} in {batch}"
+        assert abs(seen - due) < within - SLACK + batch.filled, (
+            f"shares: {seen} for {due} in {batch}"
+        )
     weights = job.options.get("weights", "none")
     if weights == "none":
         assert (batch.weights == 1).all(), f"weights: {batch}"
