@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import varibatch
 from tests.support.data import clusters, draw
 from tests.trainers.jobs import BATCH_SIZE, ROWS, STEPS_PER_EPOCH, make_data
 
@@ -26,3 +27,16 @@ def toy_flags(tmp_path_factory):
     np.save(folder / "x.npy", features)
     np.save(folder / "y.npy", labels)
     return "--dataset", folder / "x.npy", "--labels", folder / "y.npy", "--name", "toy"
+
+
+@pytest.fixture
+def filed(monkeypatch):
+    """Each report's step, and whether its signals were its rows' numbers."""
+    reports, report = [], varibatch.Feedback.report
+
+    def note(feedback, step, rows, signals):
+        reports.append((step, np.allclose(rows, np.ravel(signals), atol=1e-3)))
+        report(feedback, step, rows, signals)
+
+    monkeypatch.setattr(varibatch.Feedback, "report", note)
+    return reports

@@ -1,4 +1,4 @@
-"""Where a sampler stands: the step that was trained on, and the steps of each pass."""
+"""Where a sampler stands, and the lists of one pass over it."""
 
 from __future__ import annotations
 
@@ -11,11 +11,13 @@ from varibatch.torch._weighted import Indices
 
 
 class Cursor:
-    """Steps count from the start of training, so that no sequence of resumes can drift."""
+    """Optimiser steps count from the start of training, so that no sequence of resumes drifts."""
+
+    was_loaded = False  # A default for the class, since older pickles lack it.
 
     def __init__(self) -> None:
-        self.step = 0  # The first that the training loop has not wholly received.
-        self.received: Batch | None = None  # The last batch, or part of one, that it has.
+        self.step = 0  # The first that the training loop has not finished.
+        self.received: Batch | None = None  # The batch, or part of one, that it trains on.
         # The next pass runs from `start` to the end of `epoch`. That may be no steps at all.
         self.start = self.epoch = 0
         self.resuming = False
@@ -24,7 +26,7 @@ class Cursor:
         self.step = self.start = step
         self.epoch = step // steps_per_epoch
         self.received = None
-        self.resuming = True
+        self.resuming = self.was_loaded = True
 
     def set_epoch(self, epoch: int, steps_per_epoch: int) -> None:
         first = epoch * steps_per_epoch
@@ -36,20 +38,14 @@ class Cursor:
 class Pass:
     """One pass over a sampler. Merely making one changes nothing, for loaders make spare ones."""
 
-    def __init__(
-        self, cursor: Cursor, steps_per_epoch: int, fetch: Callable[[int], Batch], read_ahead: int
-    ) -> None:
+    def __init__(self, cursor: Cursor, steps_per_epoch: int, fetch: Callable[[int], Batch]) -> None:
         self._cursor = cursor
         self._steps_per_epoch = steps_per_epoch
         self._fetch = fetch
-        self._read_ahead = read_ahead
-        # Each part that was handed out, with the cursor's step once the loop has it.
-        self._in_flight: deque[tuple[Batch, int]] = deque()
-        self._begin(cursor.start, cursor.epoch)
 
     def _begin(self, step: int, epoch: int) -> None:
         self._epoch, self._end = epoch, (epoch + 1) * self._steps_per_epoch
-        self._step = step
+        self._start = self._step = step
         self._parts: deque[Batch] = deque()  # What is left of that step.
         self._requests = 0
 
@@ -57,31 +53,21 @@ class Pass:
         return self
 
     def __next__(self) -> Indices:
-        batch = None
+        part = None
         if self._step < self._end:
             self._parts = self._parts or deque(self._fetch(self._step).parts)
-            batch = self._parts.popleft()
+            part = self._parts.popleft()
             if not self._parts:
                 self._step += 1
-            self._in_flight.append((batch, self._step))
-        elif self._requests == 0:
-            self._move_on(self._end)
-        # Past its read-ahead, each request of a loader marks a delivery, even after the last batch.
         self._requests += 1
-        if self._requests > self._read_ahead and self._in_flight:
-            self._cursor.received, step = self._in_flight.popleft()
-            self._move_on(step)
-        if batch is None:
+        self._hand_out(part)
+        if part is None:
             raise StopIteration
-        return Indices(batch)
+        return Indices(part)
 
-    def _move_on(self, step: int) -> None:
-        cursor = self._cursor
-        cursor.step = step
-        # A resumed epoch is finished even if its pass is cut short, as Lightning's first can be.
-        cursor.resuming &= step < self._end
-        cursor.start = step if cursor.resuming else self._end
-        cursor.epoch = cursor.start // self._steps_per_epoch
+    def _hand_out(self, part: Batch | None) -> None:
+        """Notes a request, and its answer: None after the last list."""
+        raise NotImplementedError
 
     # StatefulDataLoader saves this with each batch that it asks for, and restores the right one.
     def state_dict(self) -> dict[str, int]:

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
+from torch.utils.data import DataLoader
 
 from varibatch._arrays import to_numbers
 from varibatch._client import Client
@@ -16,9 +17,11 @@ from varibatch._feedback import Feedback
 from varibatch._results import Plan
 from varibatch._spec import SamplerOptions
 from varibatch._stream import Batch, BatchStream
+from varibatch.torch._checks import check_dataset
 from varibatch.torch._cursor import Cursor, Pass
-from varibatch.torch._loader import calling_loader, check_dataset, read_ahead
+from varibatch.torch._inference import InferredPass, calling_loader, read_ahead
 from varibatch.torch._ranks import find_rank, shared_job_name
+from varibatch.torch._told import Followed, Item, ToldCursor, ToldPass
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -108,14 +111,43 @@ class BatchSampler:
 
     def __iter__(self) -> Pass:
         place = self._find_place()
+        if isinstance(self._cursor, ToldCursor):
+            return ToldPass(self._cursor, self._steps, lambda step: self._fetch(step, place))
         loader = calling_loader(place[1])
         if loader is not None:
             check_dataset(loader, self.plan)
         ahead = 0 if loader is None else read_ahead(loader)
-        return Pass(self._cursor, self._steps, lambda step: self._fetch(step, place), ahead)
+        return InferredPass(self._cursor, self._steps, lambda step: self._fetch(step, place), ahead)
+
+    def follow(self, batches: Iterable[Item]) -> Followed[Item]:
+        """Tells the sampler of each batch as the loop receives it, behind any look-ahead.
+
+        `batches` is the outermost iterable: the loader, or whatever wraps it. It must give one item
+        for each of the sampler's lists, in order. Loop over the result, once for each epoch.
+        """
+        if isinstance(batches, DataLoader):
+            check_dataset(batches, self.plan)
+        return Followed(batches, self._told())
+
+    def set_step(self, step: int) -> None:
+        """Tells the sampler that `step` optimiser steps are finished, counted over all epochs.
+
+        From then on only this, `follow` and a loaded state move the cursor, and each pass runs from
+        `self.step` to the end of that epoch.
+        """
+        if step < 0:
+            raise InvalidArgumentError(f"step is {step}; it must be 0 or more")
+        self._told().set_step(int(step))
+
+    def set_part(self, part: int = 0) -> None:
+        """Tells `watch` and `report` which list of step `self.step` the loop now trains on."""
+        self._told().set_part(part)
 
     def set_epoch(self, epoch: int) -> None:
-        """Optional. Makes the next pass this epoch, or its rest if a loaded state is within it."""
+        """Optional. Makes the next pass this epoch, or its rest if a loaded state is within it.
+
+        It has no effect on a sampler that is told its step.
+        """
         if epoch < 0:
             raise InvalidArgumentError(f"epoch is {epoch}; it must be 0 or more")
         self._cursor.set_epoch(int(epoch), self._steps)
@@ -196,6 +228,11 @@ class BatchSampler:
     def _parts(self) -> int:
         return self.plan.micro_batches or 1
 
+    def _told(self) -> ToldCursor:
+        if not isinstance(self._cursor, ToldCursor):
+            self._cursor = ToldCursor(self._cursor.start)
+        return self._cursor
+
     def _ask_for_plan(self, plan_id: str | None) -> Plan:
         ranks = self._ranks_of_parts()
         with self._client.batches(
@@ -248,7 +285,9 @@ class BatchSampler:
             self.close()
             self._stream = self._open(step, place, signals)
         batch = next(self._stream)
-        self._stream_at = step + 1, place, signals
+        # A stream of signals ends with its epoch, even if the next one has the same signals.
+        has_ended = signals and (step + 1) % self._steps == 0
+        self._stream_at = None if has_ended else (step + 1, place, signals)
         return batch
 
     def _open(self, step: int, place: tuple[int, int], signals: str | None) -> BatchStream:
@@ -278,7 +317,10 @@ class BatchSampler:
 
     def _received(self) -> Batch:
         if self._cursor.received is None:
-            raise InvalidArgumentError("feed signals back inside the loop, after a batch has come")
+            raise InvalidArgumentError(
+                "feed signals back inside the loop, after a batch has come; a loop that calls "
+                "set_step must call set_part too"
+            )
         return self._cursor.received
 
     def _begin_feedback(self) -> Feedback:

@@ -7,15 +7,15 @@ handed out from the step trained on. So the sampler looks for the loader among i
 from __future__ import annotations
 
 import inspect
-import warnings
-from collections.abc import Iterator, Sized
-from typing import Any
+from collections import deque
+from collections.abc import Iterator
+from typing import Any, Callable
 
 from torch.utils.data import DataLoader
 
 from varibatch._errors import InvalidArgumentError
-from varibatch._results import Plan
-from varibatch.torch._weighted import Weighted
+from varibatch._stream import Batch
+from varibatch.torch._cursor import Cursor, Pass
 
 _MOST_FRAMES = 12
 
@@ -47,23 +47,30 @@ def read_ahead(loader: DataLoader[Any]) -> int:
     return int(loader.num_workers * (loader.prefetch_factor or 0))
 
 
-def check_dataset(loader: DataLoader[Any], plan: Plan) -> None:
-    dataset = loader.dataset
-    if isinstance(dataset, Sized) and len(dataset) != plan.rows:
-        raise InvalidArgumentError(
-            f"the DataLoader's dataset has {len(dataset)} items but the server's has {plan.rows} "
-            "rows; upload one row of features for each item, in the same order"
-        )
-    if isinstance(dataset, Weighted):
-        return
-    if "max_tokens" in plan.options and plan.micro_batches > 1:
-        raise InvalidArgumentError(
-            "max_tokens gives unequal parts, whose weights must reach the loss; wrap the dataset "
-            "in varibatch.torch.Weighted"
-        )
-    if plan.options.get("weights", "none") != "none":
-        warnings.warn(
-            "the batches' weights do not reach the loss; wrap the dataset in "
-            "varibatch.torch.Weighted",
-            stacklevel=2,
-        )
+class InferredPass(Pass):
+    def __init__(
+        self, cursor: Cursor, steps_per_epoch: int, fetch: Callable[[int], Batch], read_ahead: int
+    ) -> None:
+        super().__init__(cursor, steps_per_epoch, fetch)
+        self._read_ahead = read_ahead
+        # Each part that was handed out, with the cursor's step once the loop has it.
+        self._in_flight: deque[tuple[Batch, int]] = deque()
+        self._begin(cursor.start, cursor.epoch)
+
+    def _hand_out(self, part: Batch | None) -> None:
+        if part is not None:
+            self._in_flight.append((part, self._step))
+        elif self._requests == 1:
+            self._move_on(self._end)
+        # Past its read-ahead, each request of a loader marks a delivery, even after the last batch.
+        if self._requests > self._read_ahead and self._in_flight:
+            self._cursor.received, step = self._in_flight.popleft()
+            self._move_on(step)
+
+    def _move_on(self, step: int) -> None:
+        cursor = self._cursor
+        cursor.step = step
+        # A resumed epoch is finished even if its pass is cut short, as Lightning's first can be.
+        cursor.resuming &= step < self._end
+        cursor.start = step if cursor.resuming else self._end
+        cursor.epoch = cursor.start // self._steps_per_epoch

@@ -1,0 +1,35 @@
+"""Checks that a DataLoader can deliver what a plan promises."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Sized
+from typing import Any
+
+from torch.utils.data import DataLoader
+
+from varibatch._errors import InvalidArgumentError
+from varibatch._results import Plan
+from varibatch.torch._weighted import Weighted
+
+
+def check_dataset(loader: DataLoader[Any], plan: Plan) -> None:
+    dataset = loader.dataset
+    if isinstance(dataset, Sized) and len(dataset) != plan.rows:
+        raise InvalidArgumentError(
+            f"the DataLoader's dataset has {len(dataset)} items but the server's has {plan.rows} "
+            "rows; upload one row of features for each item, in the same order"
+        )
+    if isinstance(dataset, Weighted):
+        return
+    if "max_tokens" in plan.options and plan.micro_batches > 1:
+        raise InvalidArgumentError(
+            "max_tokens gives unequal parts, whose weights must reach the loss; wrap the dataset "
+            "in varibatch.torch.Weighted"
+        )
+    if plan.options.get("weights", "none") != "none":
+        warnings.warn(
+            "the batches' weights do not reach the loss; wrap the dataset in "
+            "varibatch.torch.Weighted",
+            stacklevel=2,
+        )
