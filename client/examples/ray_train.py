@@ -27,7 +27,7 @@ def train(config: dict[str, Any]) -> None:
     optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
     device = ray.train.torch.get_device()
     for _ in range(3):
-        for x, y in loader:
+        for x, y in sampler.follow(loader):
             optimizer.zero_grad()
             loss = torch.nn.functional.cross_entropy(parallel(x.to(device)), y.to(device))
             loss.backward()

@@ -43,7 +43,7 @@ def main() -> None:
     optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
 
     for _ in range(sampler.epoch, args.epochs):
-        for (x, y), weights in loader:
+        for (x, y), weights in sampler.follow(loader):
             optimizer.zero_grad()
             loss = (weights * cross_entropy(parallel(x), y, reduction="none")).mean()
             loss.backward()

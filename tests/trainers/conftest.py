@@ -6,6 +6,7 @@ import pytest
 import varibatch
 from tests.support.data import clusters, draw
 from tests.trainers.jobs import BATCH_SIZE, ROWS, STEPS_PER_EPOCH, make_data
+from varibatch.torch import BatchSampler
 
 
 @pytest.fixture(scope="session")
@@ -40,3 +41,13 @@ def filed(monkeypatch):
 
     monkeypatch.setattr(varibatch.Feedback, "report", note)
     return reports
+
+
+@pytest.fixture
+def make_sampler(client, dataset):
+    return lambda **options: BatchSampler(client, dataset, global_batch_size=BATCH_SIZE, **options)
+
+
+@pytest.fixture
+def no_inference(monkeypatch):
+    monkeypatch.setattr("varibatch.torch._inference._callers", lambda *_: pytest.fail("inferred"))

@@ -25,6 +25,13 @@ def descend(optimizer, outputs, labels, weights):
     optimizer.step()
 
 
+def watch_rows(sampler, rows, parts=1, backward=torch.Tensor.backward):
+    """Each row's gradient is its number."""
+    outputs = torch.zeros(len(rows), 1, requires_grad=True)
+    sampler.watch(outputs)
+    backward((outputs[:, 0] * rows).mean() / parts)
+
+
 def train_alone(client, steps, batch_size=40, *, dtype=torch.float32, feedback=False, **options):
     """One process on the global batches, with no part of varibatch.torch or of Feedback."""
     features, labels = make_data()

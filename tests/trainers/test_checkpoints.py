@@ -8,18 +8,10 @@ from torch.utils.data import DataLoader
 from torchdata.stateful_dataloader import StatefulDataLoader
 
 import varibatch
-from tests.trainers.jobs import BATCH_SIZE, ROWS, STEPS_PER_EPOCH
-from varibatch.torch import BatchSampler
+from tests.trainers.jobs import ROWS, STEPS_PER_EPOCH
 
 # Stops within an epoch, within the read-ahead of its end, at its end, and just after.
 STOPS = (2, 3, 8, 9, 10, 18, 27, 31)
-
-
-@pytest.fixture
-def make_sampler(client, dataset):
-    return lambda **options: BatchSampler(
-        client, dataset, **{"global_batch_size": BATCH_SIZE} | options
-    )
 
 
 def endless(loader):

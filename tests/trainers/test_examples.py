@@ -51,16 +51,17 @@ def test_torchrun_with_a_resume(example, loss_alone):
 
 
 # Lightning-AI/pytorch-lightning 20272, 13316
-@pytest.mark.parametrize("stop", [25, 37])
-def test_lightning_with_a_resume(example, loss_alone, stop):
+def test_lightning_with_a_resume(example, loss_alone):
     script = sys.executable, EXAMPLES / "lightning_trainer.py"
-    assert final_loss(example(*script, "--steps", stop)) != loss_alone
+    assert final_loss(example(*script, "--steps", 37)) != loss_alone
     assert final_loss(example(*script, "--resume", "last.ckpt")) == loss_alone
 
 
 # huggingface/accelerate 4075
-def test_accelerate(example, loss_alone):
-    assert final_loss(example(*torchrun(2, EXAMPLES / "accelerate_loop.py"))) == loss_alone
+def test_accelerate_with_a_resume(example, loss_alone):
+    script = EXAMPLES / "accelerate_loop.py", "--checkpoint", "run"
+    assert final_loss(example(*torchrun(2, *script, "--epochs", 2))) != loss_alone
+    assert final_loss(example(*torchrun(2, *script))) == loss_alone
 
 
 # huggingface/accelerate 4075

@@ -9,6 +9,8 @@ from tests.releases.release import RELEASES, needs_recorded_arithmetic
 from tests.releases.training import run_sampler
 from varibatch.torch import BatchSampler
 
+pytestmark = pytest.mark.core
+
 CHECKPOINTS = [
     pytest.param(release, record, id=f"{release}-{record['signals']}-{record['state']['step']}")
     for release in RELEASES

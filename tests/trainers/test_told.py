@@ -9,16 +9,9 @@ import torch
 from torch.utils.data import DataLoader
 
 import varibatch
-from tests.trainers.jobs import BATCH_SIZE, ROWS, STEPS_PER_EPOCH
-from varibatch.torch import BatchSampler
+from tests.trainers.jobs import ROWS, STEPS_PER_EPOCH, watch_rows
 
-pytestmark = pytest.mark.core
-
-
-@pytest.fixture
-def make_sampler(client, dataset, monkeypatch):
-    monkeypatch.setattr("varibatch.torch._inference._callers", pytest.fail)
-    return lambda **options: BatchSampler(client, dataset, global_batch_size=BATCH_SIZE, **options)
+pytestmark = [pytest.mark.core, pytest.mark.usefixtures("no_inference")]
 
 
 def prefetch(iterable, depth):
@@ -28,13 +21,6 @@ def prefetch(iterable, depth):
         if len(waiting) > depth:
             yield waiting.popleft()
     yield from waiting
-
-
-def watch_rows(sampler, rows, parts=1):
-    """Each row's gradient is its number."""
-    outputs = torch.zeros(len(rows), 1, requires_grad=True)
-    sampler.watch(outputs)
-    ((outputs[:, 0] * rows).mean() / parts).backward()
 
 
 @pytest.mark.parametrize(("depth", "workers"), [(0, 0), (1, 1), (20, 0)])

@@ -13,7 +13,7 @@ from varibatch._results import Plan
 from varibatch.torch._weighted import Weighted
 
 
-def check_dataset(loader: DataLoader[Any], plan: Plan) -> None:
+def check_dataset(loader: DataLoader[Any], plan: Plan, *, needs_weights: bool = False) -> None:
     dataset = loader.dataset
     if isinstance(dataset, Sized) and len(dataset) != plan.rows:
         raise InvalidArgumentError(
@@ -28,8 +28,10 @@ def check_dataset(loader: DataLoader[Any], plan: Plan) -> None:
             "in varibatch.torch.Weighted"
         )
     if plan.options.get("weights", "none") != "none":
-        warnings.warn(
+        fault = (
             "the batches' weights do not reach the loss; wrap the dataset in "
-            "varibatch.torch.Weighted",
-            stacklevel=2,
+            "varibatch.torch.Weighted"
         )
+        if needs_weights:
+            raise InvalidArgumentError(fault)
+        warnings.warn(fault, stacklevel=2)

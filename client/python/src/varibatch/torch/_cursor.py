@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections import deque
 from collections.abc import Mapping
 from typing import Callable
@@ -13,7 +14,9 @@ from varibatch.torch._weighted import Indices
 class Cursor:
     """Optimiser steps count from the start of training, so that no sequence of resumes drifts."""
 
-    was_loaded = False  # A default for the class, since older pickles lack it.
+    # Defaults of the class, since older pickles lack them.
+    was_loaded = False
+    said_epoch: int | None = None  # The last answer of BatchSampler.epoch.
 
     def __init__(self) -> None:
         self.step = 0  # The first that the training loop has not finished.
@@ -74,5 +77,13 @@ class Pass:
         return {"step": self._step, "epoch": self._epoch}
 
     def load_state_dict(self, state: Mapping[str, int]) -> None:
+        epoch, said = state["step"] // self._steps_per_epoch, self._cursor.said_epoch
+        if said not in (None, epoch):
+            warnings.warn(
+                f"sampler.epoch said {said}, but the loader's state resumes in epoch {epoch}: a "
+                "loader hands it over only when a pass begins. To count epochs from sampler.epoch, "
+                "save and load the sampler's own state",
+                stacklevel=2,
+            )
         self._begin(state["step"], state["epoch"])
         self._cursor.resume(state["step"], self._steps_per_epoch)

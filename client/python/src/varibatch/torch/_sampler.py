@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import warnings
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
@@ -19,7 +20,8 @@ from varibatch._spec import SamplerOptions
 from varibatch._stream import Batch, BatchStream
 from varibatch.torch._checks import check_dataset
 from varibatch.torch._cursor import Cursor, Pass
-from varibatch.torch._inference import InferredPass, calling_loader, read_ahead
+from varibatch.torch._fork import explaining_forks
+from varibatch.torch._inference import Inference
 from varibatch.torch._ranks import find_rank, shared_job_name
 from varibatch.torch._told import Followed, Item, ToldCursor, ToldPass
 
@@ -51,6 +53,8 @@ class BatchSampler:
     """
 
     _plan_ranks = 1  # The world size that the plan's micro-batches are counted for.
+    _inference: Inference | None = None  # From the first pass on, unless the sampler is told.
+    _trainer_place: tuple[int, int] | None = None
 
     def __init__(
         self,
@@ -97,13 +101,16 @@ class BatchSampler:
 
     @property
     def step(self) -> int:
-        """The first step of which the loop has not received every part, counted over all epochs."""
+        """The optimiser steps that the loop has finished or wholly received, over all epochs."""
+        if self._inference is not None:
+            self._inference.settle()
         return self._cursor.step
 
     @property
     def epoch(self) -> int:
         """The epoch of `step`: where a resumed loop over epochs starts."""
-        return self.step // self._steps
+        self._cursor.said_epoch = epoch = self.step // self._steps
+        return epoch
 
     def __len__(self) -> int:
         """The steps of an epoch times the parts of a step, equal on all ranks."""
@@ -111,13 +118,11 @@ class BatchSampler:
 
     def __iter__(self) -> Pass:
         place = self._find_place()
+        fetch = functools.partial(self._fetch, place=place)
         if isinstance(self._cursor, ToldCursor):
-            return ToldPass(self._cursor, self._steps, lambda step: self._fetch(step, place))
-        loader = calling_loader(place[1])
-        if loader is not None:
-            check_dataset(loader, self.plan)
-        ahead = 0 if loader is None else read_ahead(loader)
-        return InferredPass(self._cursor, self._steps, lambda step: self._fetch(step, place), ahead)
+            return ToldPass(self._cursor, self._steps, fetch)
+        self._inference = self._inference or Inference(self._cursor)
+        return self._inference.begin_pass(self.plan, place[1], fetch)
 
     def follow(self, batches: Iterable[Item]) -> Followed[Item]:
         """Tells the sampler of each batch as the loop receives it, behind any look-ahead.
@@ -146,11 +151,14 @@ class BatchSampler:
     def set_epoch(self, epoch: int) -> None:
         """Optional. Makes the next pass this epoch, or its rest if a loaded state is within it.
 
-        It has no effect on a sampler that is told its step.
+        It has no effect on a sampler that is told its step: loaders call it with counts of their
+        own, which a resume has reset.
         """
         if epoch < 0:
             raise InvalidArgumentError(f"epoch is {epoch}; it must be 0 or more")
-        self._cursor.set_epoch(int(epoch), self._steps)
+        if not isinstance(self._cursor, ToldCursor):
+            self._inference = self._inference or Inference(self._cursor)
+            self._inference.set_epoch(int(epoch), self._steps)
 
     def watch(self, outputs: torch.Tensor) -> None:
         """Feeds back the gradient that backward() gives the model's outputs for the last batch.
@@ -183,6 +191,8 @@ class BatchSampler:
         With feedback, call it on every rank: it waits until this rank's signals are on the server.
         """
         state = {"version": _STATE_VERSION, "plan_id": self.plan.plan_id, "step": self.step}
+        if self._inference is not None:
+            self._inference.check_state()
         if self._feedback is not None:
             state["feedback"] = self._feedback.state_dict() | {"epoch": self._feedback_epoch}
         return state
@@ -204,6 +214,8 @@ class BatchSampler:
                 "PLAN_CHANGED",
             ) from None
         self.close()
+        if self._inference is not None:
+            self._inference.forget_pass()
         self._cursor.resume(int(state["step"]), self._steps)
         self._feedback = None
         if saved := state.get("feedback"):
@@ -218,7 +230,9 @@ class BatchSampler:
         self._stream = self._stream_at = None
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_stream": None, "_stream_at": None}
+        if self._inference is not None:
+            self._inference.settle()
+        return vars(self) | {"_stream": None, "_stream_at": None, "_inference": None}
 
     @property
     def _steps(self) -> int:
@@ -230,20 +244,44 @@ class BatchSampler:
 
     def _told(self) -> ToldCursor:
         if not isinstance(self._cursor, ToldCursor):
-            self._cursor = ToldCursor(self._cursor.start)
+            if self._inference is not None:
+                self._inference.forget_pass()
+            self._cursor, self._inference = ToldCursor(self._cursor.start), None
         return self._cursor
+
+    def _join(self, place: tuple[int, int], accumulation: int | None, setting: str) -> None:
+        """Takes a trainer's rank, and cuts each step into the parts that it accumulates."""
+        self._told()
+        self._trainer_place = place
+        if accumulation is None:
+            return
+        if accumulation > 1 and self._options.get("micro_batches") is None:
+            self._options["micro_batches"] = accumulation
+            self.close()
+            self._ask_for_plan(self._plan.plan_id if self._plan else None)
+        self._check_accumulation(accumulation, setting)
+
+    def _check_accumulation(self, accumulation: int, setting: str) -> None:
+        if accumulation != self._parts:
+            raise InvalidArgumentError(
+                f"{setting} is {accumulation}, but the sampler cuts each optimiser step into "
+                f"{self._parts}; set {setting}={self._parts}"
+            )
 
     def _ask_for_plan(self, plan_id: str | None) -> Plan:
         ranks = self._ranks_of_parts()
-        with self._client.batches(
-            self._dataset,
-            self._find_size(),
-            count=0,
-            world_size=ranks,
-            plan_id=plan_id,
-            allow_plan_change=self._allow_plan_change,
-            **self._options,
-        ) as stream:
+        with (
+            explaining_forks(self._client),
+            self._client.batches(
+                self._dataset,
+                self._find_size(),
+                count=0,
+                world_size=ranks,
+                plan_id=plan_id,
+                allow_plan_change=self._allow_plan_change,
+                **self._options,
+            ) as stream,
+        ):
             self._plan, self._plan_ranks = stream.plan, ranks
         return stream.plan
 
@@ -262,11 +300,12 @@ class BatchSampler:
         return self._rank_size * self._find_place()[1]
 
     def _find_place(self) -> tuple[int, int]:
-        return self._place or find_rank()
+        return self._place or self._trainer_place or find_rank()
 
     def _fetch(self, step: int, place: tuple[int, int]) -> Batch:
         try:
-            return self._fetch_with_signals(step, place)
+            with explaining_forks(self._client):
+                return self._fetch_with_signals(step, place)
         except NotFoundError as error:
             lost_signals = self._feedback is not None and error.reason == "SIGNALS_NOT_FOUND"
             if not (lost_signals and self._allow_plan_change):
@@ -316,6 +355,9 @@ class BatchSampler:
         return stream
 
     def _received(self) -> Batch:
+        if self._inference is not None:
+            self._inference.settle()
+            self._inference.check_signals()
         if self._cursor.received is None:
             raise InvalidArgumentError(
                 "feed signals back inside the loop, after a batch has come; a loop that calls "

@@ -27,9 +27,6 @@ class ToldCursor(Cursor):
     def resume(self, step: int, steps_per_epoch: int) -> None:
         self.step, self.received, self.spent_from = step, None, None
 
-    def set_epoch(self, epoch: int, steps_per_epoch: int) -> None:
-        """Does nothing: loaders call it with counts of their own, which a resume has reset."""
-
     def set_step(self, step: int) -> None:
         self.step, self.spent_from = step, None
         self.handed_out = {at: batch for at, batch in self.handed_out.items() if at >= step}

@@ -1,0 +1,108 @@
+"""Varibatch for Hugging Face Accelerate."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from accelerate import Accelerator
+from accelerate.data_loader import BatchSamplerShard, prepare_data_loader
+from torch.utils.data import DataLoader
+
+from varibatch._errors import InvalidArgumentError
+from varibatch.torch import BatchSampler
+from varibatch.torch._attached import AttachedLoader, require, with_sampler
+
+__all__ = ["attach"]
+
+_OLDEST = "1.1"
+
+
+def attach(accelerator: Accelerator, loader: DataLoader[Any], sampler: BatchSampler) -> _Loader:
+    """Returns the loader to train on: `loader`, prepared or not, with rows that `sampler` chooses.
+
+    A batch of the sampler is one optimiser step, over all processes and all accumulation, whatever
+    the loader's batch_size. `save_state` and `load_state` include the sampler.
+    """
+    hooks = "backward", "register_for_checkpointing", "step", "non_blocking", "rng_types"
+    require("accelerate", _OLDEST, accelerator, *hooks)
+    has_mesh = getattr(accelerator, "_prepare_device_mesh", lambda: None)() is not None
+    if (has_mesh or accelerator.distributed_type == "MEGATRON_LM") and sampler._place is None:
+        raise InvalidArgumentError(
+            "some of these processes may have to see the same rows; give the sampler the "
+            "data-parallel group's rank and world_size"
+        )
+    place = accelerator.process_index, accelerator.num_processes
+    sampler._join(place, accelerator.gradient_accumulation_steps, "gradient_accumulation_steps")
+    loader = getattr(loader, "base_dataloader", loader)
+    replaced: Any = getattr(loader, "batch_sampler", None)
+    if isinstance(replaced, BatchSamplerShard):
+        replaced = replaced.batch_sampler
+    # As for one process, since the sampler gives each its share already.
+    prepared = prepare_data_loader(
+        with_sampler(loader, replaced, sampler),
+        accelerator.device,
+        num_processes=1,
+        process_index=0,
+        put_on_device=accelerator.device_placement,
+        rng_types=list(accelerator.rng_types or ()),
+        dispatch_batches=False,
+        non_blocking=accelerator.non_blocking,
+    )
+    attached = _Loader(prepared, sampler, accelerator)
+    accelerator.register_for_checkpointing(attached)
+    return attached
+
+
+class _Loader(AttachedLoader):
+    """A batch is trained on once accelerator.backward has run, or the loop asks for the next.
+
+    It is no DataLoader, so prepare() passes it through.
+    """
+
+    def __init__(
+        self, loader: DataLoader[Any], sampler: BatchSampler, accelerator: Accelerator
+    ) -> None:
+        super().__init__(loader, sampler)
+        self._accelerator = accelerator
+        self._backward = accelerator.backward
+        self._has_seen_backward = self._has_moved_on = False
+        vars(accelerator)["backward"] = self._backward_and_finish
+        self.batch_sampler = _NotToBeWrapped()
+
+    def __iter__(self) -> Iterator[Any]:
+        # A pass begins with a whole step, even if a state was saved within one.
+        self._accelerator.step -= self._accelerator.step % self._sampler._parts
+        for batch in self._rest_of_epoch():
+            self._sampler._check_accumulation(
+                self._accelerator.gradient_accumulation_steps, "gradient_accumulation_steps"
+            )
+            yield batch
+            self._has_moved_on = True
+
+    def state_dict(self) -> dict[str, Any]:
+        if self._training_on and self._has_moved_on and not self._has_seen_backward:
+            raise InvalidArgumentError(
+                "the sampler cannot tell whether the last batch was trained on; call "
+                "accelerator.backward(loss) in place of loss.backward()"
+            )
+        return self._sampler.state_dict()
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        self._training_on = None
+        self._sampler.load_state_dict(state)
+
+    def _backward_and_finish(self, *args: Any, **kwargs: Any) -> None:
+        self._backward(*args, **kwargs)
+        self._has_seen_backward = True
+        self.finish_batch()
+
+
+class _NotToBeWrapped:
+    """Stands for the sampler, so that no loader is built on it that would not tell it the step."""
+
+    def __iter__(self) -> Iterator[list[int]]:
+        raise InvalidArgumentError(
+            "after load_state the attached loader goes on from the saved step by itself; leave "
+            "out skip_first_batches"
+        )
