@@ -1,4 +1,4 @@
-# PyTorch without CUDA, for ./dev test --full and ./dev bench. ./dev installs it into .env/trainers.
+# PyTorch without CUDA. ./dev installs it into .env/trainers.
 name: varibatch-trainers
 channels:
   - conda-forge

@@ -52,7 +52,7 @@ def main() -> None:
         sampler = BatchSampler(client, "clothes", global_batch_size=50)
         loader = DataLoader(TensorDataset(images, labels), batch_sampler=sampler)
         for epoch in range(args.epochs):
-            for x, y in loader:
+            for x, y in sampler.follow(loader):
                 optimizer.zero_grad()
                 loss = nn.functional.cross_entropy(model(x), y)
                 loss.backward()

@@ -1,10 +1,13 @@
 """Launches data-parallel jobs on loopback."""
 
 import socket
+import sys
+from importlib.util import find_spec
+from pathlib import Path
 
 from tests.support.server import ROOT
 
-TRAINERS_PYTHON = ROOT / ".env/trainers/bin/python"
+TRAINERS_PYTHON = Path(sys.executable) if find_spec("torch") else ROOT / ".env/trainers/bin/python"
 LOOPBACK = {"GLOO_SOCKET_IFNAME": "lo", "MASTER_ADDR": "127.0.0.1", "OMP_NUM_THREADS": "1"}
 
 

@@ -15,7 +15,7 @@ from varibatch.torch._attached import AttachedLoader, require, with_sampler
 
 __all__ = ["attach"]
 
-_OLDEST = "1.1"
+_OLDEST = "1.10"
 
 
 def attach(accelerator: Accelerator, loader: DataLoader[Any], sampler: BatchSampler) -> _Loader:
