@@ -7,11 +7,13 @@ import pickle
 import pytest
 import torch
 from torch.utils.data import DataLoader
+from torchdata.stateful_dataloader import StatefulDataLoader
 
 import varibatch
 from tests.trainers.jobs import ROWS, STEPS_PER_EPOCH, watch_rows
 
 pytestmark = [pytest.mark.core, pytest.mark.usefixtures("no_inference")]
+UNORDERED = {"num_workers": 2, "in_order": False}
 
 
 def prefetch(iterable, depth):
@@ -36,6 +38,19 @@ def test_follow_resumes_at_the_step_trained_on(make_sampler, expected, depth, wo
         state = sampler.state_dict()
         assert state["step"] == stop
     assert [rows.tolist() for rows in seen] == expected[:21]
+
+
+@pytest.mark.parametrize("workers", [0, 1])
+def test_a_followed_stateful_loader_resumes_from_its_own_state(make_sampler, expected, workers):
+    seen, state = [], {}
+    for stop in 4, 9, 13, 20:
+        sampler = make_sampler()
+        loader = StatefulDataLoader(range(ROWS), batch_sampler=sampler, num_workers=workers)
+        loader.load_state_dict(state)
+        seen += itertools.islice(itertools.chain(*[sampler.follow(loader)] * 3), stop - len(seen))
+        assert sampler.step == stop
+        state = loader.state_dict()
+    assert [rows.tolist() for rows in seen] == expected[:20]
 
 
 def test_follow_files_gradients_under_their_rows(make_sampler, filed):
@@ -84,8 +99,11 @@ def test_a_followed_pass_that_is_cut_short_goes_on(make_sampler, expected):
         (lambda lists: itertools.islice(lists, 2, None), "2 of the sampler's lists never came"),
         (lambda lists: (row for rows in lists for row in rows), "no list for"),
         (lambda lists: prefetch(itertools.chain(lists, lists), 1), "one pass"),
+        (lambda lists: itertools.chain([next(begun := iter(lists))], begun), "no list for"),
+        (lambda lists: iter(DataLoader(range(ROWS), batch_sampler=lists, num_workers=1)), "before"),
+        (lambda lists: DataLoader(range(ROWS), batch_sampler=lists, **UNORDERED), "in_order"),
     ],
-    ids=["skips", "splits", "spans epochs"],
+    ids=["skips", "splits", "spans epochs", "has a batch", "has read ahead", "is out of order"],
 )
 def test_follow_refuses_what_it_cannot_count(make_sampler, wrap, message):
     sampler = make_sampler()

@@ -89,7 +89,7 @@ class _Sampling(Callback):
     def setup(self, trainer: Trainer, pl_module: LightningModule, stage: str) -> None:
         if stage != "fit":
             return
-        if trainer.overfit_batches:
+        if getattr(trainer, "overfit_batches", 0):
             raise InvalidArgumentError(
                 "overfit_batches would get new batches in each epoch; leave out attach for it"
             )
@@ -110,11 +110,12 @@ class _Sampling(Callback):
         vars(trainer.fit_loop._data_source).pop("dataloader", None)
 
     def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        if self._loader is None or trainer.train_dataloader is not self._loader:
+        loader = trainer.train_dataloader
+        if not isinstance(loader, _Loader) or loader is not self._loader:
             raise InvalidArgumentError(
                 "this Trainer had set up its training loader before attach; attach to a new Trainer"
             )
-        self._loader._given = 0
+        loader._given = 0
         if trainer.num_training_batches % self._sampler._parts:
             raise InvalidArgumentError(
                 f"an epoch of {trainer.num_training_batches} batches would end within an optimiser "

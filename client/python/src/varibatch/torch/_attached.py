@@ -49,9 +49,9 @@ def with_sampler(loader: Any, replaced: Any, sampler: BatchSampler) -> DataLoade
             "attach would discard the DataLoader's own way to choose rows; give it a map-style "
             "dataset and a batch_size, and say the same with the sampler's rows= or target="
         )
-    loader = copy.copy(loader)
+    copied: DataLoader[Any] = copy.copy(loader)
     # DataLoader refuses to have these set, and a subclass may not be made with the same arguments.
-    vars(loader).update(
+    vars(copied).update(
         batch_sampler=sampler,
         sampler=SequentialSampler(range(sampler.plan.rows)),
         batch_size=None,
@@ -59,8 +59,8 @@ def with_sampler(loader: Any, replaced: Any, sampler: BatchSampler) -> DataLoade
         in_order=True,
         _iterator=None,
     )
-    check_dataset(loader, sampler.plan, needs_weights=True)
-    return loader
+    check_dataset(copied, sampler.plan, needs_weights=True)
+    return copied
 
 
 class AttachedLoader:

@@ -13,6 +13,10 @@ from varibatch._results import Plan
 from varibatch.torch._weighted import Weighted
 
 
+def is_in_order(loader: DataLoader[Any]) -> bool:
+    return loader.num_workers < 2 or bool(getattr(loader, "in_order", True))
+
+
 def check_dataset(loader: DataLoader[Any], plan: Plan, *, needs_weights: bool = False) -> None:
     dataset = loader.dataset
     if isinstance(dataset, Sized) and len(dataset) != plan.rows:

@@ -20,7 +20,7 @@ from torch.utils.data import DataLoader
 from varibatch._errors import InvalidArgumentError
 from varibatch._results import Plan
 from varibatch._stream import Batch
-from varibatch.torch._checks import check_dataset
+from varibatch.torch._checks import check_dataset, is_in_order
 from varibatch.torch._cursor import Cursor, Pass
 
 _MOST_FRAMES = 16
@@ -68,7 +68,7 @@ class _Deliveries:
         if loader is not None:
             check_dataset(loader, plan)
             self.read_ahead = loader.num_workers * (loader.prefetch_factor or 0)
-            if loader.num_workers > 1 and not getattr(loader, "in_order", True):
+            if not is_in_order(loader):
                 self.hidden_by = "in_order=False"
         self._has_workers = self.read_ahead > 0
         self._prepared: Mapping[str, Any] = {} if prepared is None else vars(prepared)

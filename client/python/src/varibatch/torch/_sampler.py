@@ -18,7 +18,7 @@ from varibatch._feedback import Feedback
 from varibatch._results import Plan
 from varibatch._spec import SamplerOptions
 from varibatch._stream import Batch, BatchStream
-from varibatch.torch._checks import check_dataset
+from varibatch.torch._checks import check_dataset, is_in_order
 from varibatch.torch._cursor import Cursor, Pass
 from varibatch.torch._fork import explaining_forks
 from varibatch.torch._inference import Inference
@@ -132,6 +132,8 @@ class BatchSampler:
         """
         if isinstance(batches, DataLoader):
             check_dataset(batches, self.plan)
+            if not is_in_order(batches):
+                raise InvalidArgumentError("follow() needs the batches in order; set in_order=True")
         return Followed(batches, self._told())
 
     def set_step(self, step: int) -> None:

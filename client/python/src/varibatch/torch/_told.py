@@ -77,6 +77,8 @@ class ToldPass(Pass):
                     "a second pass over the sampler began within follow(); give it an iterable "
                     "that makes one pass, and loop over epochs outside it"
                 )
+            if self._requests > 1 and not cursor.has_pass:
+                raise _miscounted("this pass over the sampler began before the loop did")
             cursor.has_pass = True
             cursor.on_the_way.append((part, self._step))
 
@@ -93,8 +95,8 @@ class Followed(Generic[Item]):
 
     def __iter__(self) -> Iterator[Item]:
         cursor = self._cursor
-        cursor.on_the_way = on_the_way = deque()
-        cursor.has_pass = False
+        on_the_way: deque[tuple[Batch, int]] = deque()
+        cursor.on_the_way, cursor.has_pass = on_the_way, False
         try:
             for item in self.iterable:
                 if not on_the_way:
