@@ -68,7 +68,6 @@ each_framework = pytest.mark.parametrize("framework", ["accelerate", "lightning"
 
 
 # Epochs have 5 steps.
-@pytest.mark.core
 @each_framework
 def test_two_ranks_outlive_their_server_and_one_resumes(client, make_job, framework):
     job = make_job(framework)
