@@ -11,9 +11,10 @@
 namespace varibatch {
 namespace {
 
-constexpr Index kTrialRows = 4096;
-constexpr Index kFewestTrialBatches = 8;
-constexpr Index kMostTrialBatches = 32;
+// The trial draws several pools from many more rows, since a pool's own error counts too.
+constexpr Index kTrialRows = 32768;
+constexpr Index kMostTrialBatches = 128;
+constexpr Index kLargestTrialBatch = 512;
 
 // Whether four fifths of the rows are in classes that have 32 rows of each batch.
 bool ClassesAreLarge(const Labels& labels, Index batch_size) {
@@ -36,7 +37,7 @@ std::shared_ptr<const Dataset> TrialDataset(const Dataset& dataset, const Sketch
   return Dataset::Create(std::move(features), Labels::From(labels));
 }
 
-// The mean, over an epoch's batches, of the squared distance from a batch's mean to the dataset's.
+// The mean, over some batches, of the squared distance from a batch's mean to the dataset's.
 double ErrorOfMeans(const std::shared_ptr<const Dataset>& trial, const SamplerSpec& asked,
                     double label_weight, Job& job) {
   SamplerSpec spec;
@@ -45,7 +46,8 @@ double ErrorOfMeans(const std::shared_ptr<const Dataset>& trial, const SamplerSp
   spec.batch_size = asked.batch_size;
   spec.kernel.label_weight = label_weight;
   const auto plan = Plan::Prepare(trial, std::move(spec), false, job);
-  const Batches epoch = plan->Draw(plan->schedule().StepsOf(0));
+  const Batches drawn =
+      plan->Draw({0, std::min(kMostTrialBatches, plan->schedule().steps_per_epoch())});
   const auto mean_of = [&](std::span<const Index> rows) {
     std::vector<float> mean(trial->columns());
     for (const Index row : rows) {
@@ -54,15 +56,15 @@ double ErrorOfMeans(const std::shared_ptr<const Dataset>& trial, const SamplerSp
     }
     return mean;
   };
-  const std::vector<float> whole = mean_of(epoch.indices);
+  const std::vector<float> whole = mean_of(Iota(trial->rows()));
   double error = 0;
-  for (Index step = 0; step < epoch.steps.last; ++step) {
-    error += SquaredDistance(mean_of(epoch.Rows(step)).data(), whole.data(), trial->columns());
+  for (Index step = 0; step < drawn.steps.last; ++step) {
+    error += SquaredDistance(mean_of(drawn.Rows(step)).data(), whole.data(), trial->columns());
   }
-  return error / static_cast<double>(epoch.steps.size());
+  return error / static_cast<double>(drawn.steps.size());
 }
 
-// Draws a few batches from a sample of the rows, with the labels and without them.
+// Draws some batches from a sample of the rows, with the labels and without them.
 bool LabelsCostLittle(const std::shared_ptr<const Dataset>& dataset, const SamplerSpec& spec,
                       Job& job) {
   constexpr double kMostErrorRatio = 1.5;
@@ -70,7 +72,7 @@ bool LabelsCostLittle(const std::shared_ptr<const Dataset>& dataset, const Sampl
   const std::string key = absl::StrCat(embedding.labelled_key(), "/label-trial:", spec.method->name,
                                        ":", spec.batch_size, ":", spec.revision);
   return *job.Share(key, [&] {
-    const Index rows = std::min({dataset->rows(), kTrialRows, kMostTrialBatches * spec.batch_size});
+    const Index rows = std::min(dataset->rows(), kTrialRows);
     const auto sketch = Sketch::Of(embedding, job);
     const auto trial = TrialDataset(*dataset, *sketch, rows);
     // What the sketch leaves out is balanced in neither, and adds the error of a shuffle to both.
@@ -94,8 +96,9 @@ double DefaultLabelWeight(const std::shared_ptr<const Dataset>& dataset, const S
   if (spec.target.kind == TargetKind::kBalanced ||
       ClassesAreLarge(dataset->labels, spec.batch_size))
     return 1;
-  const bool tries =
-      spec.method->tries_labels && spec.batch_size * kFewestTrialBatches <= kTrialRows;
+  // Two classes cost the features at most about half of their balance.
+  if (dataset->labels.class_count() <= 2) return 1;
+  const bool tries = spec.method->tries_labels && spec.batch_size <= kLargestTrialBatch;
   return tries && LabelsCostLittle(dataset, spec, job) ? 1 : kFeaturesFirst;
 }
 

@@ -119,9 +119,10 @@ class Job:
 
         Each comes with the number of rows that a step keeps to its share within.
         """
+        classes = [] if self.options.get("method") == "uniform" else self._classes
         if "mix_by" not in self.options:
-            return [(rows, 1) for rows in self._classes]
-        return [(rows, 1) for rows, _ in self.sources] + [(rows, 2) for rows in self._classes]
+            return [(rows, 1) for rows in classes]
+        return [(rows, 1) for rows, _ in self.sources] + [(rows, 2) for rows in classes]
 
     @property
     def cycles(self):

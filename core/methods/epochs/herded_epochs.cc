@@ -22,6 +22,7 @@ class HerdedEpochs final : public DealtSampler {
       : DealtSampler(DealStrata(setup), setup.spec.batch_size),
         scope_(setup.scope),
         schedule_(setup.schedule),
+        two_classes_(setup.dataset.labels.class_count() == 2),
         pools_(CeilDiv(schedule_.steps_per_epoch(), pool)) {
     if (setup.spec.signals) {
       kernel_ = MakeGradientKernel(setup.optional_kernel, setup.spec.signals, setup.job);
@@ -39,7 +40,7 @@ class HerdedEpochs final : public DealtSampler {
     if (last - first > 1) {
       Pool pool(*kernel_, scope_, blocks, batches);
       pool.Balance(context);
-      if (sketch_) pool.OffsetGroups(*sketch_, context);
+      if (sketch_) pool.OffsetGroups(*sketch_, two_classes_, context);
     }
     // The search favours no row with any step or rank once both are shuffled.
     Random random = context.sequence().Fork(1).Fork(first);
@@ -67,6 +68,9 @@ class HerdedEpochs final : public DealtSampler {
  private:
   Scope scope_;
   Schedule schedule_;
+  // A binary classifier's gradient follows the difference of the two classes' errors, which would
+  // double if they were made to cancel in the mean.
+  bool two_classes_;
   Index pools_;
   std::shared_ptr<const PoolKernel> kernel_;
   // Set if groups of rows are to offset each other's errors.

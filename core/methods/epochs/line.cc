@@ -70,8 +70,7 @@ class CellLayout {
     }
     band_cells.push_back(std::ssize(cells_));
     line.cells = Buffer<Line::Cell>::CopyOf(cells_);
-    line.band_cells = setup_.scope.sources == nullptr ? Iota(std::ssize(cells_) + 1)
-                                                      : Buffer<Index>::CopyOf(band_cells);
+    line.band_cells = Buffer<Index>::CopyOf(band_cells);
     return std::move(lengths_);
   }
 
@@ -164,7 +163,13 @@ Line BuildLine(const SamplerSetup& setup, Stratify stratify) {
 
   Line line;
   const Buffer<Index> lengths = CellLayout(setup, rows).Fill(line);
-  ArrangeBlocks(setup, stratify, lengths, rows, line);
+  if (stratify == Stratify::kNo) {
+    MakeBlocksOfBands(line);
+  } else {
+    // Without sources, each class gets its share of every step.
+    if (setup.scope.sources == nullptr) line.band_cells = Iota(line.cells.size() + 1);
+    ArrangeBlocks(setup, lengths, rows, line);
+  }
   line.order = Buffer<int32_t>(rows.size());
   std::ranges::copy(rows, line.order.data());
   if (lengths.empty()) return line;
@@ -189,7 +194,7 @@ std::string Line::Key(const SamplerSetup& setup, Stratify stratify) {
                   StrataFollowClasses(setup) ? "/classes" : "");
   if (setup.optional_kernel != nullptr)
     return absl::StrCat(key, "/", setup.kernel().embedding().key());
-  return setup.spec.signals ? key + "/signals" : key;
+  return key;
 }
 
 std::shared_ptr<const Line> Line::Of(const SamplerSetup& setup, Stratify stratify) {

@@ -14,11 +14,12 @@ enum class Stratify : bool { kNo, kYes };
 // The drawable rows laid end to end, each as long as its probability of being in a batch, so that
 // the line is k units long. An epoch of L steps stretches it to k * L slots. Ranges of it nest:
 //
-//   a band   is a source, or without sources a class of `balanced`, or else everything. Each step
+//   a band   is a source, or else with strata a class of `balanced`, or else everything. Each step
 //            gets the band's share of the batch, to within a row.
 //   a cell   is a band's rows of one class of `balanced`, or else the band. If its rows are equally
 //            likely it is a cycle, which is used up before any of them comes again.
-//   a block  is a cell's rows in one range of lengths, shortest first, or else the cell.
+//   a block  is a cell's rows in one range of lengths, shortest first, or else the cell. Without
+//            strata it is a whole band.
 //
 // A band's slots are dealt in lanes of L, one slot to each step. Lanes are counted back from the
 // band's end, so only the first can be short. The lanes are the strata.

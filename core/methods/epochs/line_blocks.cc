@@ -14,14 +14,13 @@ namespace {
 // Within a band, places are measured in lanes back from its end.
 class BlockArranger {
  public:
-  BlockArranger(const SamplerSetup& setup, Stratify stratify, std::span<const Index> lengths,
-                std::span<Index> rows)
+  BlockArranger(const SamplerSetup& setup, std::span<const Index> lengths, std::span<Index> rows)
       : setup_(setup),
         lengths_(lengths),
         rows_(rows),
-        length_(stratify == Stratify::kYes ? setup.scope.length : nullptr),
-        by_tree_(stratify == Stratify::kYes && setup.dataset.has_features()),
-        by_class_(stratify == Stratify::kYes && !by_tree_ && StrataFollowClasses(setup)) {}
+        length_(setup.scope.length),
+        by_tree_(setup.dataset.has_features()),
+        by_class_(!by_tree_ && StrataFollowClasses(setup)) {}
 
   void AddBand(std::span<const Line::Cell> cells) {
     const double lanes = static_cast<double>(cells.back().end - cells.front().start) / kUnit;
@@ -63,10 +62,10 @@ class BlockArranger {
   }
 
   // The longest rows vary most, so their tiers are the narrowest: they end at lanes 1, 2, 4, 8...
-  // Wider ones leave room to balance the rest. With nothing else to balance, each is one lane.
+  // Wider ones leave room to balance the rest, and their chance clumps can be cut with less
+  // padding.
   double NextTierEnd(double end) const {
-    const bool wide = by_tree_ || by_class_ || setup_.spec.signals;
-    const double widest = wide ? std::ceil(static_cast<double>(lane_bounds_.size()) / 8) : 1;
+    const double widest = std::ceil(static_cast<double>(lane_bounds_.size()) / 8);
     return end + std::min(end, widest);
   }
 
@@ -154,11 +153,20 @@ class BlockArranger {
 
 }  // namespace
 
-void ArrangeBlocks(const SamplerSetup& setup, Stratify stratify, std::span<const Index> lengths,
-                   std::span<Index> rows, Line& line) {
-  BlockArranger arranger(setup, stratify, lengths, rows);
+void ArrangeBlocks(const SamplerSetup& setup, std::span<const Index> lengths, std::span<Index> rows,
+                   Line& line) {
+  BlockArranger arranger(setup, lengths, rows);
   for (Index band = 0; band < line.band_count(); ++band) arranger.AddBand(line.CellsOf(band));
   arranger.Finish(line);
+}
+
+void MakeBlocksOfBands(Line& line) {
+  line.shuffled = true;
+  line.block_longest = Buffer<double>(line.band_count());
+  line.block_starts = Buffer<int32_t>(line.band_count() + 1);
+  for (Index band = 0; band < line.band_count(); ++band) {
+    line.block_starts[band + 1] = static_cast<int32_t>(line.CellsOf(band).back().last);
+  }
 }
 
 }  // namespace varibatch

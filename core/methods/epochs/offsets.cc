@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <ranges>
 
 #include "core/simd/vectors.h"
 
@@ -15,10 +16,13 @@ class Offsetter {
         width_(problem.sketch.dimensions),
         mean_(width_),
         errors_(std::ssize(problem.rows) / problem.batch_size * width_) {
-    const auto share = 1 / static_cast<float>(problem.rows.size());
-    for (const Index row : problem.rows)
-      AddScaled(problem.sketch.Row(row), share, width_, mean_.data());
-    for (Index slot = 0; slot < std::ssize(problem.rows); ++slot) AddRow(slot, ErrorOf(slot));
+    Index count = 0;
+    for (const std::vector<Index>& group : problem.groups) count += std::ssize(group);
+    for (const Index slot : std::views::join(problem.groups)) {
+      AddScaled(problem.sketch.Row(problem.rows[slot]), 1 / static_cast<float>(count), width_,
+                mean_.data());
+    }
+    for (const Index slot : std::views::join(problem.groups)) AddRow(slot, ErrorOf(slot));
   }
 
   void Visit(std::span<const Index> group) {
@@ -90,7 +94,7 @@ class Offsetter {
   const OffsetProblem& problem_;
   Index width_;
   std::vector<float> mean_;
-  // By batch: the sum of its rows about the pool's mean.
+  // By batch: the sum of its rows in the groups, about their mean.
   std::vector<float> errors_;
   // Of the group in hand, by batch that has any of it: the places, and whose sum is now there.
   std::vector<std::span<const Index>> shares_;

@@ -1,6 +1,7 @@
 #include "core/methods/epochs/pool.h"
 
 #include <algorithm>
+#include <map>
 
 #include "core/methods/epochs/exchange.h"
 #include "core/methods/epochs/offsets.h"
@@ -93,12 +94,17 @@ bool Pool::Swap(std::span<const Index> first, std::span<const Index> second) {
   return true;
 }
 
-void Pool::OffsetGroups(const Sketch& sketch, const DrawContext& context) {
-  if (groups_.size() < 2) return;
-  for (std::vector<Index>& group : groups_) std::ranges::sort(group);
-  OffsetErrors({sketch, rows_, batch_size_, groups_,
-                [this](auto first, auto second) { return Swap(first, second); }},
-               context);
+void Pool::OffsetGroups(const Sketch& sketch, bool by_class, const DrawContext& context) {
+  std::map<int32_t, std::vector<std::vector<Index>>> sets;
+  for (const std::vector<Index>& group : groups_) {
+    sets[by_class ? kernel_.GroupOf(rows_[group[0]]) : 0].push_back(group);
+  }
+  const auto swap = [this](auto first, auto second) { return Swap(first, second); };
+  for (auto& [set, groups] : sets) {
+    if (groups.size() < 2) continue;
+    for (std::vector<Index>& group : groups) std::ranges::sort(group);
+    OffsetErrors({sketch, rows_, batch_size_, groups, swap}, context);
+  }
 }
 
 }  // namespace varibatch

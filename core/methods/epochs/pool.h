@@ -22,8 +22,9 @@ class Pool {
 
   // Lowers each batch's MMD within each group.
   void Balance(const DrawContext& context);
-  // Then has the groups' remaining errors cancel each other; see offsets.h.
-  void OffsetGroups(const Sketch& sketch, const DrawContext& context);
+  // Then has the groups' remaining errors cancel each other; see offsets.h. With `by_class`, only
+  // those of one group of the kernel do.
+  void OffsetGroups(const Sketch& sketch, bool by_class, const DrawContext& context);
 
  private:
   void BalanceBlock(std::vector<Index> slots, const DrawContext& context);
