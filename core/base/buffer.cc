@@ -28,7 +28,26 @@ void* Allocate(Index bytes) {
   return memory;
 }
 
+void Free(void* memory, Index bytes) {
+  if (bytes < kMapFrom) {
+    operator delete(memory, kCacheLine);
+  } else {
+    munmap(memory, bytes);
+  }
+}
+
+[[noreturn]] void FailToAllocate(Index bytes) {
+  Fail(Reason::kMemoryExhausted, "the system refused ", bytes >> 20,
+       " MiB; use less data or a machine with more memory");
+}
+
 }  // namespace
+
+std::shared_ptr<void> AllocateReserved(Index bytes) {
+  void* memory = Allocate(bytes);
+  if (memory == nullptr) FailToAllocate(bytes);
+  return {memory, [bytes](void* owned) { Free(owned, bytes); }};
+}
 
 std::shared_ptr<void> AllocateCharged(double bytes) {
   if (bytes <= 0) return nullptr;
@@ -37,15 +56,10 @@ std::shared_ptr<void> AllocateCharged(double bytes) {
   void* memory = Allocate(size);
   if (memory == nullptr) {
     MemoryBudget::Global().Release(size);
-    Fail(Reason::kMemoryExhausted, "the system refused ", size >> 20,
-         " MiB; use less data or a machine with more memory");
+    FailToAllocate(size);
   }
   return {memory, [size](void* owned) {
-            if (size < kMapFrom) {
-              operator delete(owned, kCacheLine);
-            } else {
-              munmap(owned, size);
-            }
+            Free(owned, size);
             MemoryBudget::Global().Release(size);
           }};
 }

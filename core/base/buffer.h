@@ -13,6 +13,8 @@ namespace varibatch {
 // Zeroed, cache-aligned memory, charged to the MemoryBudget until its last owner lets go.
 // The size is a double so that an absurd shape is refused rather than wrapped around.
 std::shared_ptr<void> AllocateCharged(double bytes);
+// The same, uncharged, for a caller that holds a reservation from ReserveMemory.
+std::shared_ptr<void> AllocateReserved(Index bytes);
 
 // A fixed-size array, for everything that grows with the data or with the square of a batch.
 template <typename T>
@@ -29,6 +31,13 @@ class Buffer {
   // Refers to memory that `owner` keeps alive, such as a read-only file mapping.
   Buffer(std::shared_ptr<void> owner, const T* data, Index size)
       : owner_(std::move(owner)), data_(const_cast<T*>(data)), size_(size) {}
+
+  // Within a reservation that the caller holds.
+  static Buffer Reserved(Index size) {
+    std::shared_ptr<void> memory = AllocateReserved(size * static_cast<Index>(sizeof(T)));
+    const auto* data = static_cast<const T*>(memory.get());
+    return {std::move(memory), data, size};
+  }
 
   static Buffer CopyOf(std::span<const T> values) {
     Buffer copy(std::ssize(values));

@@ -2,9 +2,11 @@
 
 The rows have a source (one of 4), a length and a question (of three rows each). The options are a
 split of 99% of the rows, a mixture, distinct questions, lengths and parts of at most 4,096 tokens.
-Each line has a fresh server with one thread. The first batch is timed from the request. The seek is
-the wait for step 10^9 and the turn the longest wait across the end of a later epoch. Memory is
-beyond the dataset's: the peak of the process, and what stays charged to the limit.
+Each line has a fresh server with one thread. The first batch is timed from the request. A batch's
+time is the mean over 2,048 of a running stream that cross the end of an epoch, and the turn is their
+longest wait. An epoch is 19 times as long, so that overstates the turn's share. The seek is the wait
+for step 10^9. Memory is beyond the dataset's: the peak of the process, and what stays charged to the
+limit.
 """
 
 import itertools
@@ -16,7 +18,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tests.benchmarks import embeddings
-from tests.benchmarks.harness import Target, milliseconds, print_table, seconds_per_batch
+from tests.benchmarks.harness import Target, milliseconds, print_table
 from tests.support.protocol import Metrics
 from tests.support.server import Server
 
@@ -66,11 +68,10 @@ def measure(features, attributes, **options):
             steps = stream.plan.steps_per_epoch
             kept = metric("memory_used_bytes") - charged
         [seek] = waits(client, 10**9, 1, options)
-        turn = max(waits(client, (2 * 10**9 // steps) * steps - 64, 128, options)[1:])
+        running = waits(client, (2 * 10**9 // steps) * steps - 1024, 2049, options)[1:]
         peak = server.memory("VmHWM") - resident
-        each = seconds_per_batch(client, "rows", K, **options)
     per_row = (size / len(features) for size in (peak, kept, charged - features.nbytes))
-    return Figures(first, each, seek, turn, *per_row)
+    return Figures(first, np.mean(running), seek, max(running), *per_row)
 
 
 def run(rows=ROWS):

@@ -38,11 +38,12 @@ class CountedDeal final : public Deal {
       // Separating values treats the table's batches in order, so the steps take them in another.
       const Permutation order(schedule_.steps_per_epoch(), context.sequence().Fork(2).Fork(epoch));
       for (Index step = steps.first; step < steps.last; ++step) {
-        const auto entries = table->Batch(order(schedule_.PlaceInEpoch(step)));
+        const Index dealt = order(schedule_.PlaceInEpoch(step));
         const std::span<Index> positions = batches.Rows(step);
         auto own = positions.begin();
         auto filled = positions.end();
-        for (const uint32_t entry : entries) {
+        for (Index place = 0; place < batches.batch_size; ++place) {
+          const uint32_t entry = table->At(dealt, place);
           *((entry & EpochTable::kFilled) != 0 ? --filled : own++) = EpochTable::PositionOf(entry);
         }
         batches.filled[step - batches.steps.first] = positions.end() - filled;
@@ -73,7 +74,7 @@ class CountedDeal final : public Deal {
 
  private:
   EpochTable DealSlots(const DrawContext& context, Index epoch, const Random& random) const {
-    std::vector<int32_t> counts = CountEpoch(*line_, schedule_, context.sequence().Fork(3), epoch);
+    Buffer<int32_t> counts = CountEpoch(*line_, schedule_, context.sequence().Fork(3), epoch);
     std::vector<Index> out_of_turn;
     if (frequent_) out_of_turn = frequent_->Relieve(*line_, scope_, random.Fork(0), counts);
     EpochTable table(*line_, schedule_, counts, random.Fork(1), context);

@@ -25,8 +25,7 @@ Wide SumOfFloors(Wide count, Wide divisor, Wide step, Wide offset) {
   return sum;
 }
 
-void CountCycle(const Line::Cell& cell, Index slots, Index first_turn,
-                std::vector<int32_t>& counts) {
+void CountCycle(const Line::Cell& cell, Index slots, Index first_turn, Buffer<int32_t>& counts) {
   const Index size = cell.size();
   const auto each = static_cast<int32_t>(slots / size);
   const Index extra = slots % size;
@@ -40,8 +39,8 @@ void CountCycle(const Line::Cell& cell, Index slots, Index first_turn,
 
 }  // namespace
 
-std::vector<int32_t> CountEpoch(const Line& line, const Schedule& schedule, const Random& sequence,
-                                Index epoch) {
+Buffer<int32_t> CountEpoch(const Line& line, const Schedule& schedule, const Random& sequence,
+                           Index epoch) {
   Random random = sequence;
   const Wide first_shift = random.Below(kUnit);
   const Wide shift = (first_shift + kShiftStep * epoch) % kUnit;
@@ -54,7 +53,7 @@ std::vector<int32_t> CountEpoch(const Line& line, const Schedule& schedule, cons
   const auto earlier_slots = [&](Index place) {
     return SumOfFloors(epoch, kUnit, kShiftStep, stretch(place) + first_shift);
   };
-  std::vector<int32_t> counts(line.order.size());
+  auto counts = Buffer<int32_t>::Reserved(line.order.size());
   for (const Line::Cell& cell : line.cells) {
     if (cell.stride != 0) {
       const Wide turns =

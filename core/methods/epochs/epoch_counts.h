@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <vector>
 
 #include "core/methods/epochs/line.h"
 
@@ -13,7 +12,7 @@ namespace varibatch {
 // it. A cycle instead gives its slots to its rows in turn, going on from where the epoch before
 // stopped. The shift advances by a fixed step each epoch, so the slots of all earlier epochs are a
 // sum of floors of an arithmetic progression, which Euclid's algorithm finds for any epoch.
-std::vector<int32_t> CountEpoch(const Line& line, const Schedule& schedule, const Random& sequence,
-                                Index epoch);
+Buffer<int32_t> CountEpoch(const Line& line, const Schedule& schedule, const Random& sequence,
+                           Index epoch);
 
 }  // namespace varibatch

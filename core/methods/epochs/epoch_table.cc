@@ -2,6 +2,7 @@
 
 #include <array>
 #include <numeric>
+#include <vector>
 
 #include "core/simd/permutation.h"
 
@@ -81,14 +82,15 @@ void ForEachPosition(const Line& line, Index first, Index last, const Random& ra
 
 EpochTable::EpochTable(const Line& line, const Schedule& schedule, std::span<const int32_t> counts,
                        Random random, const DrawContext& context)
-    : batch_size(schedule.batch_size()), entries(schedule.steps_per_epoch() * batch_size) {
+    : steps(schedule.steps_per_epoch()),
+      batch_size(schedule.batch_size()),
+      entries(Buffer<uint32_t>::Reserved(steps * batch_size)) {
   struct Band {
     Index first;
     Index last;
     Index slots;
     Index first_lane;
   };
-  const Index steps = schedule.steps_per_epoch();
   std::vector<Band> bands;
   for (Index band = 0; band < line.band_count(); ++band) {
     const Index first = line.CellsOf(band).front().first;
@@ -112,8 +114,8 @@ EpochTable::EpochTable(const Line& line, const Schedule& schedule, std::span<con
     lanes.Restart(short_steps, band.slots >= steps);
     ForEachPosition(line, band.first, band.last, random.Fork(2), context, [&](Index position) {
       lanes.Deal(counts[position], [&](Index step, Index lane) {
-        const Index place = lane < 0 ? short_place[step] : band.first_lane + lane;
-        entries[step * batch_size + place] = static_cast<uint32_t>(position);
+        At(step, lane < 0 ? short_place[step] : band.first_lane + lane) =
+            static_cast<uint32_t>(position);
       });
     });
   }

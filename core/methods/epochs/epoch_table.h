@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <span>
-#include <vector>
 
 #include "core/methods/epochs/line.h"
 
@@ -18,16 +17,16 @@ struct EpochTable {
   EpochTable(const Line& line, const Schedule& schedule, std::span<const int32_t> counts,
              Random random, const DrawContext& context);
 
-  std::span<const uint32_t> Batch(Index step) const {
-    return std::span(entries).subspan(step * batch_size, batch_size);
-  }
+  uint32_t& At(Index step, Index place) { return entries[place * steps + step]; }
+  uint32_t At(Index step, Index place) const { return entries[place * steps + step]; }
 
+  Index steps;
   Index batch_size;
   // The first so many places of every batch are the bands' whole lanes, the same at each step. The
   // others are shared by the bands' short lanes.
   Index whole_lanes = 0;
-  // Batch after batch. Plan reserves the memory.
-  std::vector<uint32_t> entries;
+  // Place after place, so that dealing a lane stays in the cache.
+  Buffer<uint32_t> entries;
 };
 
 }  // namespace varibatch

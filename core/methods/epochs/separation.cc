@@ -50,16 +50,9 @@ class Separator {
         context_(context),
         table_(table),
         size_(table.batch_size),
-        steps_(std::ssize(table.entries) / size_),
+        steps_(table.steps),
         finder_(size_) {
-    for (const Attribute* attribute : attributes_) {
-      std::vector<int32_t>& codes = codes_.emplace_back(table.entries.size());
-      // Two passes, so that each one's cache misses overlap.
-      std::ranges::transform(table.entries, codes.begin(), [&](uint32_t entry) {
-        return line.order[EpochTable::PositionOf(entry)];
-      });
-      for (int32_t& code : codes) code = attribute->codes[code];
-    }
+    for (const Attribute* attribute : attributes_) codes_.push_back(GatherCodes(*attribute));
   }
 
   void Run() {
@@ -77,11 +70,27 @@ class Separator {
   }
 
  private:
+  Buffer<int32_t> GatherCodes(const Attribute& attribute) const {
+    // A cache line of places at a time, and in two passes, so that each pass's misses overlap.
+    constexpr Index kPlacesAtOnce = 16;
+    auto codes = Buffer<int32_t>::Reserved(steps_ * size_);
+    for (Index first = 0; first < size_; first += kPlacesAtOnce) {
+      context_.ThrowIfCancelled();
+      for (Index step = 0; step < steps_; ++step) {
+        for (Index place = first; place < std::min(size_, first + kPlacesAtOnce); ++place) {
+          codes[step * size_ + place] = line_.order[PositionAt(step, place)];
+        }
+      }
+    }
+    for (int32_t& code : codes) code = attribute.codes[code];
+    return codes;
+  }
+
   std::span<int32_t> CodesOf(Index attribute, Index step) {
     return std::span(codes_[attribute]).subspan(step * size_, size_);
   }
   Index PositionAt(Index step, Index place) const {
-    return EpochTable::PositionOf(table_.Batch(step)[place]);
+    return EpochTable::PositionOf(table_.At(step, place));
   }
 
   void ForEachRepeat(Index step, void (Separator::*mend)(Index, Index, Index)) {
@@ -155,8 +164,8 @@ class Separator {
     for (const auto& [own, theirs] : trades) {
       const Index a = step * size_ + own;
       const Index b = (other - 1) * size_ + theirs;
-      std::swap(table_.entries[a], table_.entries[b]);
-      for (std::vector<int32_t>& codes : codes_) std::swap(codes[a], codes[b]);
+      std::swap(table_.At(step, own), table_.At(other, theirs - size_));
+      for (Buffer<int32_t>& codes : codes_) std::swap(codes[a], codes[b]);
     }
     return !trades.empty();
   }
@@ -175,7 +184,7 @@ class Separator {
         fits = std::ranges::count(codes, codes[place]) == 1;
       }
       if (!fits) continue;
-      table_.entries[step * size_ + place] = static_cast<uint32_t>(position) | EpochTable::kFilled;
+      table_.At(step, place) = static_cast<uint32_t>(position) | EpochTable::kFilled;
       return true;
     }
     return false;
@@ -202,8 +211,8 @@ class Separator {
   EpochTable& table_;
   Index size_;
   Index steps_;
-  // By attribute, and then as the table's entries.
-  std::vector<std::vector<int32_t>> codes_;
+  // By attribute, and then batch after batch.
+  std::vector<Buffer<int32_t>> codes_;
   RepeatFinder finder_;
   BatchPair pair_;
   std::vector<std::pair<Index, Index>> bands_;
