@@ -2,12 +2,12 @@
 
 import shutil
 import sys
-import tomllib
 
 import numpy as np
 import pytest
 
 from tests.support.data import draw, gaussian
+from tests.support.environments import new_environment, oldest_environment, pip
 from tests.support.server import ROOT, run
 
 pytestmark = pytest.mark.slow
@@ -35,27 +35,18 @@ def assert_works(python, client, upload, folder):
     assert output.strip() == str(draw(client, upload(features, ["a", "b"] * 25), 5, 20).tolist())
 
 
-def pip(python, *arguments):
-    run(python, "-I", "-m", "pip", *arguments, timeout=280)
-
-
 def test_a_wheel_on_the_oldest_python_and_libraries_that_it_declares(client, upload, tmp_path):
-    if not shutil.which("micromamba"):
-        pytest.skip("needs micromamba to install an old Python")
-    project = tomllib.loads((ROOT / "client/python/pyproject.toml").read_text())["project"]
-    oldest_python = project["requires-python"].replace(">=", "python=")
-    oldest = [dependency.replace(">=", "==") for dependency in project["dependencies"]]
     shutil.copytree(ROOT / "client/python", tmp_path / "source")
     pip(sys.executable, "wheel", "--no-deps", "--wheel-dir", tmp_path, tmp_path / "source")
-    create = "micromamba", "create", "--yes", "--channel", "conda-forge"
-    run(*create, "--prefix", tmp_path / "env", oldest_python, "pip", timeout=280)
-    python = tmp_path / "env/bin/python"
-    pip(python, "install", "--only-binary=:all:", *tmp_path.glob("*.whl"), *oldest)
-    assert_works(python, client, upload, tmp_path)
+    [wheel] = tmp_path.glob("*-py3-none-any.whl")
+    assert_works(oldest_environment(tmp_path / "env", wheel), client, upload, tmp_path)
 
 
 def test_a_git_url_on_the_newest_libraries(client, upload, tmp_path):
-    run(sys.executable, "-m", "venv", tmp_path / "env")
-    python = tmp_path / "env/bin/python"
-    pip(python, "install", f"git+{ROOT.as_uri()}#subdirectory=client/python")
+    python = new_environment(tmp_path / "env", f"git+{ROOT.as_uri()}#subdirectory=client/python")
     assert_works(python, client, upload, tmp_path)
+    # Commands that cannot work would hide programs that were installed in another way.
+    assert not list(python.parent.glob("varibatch*"))
+    start = "import varibatch; varibatch.serve().__enter__()"
+    alone = run(python, "-I", "-c", start, env={"VARIBATCH_BIN_DIR": "", "PATH": ""}, check=False)
+    assert "only the client. Install the wheel that ./dev wheel writes" in alone.stderr

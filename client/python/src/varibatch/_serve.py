@@ -8,12 +8,15 @@ import shutil
 import subprocess
 import tempfile
 from collections.abc import Iterator
+from pathlib import Path
 
 from varibatch._client import Client
 from varibatch._errors import Error
 from varibatch._security import StrPath
 
 _READY = "listening on "
+# Where the wheel of ./dev wheel puts the programs.
+_BUNDLED = Path(__file__).parents[1] / "_varibatch_programs/bin"
 
 
 @contextlib.contextmanager
@@ -23,7 +26,8 @@ def serve(*, binary: StrPath | None = None, **flags: object) -> Iterator[Client]
     The server ends with the block, or with this process. `client.server` is its address.
 
     Args:
-        binary: The server program. Default: varibatch-server in $VARIBATCH_BIN_DIR or on PATH.
+        binary: The server program. Default: varibatch-server in $VARIBATCH_BIN_DIR, else the one
+            that was installed with this package, else the one on PATH.
         flags: The server's flags. `threads=2, state_dir="d"` is `--threads 2 --state-dir d`.
     """
     command = [_find_server(binary)]
@@ -69,15 +73,18 @@ def serve(*, binary: StrPath | None = None, **flags: object) -> Iterator[Client]
 
 
 def _find_server(binary: StrPath | None) -> str:
-    path = os.pathsep.join(filter(None, map(os.environ.get, ("VARIBATCH_BIN_DIR", "PATH"))))
+    folders = os.environ.get("VARIBATCH_BIN_DIR"), str(_BUNDLED), os.environ.get("PATH")
     name = os.fspath(binary or "varibatch-server")
-    if found := shutil.which(name, path=path):
+    if found := shutil.which(name, path=os.pathsep.join(filter(None, folders))):
         return found
-    raise Error(
-        f"cannot find {name}; build it with ./dev build, then put build/bin on PATH or in "
-        "VARIBATCH_BIN_DIR",
-        "SERVER_FAILED",
+    remedy = (
+        "check that binary= names an executable file"
+        if binary
+        else "this installation has only the client. Install the wheel that ./dev wheel writes "
+        "(Linux on x86-64), name the folder of a built server in VARIBATCH_BIN_DIR or on PATH, or "
+        "connect to a running server with varibatch.Client(address)"
     )
+    raise Error(f"cannot find {name}; {remedy}", "SERVER_FAILED")
 
 
 def _stop(server: subprocess.Popen[str]) -> None:

@@ -1,0 +1,52 @@
+"""Finds the licences of bundled libraries in the conda packages that they came from."""
+
+from __future__ import annotations
+
+import json
+import shutil
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any
+
+# Compiled into the programs, so no file of theirs shows that they are there.
+HEADER_ONLY = ("cli11", "eigen", "nlohmann_json")
+# GCC's libraries come with their exception to the GPL, but not with the GPL. The linker does.
+GPL_3 = ("ld_impl_linux-64", "COPYING3")
+
+
+def copy_licences(toolchain: Path, libraries: Collection[str], folder: Path) -> None:
+    """Writes each package's licence files to folder/PACKAGE, and lists them in INDEX.txt."""
+    records = [json.loads(path.read_text()) for path in toolchain.glob("conda-meta/*.json")]
+    packages = {record["name"]: record for record in records}
+    owners = {file: record["name"] for record in records for file in record["files"]}
+    if strays := sorted(name for name in libraries if f"lib/{name}" not in owners):
+        raise SystemExit(
+            f"no package in {toolchain} holds {', '.join(strays)}, so the licence is unknown; "
+            "link only with the libraries of environment.yml"
+        )
+    index = ["The programs come with these packages, as conda-forge built them.\n"]
+    for name in sorted({*HEADER_ONLY, *(owners[f"lib/{library}"] for library in libraries)}):
+        package = packages[name]
+        files = _licence_files(toolchain, package)
+        if package["license"].startswith("GPL-3.0"):
+            holder, file = GPL_3
+            files[file] = _licence_files(toolchain, packages[holder])[file]
+        for file, source in files.items():
+            (folder / name / file).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(source, folder / name / file)
+        index.append(f"{name} {package['version']} {package['build']}: {package['license']}")
+    (folder / "INDEX.txt").write_text("\n".join(index) + "\n")
+
+
+def _licence_files(toolchain: Path, package: dict[str, Any]) -> dict[str, Path]:
+    cached = Path(package["extracted_package_dir"], "info/licenses")
+    files = {str(path.relative_to(cached)): path for path in cached.rglob("*") if path.is_file()}
+    for file in package["files"]:
+        if file.startswith("share/licenses/"):
+            files[Path(file).name] = toolchain / file
+    if not files:
+        raise SystemExit(
+            f"the licence of {package['name']} is not in {cached}; if conda's package cache was "
+            f"cleaned, delete {toolchain} and run ./dev wheel again"
+        )
+    return files
