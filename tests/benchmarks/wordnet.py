@@ -10,16 +10,20 @@ import scipy.sparse.linalg
 FOLDER = Path("/usr/share/wordnet")
 
 
-def glosses():
-    """Each gloss as a list of its words and punctuation marks."""
+def gloss_texts():
     if not (FOLDER / "data.noun").exists():
         raise SystemExit(f"no WordNet in {FOLDER}; apt-get install wordnet-base")
     return [
-        re.findall(r"\w+|[^\w\s]", line.partition(" | ")[2].lower())
+        line.partition(" | ")[2].strip()
         for part in ("noun", "verb", "adj", "adv")
         for line in (FOLDER / f"data.{part}").read_text().splitlines()
         if not line.startswith(" ")  # The licence.
     ]
+
+
+def glosses():
+    """Each gloss as a list of its words and punctuation marks."""
+    return [re.findall(r"\w+|[^\w\s]", text.lower()) for text in gloss_texts()]
 
 
 def tf_idf(texts):

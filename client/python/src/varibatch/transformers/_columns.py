@@ -1,0 +1,98 @@
+"""Reads whole columns of a training set."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from varibatch._errors import InvalidArgumentError
+
+_ROWS_PER_BLOCK = 10_000
+
+
+class Columns:
+    """Of a datasets.Dataset, its stored columns. Of any other dataset, the keys of its items."""
+
+    def __init__(self, dataset: Any) -> None:
+        self._dataset = dataset
+        library = sys.modules.get("datasets")
+        self.is_table = library is not None and isinstance(dataset, library.Dataset)
+        if len(dataset) == 0:
+            raise InvalidArgumentError("train_dataset is empty; give the trainer some rows")
+        if self.is_table:
+            self._first = dataset.with_format("arrow")[:1].to_pylist()[0]
+        else:
+            first = dataset[0]
+            self._first = dict(first) if isinstance(first, Mapping) else {}
+        self.names = list(self._first)
+
+    def first(self, name: str) -> Any:
+        if name not in self._first:
+            raise InvalidArgumentError(
+                f"train_dataset has no column {name!r}; it has {', '.join(self.names) or 'none'}"
+            )
+        return _plain(self._first[name])
+
+    def values(self, name: str) -> list[Any]:
+        self.first(name)
+        if self.is_table:
+            return [value for block in self._blocks(name) for value in block.to_pylist()]
+        return [_plain(value) for value in self._of_items(name)]
+
+    def lengths(self, name: str) -> Any:
+        """A column of numbers as it is, or the length of each of a column's lists."""
+        if not isinstance(self.first(name), list):
+            return self.values(name)
+        if self.is_table:
+            return np.concatenate([_list_lengths(name, block) for block in self._blocks(name)])
+        # A tokeniser's tensor for one text has the shape (1, length).
+        return np.array([np.shape(value)[-1] for value in self._of_items(name)])
+
+    def vectors(self, name: str) -> NDArray[Any]:
+        first = self.first(name)
+        if isinstance(first, (str, bytes, dict)):
+            raise InvalidArgumentError(
+                f"the column {name!r} does not hold numbers; give features embeddings of it"
+            )
+        values: Any = self._of_items(name)
+        if self.is_table:
+            values = (row for block in self._blocks(name) for row in _rows_of(block))
+        matrix = np.empty((len(self._dataset), *(np.shape(first) or (1,))), np.float32)
+        for row, value in enumerate(values):
+            if value is None or np.shape(value) != np.shape(first):
+                raise InvalidArgumentError(
+                    f"the column {name!r} has another shape in row {row} than in row 0; give "
+                    "every row as many numbers"
+                )
+            matrix[row] = value if isinstance(value, np.ndarray) else _plain(value)
+        return matrix
+
+    def _blocks(self, name: str) -> Iterator[Any]:
+        column = self._dataset.with_format("arrow").select_columns([name])
+        return (table.column(0).combine_chunks() for table in column.iter(_ROWS_PER_BLOCK))
+
+    def _of_items(self, name: str) -> Iterator[Any]:
+        return (self._dataset[row][name] for row in range(len(self._dataset)))
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return list(value)
+    return value.tolist() if hasattr(value, "tolist") else value
+
+
+def _list_lengths(name: str, block: Any) -> Any:
+    if block.null_count:
+        raise InvalidArgumentError(f"the column {name!r} lacks values; filter those rows out")
+    return getattr(block, "storage", block).value_lengths().to_numpy()
+
+
+def _rows_of(block: Any) -> Any:
+    # Only flat lists become NumPy's arrays, which is far quicker than making Python's floats.
+    inner = getattr(block.type, "value_type", None)
+    is_flat = inner is not None and inner.num_fields == 0 and not hasattr(block, "storage")
+    return block.to_numpy(zero_copy_only=False) if is_flat else block.to_pylist()

@@ -1,0 +1,154 @@
+"""The training loader: each micro-batch comes with its step, and with random numbers of its own."""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+import random
+from collections.abc import Iterator
+from typing import Any, Callable, NamedTuple
+
+import numpy as np
+import torch
+from torch.utils.data import DataLoader
+
+from varibatch._errors import InvalidArgumentError
+from varibatch.torch import BatchSampler
+from varibatch.torch._weighted import Indices
+
+Retrying = Callable[[Callable[[], Any]], Any]
+
+
+class Part(NamedTuple):
+    """A collated micro-batch."""
+
+    inputs: Any
+    step: int
+    rows: int
+
+
+class Loader(DataLoader[Any]):  # type: ignore[misc,unused-ignore]
+    """Iterating it gives the collator's micro-batches, from the sampler's step to the epoch's end.
+
+    To resume, Trainer makes a loader of its own from `dataset` and `batch_sampler`, which skips
+    what the epoch has trained on. So those two stand for a whole epoch, and give Parts.
+    """
+
+    def __init__(
+        self, dataset: Any, collator: Any, sampler: BatchSampler, args: Any, retrying: Retrying
+    ) -> None:
+        self._items = dataset
+        parts = _Parts(dataset, collator, sampler.plan.options["seed"])
+        settings = {
+            "collate_fn": _unchanged,
+            "num_workers": args.dataloader_num_workers,
+            "pin_memory": args.dataloader_pin_memory,
+            "persistent_workers": args.dataloader_persistent_workers,
+            "prefetch_factor": args.dataloader_prefetch_factor,
+            "multiprocessing_context": getattr(args, "dataloader_multiprocessing_context", None),
+            # Otherwise each pass, and each peek, would draw from the generator of dropout.
+            "generator": torch.Generator(),
+        }
+        super().__init__(parts, batch_sampler=_Lists(sampler, retrying, whole=True), **settings)
+        self._rest = DataLoader(parts, batch_sampler=_Lists(sampler, retrying), **settings)
+
+    def __iter__(self) -> Any:
+        return _Inputs(iter(self._rest))
+
+    def tell_dataset(self, epoch: int) -> None:
+        """As the loader that Trainer would have made does."""
+        if hasattr(self._items, "set_epoch"):
+            self._items.set_epoch(epoch)
+
+
+def take_step(iterator: Any, count: int, step: int, parts: int) -> list[Part]:
+    """The micro-batches that the trainer asks for: all those of its step, or none after an epoch."""
+    source = iterator.parts if isinstance(iterator, _Inputs) else iterator
+    taken = list(itertools.islice(source, count))
+    steps = [part.step if isinstance(part, Part) else None for part in taken]
+    if taken and steps != [step] * parts:
+        raise InvalidArgumentError(
+            f"step {step} needs its {parts} micro-batches, but the trainer took those of steps "
+            f"{steps}; while it trains, do not wrap its loader, draw from its persistent workers "
+            "or change gradient_accumulation_steps"
+        )
+    return taken
+
+
+class _Inputs:
+    """Whoever looks at a batch sees what the collator made."""
+
+    def __init__(self, parts: Iterator[Part]) -> None:
+        self.parts = parts
+
+    def __iter__(self) -> _Inputs:
+        return self
+
+    def __next__(self) -> Any:
+        return next(self.parts).inputs
+
+
+class _Lists:
+    """A sampler's lists. With `whole`, an empty one stands for each that is already trained on."""
+
+    def __init__(self, sampler: BatchSampler, retrying: Retrying, whole: bool = False) -> None:
+        self._sampler = sampler
+        self._retrying = retrying
+        self._whole = whole
+
+    def __len__(self) -> int:
+        return len(self._sampler)
+
+    def __iter__(self) -> Iterator[list[int]]:
+        lists, plan = iter(self._sampler), self._sampler.plan
+        if self._whole:
+            trained = self._sampler.step % plan.steps_per_epoch * (plan.micro_batches or 1)
+            yield from itertools.repeat([], trained)
+        while (rows := self._retrying(lambda: next(lists, None))) is not None:
+            yield rows
+
+
+class _Parts(torch.utils.data.Dataset[Any]):  # type: ignore[misc,unused-ignore]
+    """Fetches and collates in one go, under a seed that no worker, peek or resume changes."""
+
+    def __init__(self, dataset: Any, collator: Any, seed: int) -> None:
+        self._dataset = dataset
+        self._collator = collator
+        self._seed = seed
+
+    def __len__(self) -> int:
+        return len(self._dataset)
+
+    def __getitem__(self, row: int) -> Any:
+        return self._dataset[row]
+
+    def __getitems__(self, rows: list[int]) -> Part:
+        if not isinstance(rows, Indices):
+            raise InvalidArgumentError(
+                "the trainer did not skip to its checkpoint's step as attach expects; upgrade "
+                "varibatch, or use the trainer's own loader"
+            )
+        fetch = getattr(self._dataset, "__getitems__", None)
+        with _seeded(self._seed, rows.step, rows[0]):
+            items = fetch(list(rows)) if fetch else [self._dataset[row] for row in rows]
+            return Part(self._collator(items), rows.step, len(rows))
+
+
+def _unchanged(part: Any) -> Any:
+    return part
+
+
+@contextlib.contextmanager
+def _seeded(*key: int) -> Iterator[None]:
+    """Seeds the global generators, from which collators and augmentations draw."""
+    python, numpy, cpu = random.getstate(), np.random.get_state(), torch.get_rng_state()  # noqa: NPY002
+    seeds = np.random.SeedSequence(key).generate_state(3).tolist()
+    random.seed(seeds[0])
+    np.random.seed(seeds[1])  # noqa: NPY002
+    torch.default_generator.manual_seed(seeds[2])
+    try:
+        yield
+    finally:
+        random.setstate(python)
+        np.random.set_state(numpy)  # noqa: NPY002
+        torch.set_rng_state(cpu)

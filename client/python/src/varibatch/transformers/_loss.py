@@ -1,0 +1,147 @@
+"""Gives a step that is sorted by length the loss that it would have as one micro-batch.
+
+A model's loss is a mean over its labels. Part p holds the share s of the step's labels, and the
+trainer counts n of them in all. Some models divide their sum by the `num_items_in_batch` that they
+are given, and others accept it and take their own mean. Given s·n, both return the part's mean, and
+s times that is the part's term in the step's mean.
+"""
+
+from __future__ import annotations
+
+import warnings
+from collections import deque
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import torch
+from transformers import PreTrainedModel, Trainer
+
+from varibatch._errors import InvalidArgumentError
+from varibatch.transformers._loader import Part
+
+_IGNORED = -100
+
+
+class StepLoss:
+    """Stands in for a trainer's `training_step` and `compute_loss`."""
+
+    def __init__(self, trainer: Any) -> None:
+        self._trainer = trainer
+        self._training_step = trainer.training_step
+        self._compute_loss = trainer.compute_loss
+        self._shares: deque[float] = deque()  # Of the parts still to come.
+        self._share: float | None = None  # Of the part in training. None in evaluation.
+        self._was_applied = self._has_warned = False
+        self._parts = self._ranks = 1
+        self._items: Any = None
+        if hasattr(getattr(trainer.model, "config", None), "ctc_loss_reduction"):
+            raise InvalidArgumentError(
+                "a CTC loss is no mean over labels, so sorting by length could change it; leave "
+                "length out"
+            )
+
+    def take_over(self) -> None:
+        self._trainer.training_step = self.training_step
+        self._trainer.compute_loss = self.compute_loss
+
+    def begin_step(self, parts: Sequence[Part], items: Any) -> None:
+        trainer = self._trainer
+        self._shares.clear()
+        # These two promise a loss that is already divided by the whole step's count.
+        if trainer.compute_loss_func or getattr(trainer, "loss_is_scaled_for_ga", None):
+            return
+        counts = self._count_labels(parts)
+        total = sum(counts)
+        self._ranks = trainer.args.world_size if trainer.args.average_tokens_across_devices else 1
+        if self._ranks > 1:
+            own = torch.tensor([total], device=trainer.args.device)
+            total = int(trainer.accelerator.gather(own).sum())
+        self._shares.extend(count / max(total, 1) for count in counts)
+        self._parts, self._items = len(parts), items
+
+    def training_step(self, *arguments: Any, **keywords: Any) -> Any:
+        if not self._shares:
+            return self._training_step(*arguments, **keywords)
+        self._share, self._was_applied = self._shares.popleft(), False
+        try:
+            loss = self._training_step(*arguments, **keywords)
+        finally:
+            self._share = None
+        if not self._was_applied:
+            raise InvalidArgumentError(
+                "this trainer's training_step does not call compute_loss, where attach weighs "
+                "micro-batches of unlike lengths; call it, or give attach length=None"
+            )
+        return loss
+
+    def compute_loss(self, model: Any, inputs: Any, *arguments: Any, **keywords: Any) -> Any:
+        share, args = self._share, self._trainer.args
+        if share is None:
+            return self._compute_loss(model, inputs, *arguments, **keywords)
+        self._was_applied = True
+        if keywords.get("num_items_in_batch") is not None and share > 0:
+            keywords["num_items_in_batch"] = keywords["num_items_in_batch"].float() * share
+        # With this flag Trainer's compute_loss multiplies by the ranks, and a subclass's may not.
+        averages, args.average_tokens_across_devices = args.average_tokens_across_devices, False
+        try:
+            result = self._compute_loss(model, inputs, *arguments, **keywords)
+        finally:
+            args.average_tokens_across_devices = averages
+        if isinstance(result, tuple):
+            return self._weigh(result[0], share), *result[1:]
+        return self._weigh(result, share)
+
+    def _weigh(self, loss: Any, share: float) -> Any:
+        if share == 0:
+            return loss.nan_to_num() * 0  # A mean of no labels. The ranks still need its backward.
+        trainer = self._trainer
+        is_divided = getattr(trainer, "loss_is_scaled_for_ga", None) is False or not (
+            trainer.model_accepts_loss_kwargs and self._items is not None
+        )
+        # Undoes the mean over ranks, and the one that training_step may take over parts.
+        return loss * (share * self._ranks * (self._parts if is_divided else 1))
+
+    def _count_labels(self, parts: Sequence[Part]) -> list[int]:
+        batches = [part.inputs for part in parts]
+        name = "shift_labels" if "shift_labels" in batches[0] else "labels"
+        first = batches[0].get(name)
+        if not torch.is_tensor(first) or first.is_floating_point():
+            if first is None:
+                self._warn_if_unknown("rows")
+            return [part.rows for part in parts]
+        if first.numel() > parts[0].rows:
+            self._warn_if_unknown("labelled tokens")
+        start = int(name == "labels" and self._predicts_next_token(batches))
+        return [int(batch[name][..., start:].ne(_IGNORED).sum()) for batch in batches]
+
+    def _predicts_next_token(self, batches: Sequence[Mapping[str, Any]]) -> bool:
+        """Labels that copy the inputs are shifted by the model, so a row's first does not count."""
+        model = self._inner_model()
+        if getattr(getattr(model, "config", None), "is_encoder_decoder", False):
+            return False
+        if type(model).__name__.endswith(("ForMaskedLM", "ForTokenClassification")):
+            return False
+        for batch in batches:
+            labels, tokens = batch["labels"], batch.get("input_ids")
+            if tokens is None or tokens.shape != labels.shape:
+                return False
+            if not (labels.eq(tokens) | labels.eq(_IGNORED)).all():
+                return False
+        return True
+
+    def _inner_model(self) -> Any:
+        model = self._trainer.accelerator.unwrap_model(self._trainer.model)
+        model = getattr(model, "_orig_mod", model)
+        return model.get_base_model() if hasattr(model, "get_base_model") else model  # PEFT
+
+    def _warn_if_unknown(self, unit: str) -> None:
+        if self._has_warned:
+            return
+        self._has_warned = True
+        is_known = type(self._trainer).compute_loss is Trainer.compute_loss
+        if not (is_known and isinstance(self._inner_model(), PreTrainedModel)):
+            warnings.warn(
+                f"attach takes this custom loss for a mean over {unit}, and weighs micro-batches "
+                "of unlike lengths by that; if it is not one, give attach length=None",
+                stacklevel=2,
+            )

@@ -1,0 +1,153 @@
+"""The trainers, arguments and options with which attach could not keep its promises."""
+
+from __future__ import annotations
+
+import inspect
+import sys
+from collections.abc import Mapping, Sized
+from typing import Any
+
+import torch
+import transformers
+from packaging.version import Version
+
+from varibatch._errors import InvalidArgumentError
+from varibatch._results import Plan
+
+_OLDEST = {"transformers": "4.57.1", "sentence_transformers": "5.1.1"}
+_NEWEST_TESTED = "5.27"
+# The methods that attach stands in for, with the parameters that it relies on.
+_HOOKS = {
+    "train": ["resume_from_checkpoint"],
+    "get_train_dataloader": [],
+    "get_batch_samples": ["epoch_iterator", "num_batches"],
+    "get_total_train_batch_size": [],
+    "training_step": ["num_items_in_batch"],
+    "compute_loss": ["num_items_in_batch"],
+    "save_model": [],
+}
+_ORDERING_METHODS = ("get_train_dataloader", "_get_train_sampler", "get_batch_sampler")
+_FLAGS = {
+    "group_by_length": "attach sorts within each step instead",
+    "auto_find_batch_size": "the batch size is part of the plan, and max_tokens bounds memory",
+    "ignore_data_skip": "with attach a resume is exact, and skipping costs nothing",
+}
+_FROM_THE_TRAINER = {"batch_size", "global_batch_size", "rank_batch_size", "rank", "world_size"}
+
+
+def is_sentence_trainer(trainer: Any) -> bool:
+    return "sentence_transformers" in map(_library_of, type(trainer).__mro__)
+
+
+def check_trainer(trainer: Any) -> None:
+    if not isinstance(trainer, transformers.Trainer):
+        raise InvalidArgumentError(
+            f"attach needs a transformers.Trainer, not {type(trainer).__name__}; for other loops "
+            "use varibatch.torch.BatchSampler"
+        )
+    _check_libraries(trainer)
+    _check_dataset(trainer.train_dataset)
+    _check_arguments(trainer.args)
+    _check_parallelism(trainer)
+    for owner in type(trainer).__mro__:
+        for name in _ORDERING_METHODS:
+            if name in vars(owner) and _library_of(owner) not in _OLDEST:
+                raise InvalidArgumentError(
+                    f"{owner.__name__} overrides {name}, so it orders its own batches; "
+                    "remove that method, or do not attach"
+                )
+
+
+def check_options(trainer: Any, options: Mapping[str, Any]) -> None:
+    for name in sorted(_FROM_THE_TRAINER & options.keys()):
+        raise InvalidArgumentError(f"attach takes {name} from the trainer; set its arguments")
+    if options.get("weights") not in (None, "none"):
+        raise InvalidArgumentError(
+            f"weights={options['weights']!r} cannot reach the loss, since the model averages its "
+            "rows itself; leave weights out, or write the loop with varibatch.torch.Weighted"
+        )
+    if is_sentence_trainer(trainer) and options.get("max_tokens") is not None:
+        raise InvalidArgumentError(
+            "max_tokens gives unequal micro-batches, which would change a loss with in-batch "
+            "negatives; leave it out, and use a cached loss to save memory"
+        )
+
+
+def check_plan(trainer: Any, plan: Plan) -> None:
+    parts = plan.micro_batches or 1
+    if trainer.is_deepspeed_enabled and parts != trainer.args.gradient_accumulation_steps:
+        raise InvalidArgumentError(
+            f"DeepSpeed has fixed gradient_accumulation_steps, but a step has {parts} parts; give "
+            "attach micro_batches equal to gradient_accumulation_steps"
+        )
+
+
+def _library_of(kind: type) -> str:
+    return kind.__module__.partition(".")[0]
+
+
+def _check_libraries(trainer: Any) -> None:
+    for library in _OLDEST.keys() & map(_library_of, type(trainer).__mro__):
+        version = sys.modules[library].__version__
+        if Version(version) < Version(_OLDEST[library]):
+            raise InvalidArgumentError(
+                f"attach needs {library} {_OLDEST[library]} or later, not {version}; upgrade it"
+            )
+    for name, needed in _HOOKS.items():
+        method = getattr(transformers.Trainer, name, None)
+        if method is None or not set(needed) <= inspect.signature(method).parameters.keys():
+            raise InvalidArgumentError(
+                f"transformers {transformers.__version__} lacks Trainer.{name}"
+                f"({', '.join(needed)}), which attach relies on; upgrade varibatch, or install "
+                f"transformers {_NEWEST_TESTED}"
+            )
+
+
+def _check_dataset(dataset: Any) -> None:
+    if dataset is None:
+        raise InvalidArgumentError("the trainer has no train_dataset; give it one before attach")
+    if isinstance(dataset, dict) and all(isinstance(name, str) for name in dataset):
+        raise InvalidArgumentError(
+            "attach takes one train_dataset, not a DatasetDict; concatenate the datasets with a "
+            "column that names each row's source, and give mix_by that column"
+        )
+    if isinstance(dataset, torch.utils.data.IterableDataset) or not isinstance(dataset, Sized):
+        raise InvalidArgumentError(
+            "attach picks rows by number, which an iterable dataset does not allow; load the "
+            "dataset without streaming"
+        )
+
+
+def _check_arguments(args: Any) -> None:
+    for flag, reason in _FLAGS.items():
+        if getattr(args, flag, False):
+            raise InvalidArgumentError(f"turn {flag} off: {reason}")
+    if (strategy := getattr(args, "train_sampling_strategy", "random")) != "random":
+        raise InvalidArgumentError(
+            f"train_sampling_strategy={strategy!r} and attach would both order the rows; "
+            'leave it at "random"'
+        )
+    for flag in "split_batches", "dispatch_batches":
+        if getattr(args.accelerator_config, flag, False):
+            raise InvalidArgumentError(
+                f"turn {flag} off in accelerator_config: each rank loads its own rows"
+            )
+
+
+def _check_parallelism(trainer: Any) -> None:
+    args = trainer.args
+    if args.n_gpu > 1:
+        raise InvalidArgumentError(
+            f"one process would drive {args.n_gpu} GPUs by DataParallel; launch with torchrun, or "
+            "choose one GPU with CUDA_VISIBLE_DEVICES"
+        )
+    if args.device.type == "xla":
+        raise InvalidArgumentError("attach does not support XLA; use varibatch.torch.BatchSampler")
+    rows_of_a_rank = args.train_batch_size * args.gradient_accumulation_steps
+    if trainer.get_total_train_batch_size(args) < rows_of_a_rank * args.world_size or (
+        getattr(getattr(args, "parallelism_config", None), "non_data_parallel_size", 1) > 1
+    ):
+        raise InvalidArgumentError(
+            "attach gives each rank rows of its own, which tensor, context and sequence "
+            "parallelism do not allow; use data parallelism alone"
+        )

@@ -1,0 +1,104 @@
+"""attach under SentenceTransformerTrainer."""
+
+import itertools
+
+import datasets
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+import varibatch
+from tests.trainers.attach_jobs import (
+    ROWS,
+    STEPS_PER_EPOCH,
+    K,
+    make_sentence_trainer,
+    pairs,
+    parameters,
+    repeats_a_word,
+)
+from varibatch.transformers import attach
+from varibatch.transformers._sentences import duplicate_attributes
+
+pytestmark = pytest.mark.core
+WORDS = np.array([[int(text[1:]) for text in row.values()] for row in pairs()])
+
+
+def trained(trainer, *arguments, checkpoint=None, **options):
+    attach(trainer, *arguments, **options)
+    trainer.train(checkpoint)
+    return trainer.trained
+
+
+# huggingface/sentence-transformers 3152
+@pytest.mark.parametrize("method", [None, "herded_epochs"])
+def test_the_default_is_uniform_and_evaluation_keeps_its_order(client, tmp_path, method):
+    features = np.random.default_rng(0).normal(size=(ROWS, 4))
+    client.upload("pairs", features)
+    batches = client.batches("pairs", K, count=10, seed=42, method=method or "uniform")
+    trainer, plain = make_sentence_trainer(tmp_path), make_sentence_trainer(tmp_path)
+    found = trained(trainer, features, client, method=method)
+    assert found == [WORDS[batch.indices].T.tolist() for batch in batches]
+    trainer.evaluate()
+    plain.evaluate()
+    assert trainer.evaluated == plain.evaluated != []
+
+
+# huggingface/sentence-transformers 3348
+def test_no_duplicates_holds_across_columns_in_full_batches(client, tmp_path):
+    trainer = make_sentence_trainer(tmp_path, batch_sampler="no_duplicates", num_train_epochs=6)
+    batches = trained(trainer, client=client)
+    assert [len(anchors) for anchors, _ in batches] == [K] * 6 * STEPS_PER_EPOCH
+    assert not any(map(repeats_a_word, batches))
+    by_column = make_sentence_trainer(tmp_path, num_train_epochs=6)
+    batches = trained(by_column, client=client, distinct=["anchor", "positive"])
+    assert all(len(set(anchors)) == K for anchors, _ in batches)
+    assert any(map(repeats_a_word, batches))
+
+
+@given(st.lists(st.tuples(*[st.integers(0, 12)] * 3), min_size=1, max_size=12))
+def test_rows_agree_in_an_attribute_just_if_they_share_a_value(rows):
+    attributes = duplicate_attributes(list(zip(*rows, strict=True))).values()
+    for a, b in itertools.combinations(range(len(rows)), 2):
+        assert any(each[a] == each[b] for each in attributes) == bool({*rows[a]} & {*rows[b]})
+
+
+def test_columns_that_describe_rows_are_not_trained_on(client, tmp_path):
+    extra = {
+        "source": ["w1", "w2"] * (ROWS // 2),
+        "question": list(range(ROWS)),
+        "embedding": np.random.default_rng(0).normal(size=(ROWS, 3)).tolist(),
+    }
+    trainer = make_sentence_trainer(tmp_path, datasets.Dataset.from_dict(pairs().to_dict() | extra))
+    batches = trained(trainer, "embedding", client, mix_by="source", distinct="question")
+    assert {len(columns) for columns in batches} == {2}
+
+
+@pytest.mark.parametrize("step", [3, STEPS_PER_EPOCH])
+def test_a_resume_is_exact_after_the_server_is_killed(start_server, tmp_path, step):
+    server, arguments = start_server(), {"batch_sampler": "no_duplicates", "accumulation": 2}
+    whole = make_sentence_trainer(tmp_path, save_strategy="steps", save_steps=step, **arguments)
+    parts = trained(whole, client=server.client())
+    resumed = make_sentence_trainer(tmp_path, **arguments)
+    attach(resumed, client=server.client())
+    server.kill()
+    server.start()
+    resumed.train(f"{tmp_path}/checkpoint-{step}")
+    assert resumed.trained == parts[2 * step :]
+    assert torch.equal(parameters(resumed), parameters(whole))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "options", "message"),
+    [
+        ({"batch_sampler": "group_by_label"}, {}, "batch_sampler='group_by_label'"),
+        ({"dataset": {"a": pairs(), "b": pairs()}}, {}, "DatasetDict"),
+        ({}, {"max_tokens": 100}, "in-batch negatives"),
+    ],
+)
+def test_refusals(client, tmp_path, arguments, options, message):
+    trainer = make_sentence_trainer(tmp_path, **arguments)
+    with pytest.raises(varibatch.InvalidArgumentError, match=message):
+        attach(trainer, client=client, **options)
