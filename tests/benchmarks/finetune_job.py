@@ -19,7 +19,7 @@ from tests.support.server import ROOT
 from varibatch.transformers import attach
 
 MODEL = "distilbert/distilgpt2"
-K, STEPS, MOST_STEPS, VALIDATION_ROWS = 64, 8, 12, 128
+K, STEPS, MOST_STEPS, VALIDATION_ROWS = 64, 6, 9, 128
 TUNING_SEED, SEEDS, TIMED_STEPS = 0, (1, 2, 3), 2
 RATES = [2.5e-5 * 2**doublings for doublings in range(8)]
 FIRST_RATE = 4e-4

@@ -66,7 +66,9 @@ def test_a_batch_is_one_optimiser_step(client, tmp_path, arguments, keywords, se
 def test_features_and_attributes_come_from_columns(client, tmp_path, features, as_items):
     # A table in another order than its storage, or a dataset that is no table.
     table = corpus().select(range(ROWS)[::-1]).flatten_indices().select(range(ROWS)[::-1])
-    trainer = make_trainer(tmp_path, dataset=list(table) if as_items else table.with_format("torch"))
+    trainer = make_trainer(
+        tmp_path, dataset=list(table) if as_items else table.with_format("torch")
+    )
     options = {"mix_by": "source", "mix": {"web": 0.5, "code": 0.5}, "distinct": "topic"}
     attributes = {name: CORPUS[name] for name in ("source", "topic")}
     expected = served(client, np.array(CORPUS["embedding"]), attributes, **options)
@@ -114,7 +116,11 @@ def noisy_trainer(folder, **arguments):
         pytest.param({}, marks=pytest.mark.core),
         pytest.param({"max_steps": STEPS + 2, "dataloader_num_workers": 1}, marks=pytest.mark.core),
         {"dataloader_num_workers": 2, "dataloader_persistent_workers": True},
-        {"eval_strategy": "steps", "eval_steps": 2, "restore_callback_states_from_checkpoint": True},
+        {
+            "eval_strategy": "steps",
+            "eval_steps": 2,
+            "restore_callback_states_from_checkpoint": True,
+        },
     ],
     ids=str,
 )
@@ -172,7 +178,7 @@ def test_a_checkpoint_made_without_attach_is_refused(client, tmp_path, began_att
 
 
 def test_a_checkpoint_keeps_its_revision(client, tmp_path):
-    options = {"client": client, "target": np.arange(ROWS) % 2}
+    options = {"client": client, "target": np.arange(ROWS) % 2, "length": None}
     whole = trained(make_trainer(tmp_path, **EVERY_STEP), revision=1, **options)
     rest = trained(make_trainer(tmp_path), checkpoint=f"{tmp_path}/checkpoint-4", **options)
     assert rest == whole[8:]

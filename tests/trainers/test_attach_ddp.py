@@ -1,4 +1,4 @@
-"""attach on two ranks. One job plays all the scenes, since starting it takes longer than they do."""
+"""attach on two ranks. One job plays all the scenes, since a start takes longer than they do."""
 
 import itertools
 import subprocess

@@ -10,10 +10,12 @@ import varibatch
 from tests.trainers.attach_jobs import (
     LONGEST,
     TASKS,
+    collate,
     corpus,
     error_against_trainer,
     gradient,
     make_trainer,
+    summed_loss,
 )
 from varibatch.transformers import attach
 
@@ -44,7 +46,9 @@ def test_a_mean_of_sorted_parts_would_be_told_apart(client, tmp_path, task):
 def test_a_part_without_labels_adds_nothing(client, tmp_path):
     short = [{"input_ids": row["input_ids"][:3]} for row in corpus(6)]
     dataset = [*short, *corpus().select_columns("input_ids").select(range(6, 12))]
-    trainer = make_trainer(tmp_path, dataset=dataset, logging_nan_inf_filter=False, **TASKS["masked"])
+    trainer = make_trainer(
+        tmp_path, dataset=dataset, logging_nan_inf_filter=False, **TASKS["masked"]
+    )
     attach(trainer, client=client, micro_batches=4)
     found = gradient(trainer)
     whole = make_trainer(tmp_path, dataset=dataset, accumulation=1, **TASKS["masked"])
@@ -76,4 +80,14 @@ def test_a_step_that_bypasses_compute_loss_is_stopped(client, tmp_path):
     trainer = make_trainer(tmp_path, kind=OwnStep)
     attach(trainer, client=client)
     with pytest.raises(varibatch.InvalidArgumentError, match="does not call compute_loss"):
+        trainer.train()
+
+
+def test_a_loss_function_that_gets_no_count_cannot_have_unequal_parts(client, tmp_path):
+    def collate_inputs(items):
+        return {"input_ids": collate(items)["input_ids"]}
+
+    trainer = make_trainer(tmp_path, collator=collate_inputs, compute_loss_func=summed_loss)
+    attach(trainer, client=client, **UNEQUAL)
+    with pytest.raises(varibatch.InvalidArgumentError, match="gets no num_items_in_batch"):
         trainer.train()

@@ -190,6 +190,9 @@ class VaribatchCallback(TrainerCallback):  # type: ignore[misc,unused-ignore]
         self.sampler.set_step(state.global_step)
         checkpoints.record(self.sampler, state)
 
+    def on_train_end(self, args: Any, state: Any, control: Any, **given: Any) -> None:
+        given["train_dataloader"].end_workers()
+
 
 @contextlib.contextmanager
 def _accumulating(trainer: Any, parts: int) -> Iterator[None]:

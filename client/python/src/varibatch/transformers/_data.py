@@ -30,7 +30,7 @@ class TrainingData:
         self._features = columns.vectors(features) if isinstance(features, str) else features
         if self._features is not None:
             _check_rows(self._features, len(self.dataset))
-        self._attributes = {
+        self._attributes: dict[str, Any] = {
             name: columns.values(name) for name in self._named_columns() if name != _LABEL
         }
         self._labels = self._read_labels(columns)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import itertools
 import random
 from collections.abc import Iterator
@@ -50,10 +51,17 @@ class Loader(DataLoader[Any]):  # type: ignore[misc,unused-ignore]
             "generator": torch.Generator(),
         }
         super().__init__(parts, batch_sampler=_Lists(sampler, retrying, whole=True), **settings)
-        self._rest = DataLoader(parts, batch_sampler=_Lists(sampler, retrying), **settings)
+        self._make_rest = functools.partial(
+            DataLoader, parts, batch_sampler=_Lists(sampler, retrying), **settings
+        )
+        self._rest = self._make_rest()
 
     def __iter__(self) -> Any:
         return _Inputs(iter(self._rest))
+
+    def end_workers(self) -> None:
+        """Left to the garbage collector, each persistent worker takes five seconds to end."""
+        self._rest = self._make_rest()
 
     def tell_dataset(self, epoch: int) -> None:
         """As the loader that Trainer would have made does."""
@@ -62,7 +70,7 @@ class Loader(DataLoader[Any]):  # type: ignore[misc,unused-ignore]
 
 
 def take_step(iterator: Any, count: int, step: int, parts: int) -> list[Part]:
-    """The micro-batches that the trainer asks for: all those of its step, or none after an epoch."""
+    """What the trainer asks for: all the micro-batches of its step, or none after an epoch."""
     source = iterator.parts if isinstance(iterator, _Inputs) else iterator
     taken = list(itertools.islice(source, count))
     steps = [part.step if isinstance(part, Part) else None for part in taken]

@@ -49,6 +49,11 @@ class StepLoss:
         self._shares.clear()
         # These two promise a loss that is already divided by the whole step's count.
         if trainer.compute_loss_func or getattr(trainer, "loss_is_scaled_for_ga", None):
+            if items is None and len({part.rows for part in parts}) > 1:
+                raise InvalidArgumentError(
+                    "this custom loss gets no num_items_in_batch, so it cannot weigh the unequal "
+                    'micro-batches of max_tokens; collate "labels", or leave max_tokens out'
+                )
             return
         counts = self._count_labels(parts)
         total = sum(counts)
