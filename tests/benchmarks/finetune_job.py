@@ -22,7 +22,7 @@ MODEL = "distilbert/distilgpt2"
 K, STEPS, MOST_STEPS, VALIDATION_ROWS = 64, 6, 9, 128
 TUNING_SEED, SEEDS, TIMED_STEPS = 0, (1, 2, 3), 2
 RATES = [2.5e-5 * 2**doublings for doublings in range(8)]
-FIRST_RATE = 4e-4
+FIRST_RATE = 2e-4
 # The micro-batches of a step that each side may choose from, and where its search begins.
 EQUAL, ANY = [1, 2, 4, 8, 16, 32, 64], [1, 2, 3, 4, 6, 8, 12, 16]
 SPLITS = {

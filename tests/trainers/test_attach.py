@@ -178,7 +178,8 @@ def test_a_checkpoint_made_without_attach_is_refused(client, tmp_path, began_att
 
 
 def test_a_checkpoint_keeps_its_revision(client, tmp_path):
-    options = {"client": client, "target": np.arange(ROWS) % 2, "length": None}
+    options = {"features": "embedding", "client": client, "target": np.arange(ROWS) % 2}
+    options["length"] = None  # With lengths, both revisions have the same epochs.
     whole = trained(make_trainer(tmp_path, **EVERY_STEP), revision=1, **options)
     rest = trained(make_trainer(tmp_path), checkpoint=f"{tmp_path}/checkpoint-4", **options)
     assert rest == whole[8:]
