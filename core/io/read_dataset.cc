@@ -95,8 +95,10 @@ std::shared_ptr<const Dataset> ToDataset(const DatasetSource& source, Table& tab
   report.column_names = table.column_names;
   if (source.like != nullptr) RequireLike(report, *source.like);
   std::vector<Attribute> attributes;
-  for (io::AttributeCollector& each : table.attributes)
+  attributes.reserve(table.attributes.size());
+  for (io::AttributeCollector& each : table.attributes) {
     attributes.push_back(std::move(each).Finish());
+  }
   if (source.options.no_features) {
     const Index rows = attributes.empty() ? table.rows() : attributes[0].rows();
     return Dataset::Create({rows, 0, {}}, std::move(table.labels), 0, std::move(attributes));

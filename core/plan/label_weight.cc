@@ -16,11 +16,11 @@ constexpr Index kTrialRows = 32768;
 constexpr Index kMostTrialBatches = 128;
 constexpr Index kLargestTrialBatch = 512;
 
-// Whether four fifths of the rows are in classes that have 32 rows of each batch.
-bool ClassesAreLarge(const Labels& labels, Index batch_size) {
+// Whether four fifths of the rows are in classes that have so many rows of each batch.
+bool ClassesAreLarge(const Labels& labels, Index batch_size, Index rows_each) {
   Index rows = 0;
   for (const Index size : labels.sizes)
-    rows += size * batch_size >= 32 * labels.classes.size() ? size : 0;
+    rows += size * batch_size >= rows_each * labels.classes.size() ? size : 0;
   return 5 * rows >= 4 * labels.classes.size();
 }
 
@@ -93,13 +93,16 @@ bool LabelsCostLittle(const std::shared_ptr<const Dataset>& dataset, const Sampl
 double DefaultLabelWeight(const std::shared_ptr<const Dataset>& dataset, const SamplerSpec& spec,
                           Job& job) {
   constexpr double kFeaturesFirst = 0.3;
-  if (spec.target.kind == TargetKind::kBalanced ||
-      ClassesAreLarge(dataset->labels, spec.batch_size))
-    return 1;
+  const Labels& labels = dataset->labels;
   // Two classes cost the features at most about half of their balance.
-  if (dataset->labels.class_count() <= 2) return 1;
-  const bool tries = spec.method->tries_labels && spec.batch_size <= kLargestTrialBatch;
-  return tries && LabelsCostLittle(dataset, spec, job) ? 1 : kFeaturesFirst;
+  if (spec.target.kind == TargetKind::kBalanced || labels.class_count() <= 2) return 1;
+  // Greedy methods cost far more below 1, as their kernel is then not 0 between classes.
+  if (!spec.method->tries_labels)
+    return ClassesAreLarge(labels, spec.batch_size, 4) ? 1 : kFeaturesFirst;
+  if (ClassesAreLarge(labels, spec.batch_size, 32)) return 1;
+  return spec.batch_size <= kLargestTrialBatch && LabelsCostLittle(dataset, spec, job)
+             ? 1
+             : kFeaturesFirst;
 }
 
 }  // namespace varibatch

@@ -158,6 +158,7 @@ std::shared_ptr<const Dataset> Upload::Finish() && {
   }
   Labels labels = Labels::From(labels_, label_names_);
   std::vector<Attribute> attributes;
+  attributes.reserve(attributes_.size());
   for (auto& [name, attribute] : attributes_) attributes.push_back(std::move(attribute).Finish());
   if (sparse_.empty()) {
     return Dataset::Create(std::move(dense_), std::move(labels), 0, std::move(attributes));

@@ -3,10 +3,10 @@
 The rows have a source (one of 4), a length and a question (of three rows each). The options are a
 split of 99% of the rows, a mixture, distinct questions, lengths and parts of at most 4,096 tokens.
 Each line has a fresh server with one thread. The first batch is timed from the request. A batch's
-time is the mean over 2,048 of a running stream that cross the end of an epoch, and the turn is their
-longest wait. An epoch is 19 times as long, so that overstates the turn's share. The seek is the wait
-for step 10^9. Memory is beyond the dataset's: the peak of the process, and what stays charged to the
-limit.
+time is the mean over 2,048 of a running stream that cross the end of an epoch, and the turn is
+their longest wait. An epoch is 19 times as long, so that overstates the turn's share. The seek is
+the wait for step 10^9. Memory is beyond the dataset's: the peak of the process, and what stays
+charged to the limit.
 """
 
 import itertools

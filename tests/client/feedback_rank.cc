@@ -6,8 +6,9 @@
 #include "varibatch/feedback_stream.h"
 
 int main(int argc, char** argv) {
-  if (argc != 7) {
-    std::cerr << "usage: feedback-rank SERVER DATASET JOB RANK WORLD_SIZE CHECKPOINT_EVERY\n";
+  if (argc != 7 && argc != 8) {
+    std::cerr
+        << "usage: feedback-rank SERVER DATASET JOB RANK WORLD_SIZE CHECKPOINT_EVERY [START]\n";
     return 2;
   }
   const varibatch::client::Client client({.server = argv[1]});
@@ -15,6 +16,7 @@ int main(int argc, char** argv) {
   request.set_dataset(argv[2]);
   request.mutable_spec()->set_batch_size(50);
   request.set_count(35);
+  if (argc == 8) request.set_start_step(std::stoi(argv[7]));
   request.set_rank(std::stoi(argv[4]));
   request.set_world_size(std::stoi(argv[5]));
   while (request.count() > 0) {

@@ -6,7 +6,7 @@ import itertools
 import numpy as np
 import pytest
 
-from tests.support.data import draw, gaussian
+from tests.support.data import clusters, draw, gaussian
 from tests.support.server import BIN_DIR, run
 
 STEPS_PER_EPOCH = 10
@@ -18,11 +18,11 @@ def dataset(upload):
     return upload(gaussian(500, 6))
 
 
-def global_batches(server, dataset, world_size, checkpoint_every):
+def global_batches(server, dataset, world_size, checkpoint_every, *start):
     command = (BIN_DIR / "feedback-rank", server.address, dataset, f"cpp-{next(_jobs)}")
 
     def rank(number):
-        output = run(*command, number, world_size, checkpoint_every).stdout
+        output = run(*command, number, world_size, checkpoint_every, *start).stdout
         return np.loadtxt(output.splitlines(), dtype=np.int64)
 
     with concurrent.futures.ThreadPoolExecutor(world_size) as pool:
@@ -40,3 +40,13 @@ def test_two_ranks_that_resume_see_the_batches_of_one_that_does_not(
 ):
     resumed = global_batches(server, dataset, 2, checkpoint_every)
     assert np.array_equal(resumed, global_batches(server, dataset, 1, 100))
+
+
+def test_a_run_keeps_its_revision_and_a_released_checkpoint_gets_the_first(server, client, upload):
+    """At an epoch's end, version 0.1.0 saved a start step with no plan id."""
+    name = upload(*clusters((100,) * 5))
+    for start, revision, other in (0, None, 1), (STEPS_PER_EPOCH, 1, None):
+        epoch = global_batches(server, name, 1, 7, start)[:STEPS_PER_EPOCH]
+        for asked, is_equal in (revision, True), (other, False):
+            expected = draw(client, name, 50, STEPS_PER_EPOCH, start=start, revision=asked)
+            assert np.array_equal(epoch, expected) == is_equal

@@ -210,7 +210,7 @@ WRONG_SEQUENCES = [
     ("coverage", {"rows": range(120)}, asking(method="poisson_disk", radius=1e-9)),
     ("coverage", MIX, {"ask": lambda keywords: {"start": keywords["start"] + 7}}),
     ("shares", MIX, asking(mix={"web": 0.5, "code": 0.35, "books": 0.15})),
-    ("shares", {"target": "balanced"}, asking(target="data")),
+    ("shares", {"target": "balanced", "method": "stratified"}, asking(method="uniform")),
     ("distinct", {"distinct": ["question", "author"]}, asking(distinct="question")),
     ("filled", {}, {"change": lambda batch: {"filled": 1}}),
     ("sorted", {"length": "length"}, asking(length=None)),
@@ -236,7 +236,7 @@ WRONG_SHARES_OF_IT = [
 
 @pytest.mark.parametrize(("promise", "options", "fault"), WRONG_SEQUENCES)
 def test_a_wrong_sequence_is_rejected(client, witness, table, promise, options, fault):
-    job = Job(table, 12, method="uniform", **options)
+    job = Job(table, 12, **{"method": "uniform"} | options)
     check_job(job, Broken(client), witness)
     with pytest.raises(AssertionError, match=f"^{promise}: "):
         check_job(job, Broken(client, **fault), witness)

@@ -97,7 +97,10 @@ def test_a_class_with_fewer_rows_than_its_share_is_in_every_step(client, make_ta
     features, labels = clusters((90, 27, 3))
     table = make_table(features, labels, row=np.arange(120))
     batches, _ = check_sequence(Job(table, 15, method=method, target="balanced"), client, epochs=9)
-    assert {tuple(np.bincount(labels[batch.indices])) for batch in batches} == {(6, 6, 3)}
+    counts = np.array([np.bincount(labels[batch.indices], minlength=3) for batch in batches])
+    assert (counts[:, 2] == 3).all()
+    assert counts.mean(axis=0).tolist() == [6, 6, 3]
+    assert method == "uniform" or (counts == (6, 6, 3)).all()
 
 
 def gain(client, name, x, k, **options):

@@ -78,7 +78,7 @@ def _find_server(binary: StrPath | None) -> str:
     if found := shutil.which(name, path=os.pathsep.join(filter(None, folders))):
         return found
     remedy = (
-        "check that binary= names an executable file"
+        "check that binary= names an executable file, such as ./dev build writes"
         if binary
         else "this installation has only the client. Install the wheel that ./dev wheel writes "
         "(Linux on x86-64), name the folder of a built server in VARIBATCH_BIN_DIR or on PATH, or "
