@@ -1,4 +1,4 @@
-"""distilgpt2 fine-tuned by transformers' Trainer on WordNet's glosses, on two threads.
+"""distilgpt2 fine-tuned by transformers' Trainer on WordNet's glosses. Each run has one thread.
 
 Each seed draws its own glosses, and all sides train on those for an epoch with AdamW at a constant
 rate. A side's rate, and its split of a step into micro-batches, are the best on a seed that is not
@@ -18,7 +18,7 @@ KEEP_FREED_MEMORY = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2**3
 
 
 def run():
-    env = KEEP_FREED_MEMORY | {"OMP_NUM_THREADS": "2", "MKL_NUM_THREADS": "2"}
+    env = KEEP_FREED_MEMORY | {"OMP_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
     job = server.run(TRAINERS_PYTHON, "-m", "tests.benchmarks.finetune_job", env=env, timeout=7200)
     *table, shares = job.stdout.strip().splitlines()
     print(*table, sep="\n")

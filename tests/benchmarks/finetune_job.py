@@ -4,9 +4,12 @@ import contextlib
 import copy
 import functools
 import json
+import multiprocessing
+import shutil
 import sys
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
 
 import datasets
 import numpy as np
@@ -31,7 +34,7 @@ SPLITS = {
     "group_by_length": (EQUAL, 4),
     "packing": (EQUAL, 2),
 }
-FINISHED = ROOT / f"build/finetune-{K}x{STEPS}.json"
+FINISHED = ROOT / f"build/finetune-{K}x{STEPS}"
 
 
 @functools.cache
@@ -77,18 +80,25 @@ def check_packing():
     assert abs(mean_loss(model, [packed]) - mean_loss(model, [padded(items)])) < 1e-4
 
 
+def clocks():
+    return np.array([time.perf_counter(), time.process_time()])
+
+
 class Recorder(transformers.TrainerCallback):
     """Notes (step, seconds, validation loss), and stops at the epoch's end or else at the goal."""
 
     def __init__(self, steps, first_validated, goal):
         self.steps, self.first_validated, self.goal = steps, first_validated, goal
-        self.curve, self.began = [], time.perf_counter()
+        self.curve, self.began = [], clocks()
+        self.processor_seconds = []
 
     def on_step_end(self, args, state, control, model, **_):
-        paused, step = time.perf_counter(), state.global_step
+        paused, step = clocks(), state.global_step
         loss = validation_loss(model) if step >= self.first_validated else np.inf
-        self.curve.append((step, paused - self.began, loss))
-        self.began += time.perf_counter() - paused
+        wall, processor = paused - self.began
+        self.curve.append((step, wall, loss))
+        self.processor_seconds.append(processor)
+        self.began += clocks() - paused
         has_arrived = self.goal is None or min(loss for *_, loss in self.curve) <= self.goal
         control.should_training_stop = step >= MOST_STEPS or (step >= self.steps and has_arrived)
 
@@ -129,19 +139,20 @@ def train(side, parts, rate, seed, steps, first_validated, goal):
             attach(trainer, micro_batches=parts, max_tokens=K * max(map(len, rows)))
         trainer.train()
     tokens, with_padding = np.sum(sizes, axis=0)
-    return {"curve": recorder.curve, "padding": 1 - tokens / with_padding}
+    padding = 1 - tokens / with_padding
+    return {"curve": recorder.curve, "processor": recorder.processor_seconds, "padding": padding}
 
 
 def run(side, parts, rate, seed, steps=STEPS, first_validated=STEPS, goal=None):
     """As train, but from the disk if it has been done."""
     settings = side, parts, rate, seed, steps, first_validated, goal
-    finished = json.loads(FINISHED.read_text()) if FINISHED.exists() else {}
-    if (key := str(settings)) not in finished:
-        finished[key] = train(*settings)
-        FINISHED.parent.mkdir(exist_ok=True)
-        FINISHED.with_suffix(".new").write_text(json.dumps(finished))
-        FINISHED.with_suffix(".new").replace(FINISHED)
-    return finished[key]
+    path = FINISHED / f"{'_'.join(map(str, settings))}.json"
+    if not path.exists():
+        FINISHED.mkdir(parents=True, exist_ok=True)
+        draft = path.with_suffix(".draft")
+        draft.write_text(json.dumps(train(*settings)))
+        draft.replace(path)
+    return json.loads(path.read_text())
 
 
 def descend(choices, start, cost):
@@ -153,15 +164,13 @@ def descend(choices, start, cost):
 
 
 def best_rate(side):
-    # The shuffle has packing's rows in every step, so the same gradients, at twice the cost.
-    side = "packing" if side == "shuffle" else side
     parts = SPLITS[side][1]
     return descend(RATES, FIRST_RATE, lambda r: run(side, parts, r, TUNING_SEED)["curve"][-1][2])
 
 
 def best_split(side):
     def seconds(parts):
-        return run(side, parts, FIRST_RATE, TUNING_SEED, TIMED_STEPS)["curve"][-1][1]
+        return run(side, parts, FIRST_RATE, TUNING_SEED, TIMED_STEPS)["processor"][-1]
 
     return descend(*SPLITS[side], seconds)
 
@@ -184,17 +193,34 @@ def spread(values, digits):
     return f"{np.mean(values):.{digits}f} ± {np.std(values, ddof=1):.{digits}f}"
 
 
-def main():
-    check_packing()
-    padded_batch = padded([{"input_ids": row} for row in glosses(None)[:32]])
-    copy.deepcopy(pretrained()[1])(**padded_batch).loss.backward()  # No side pays for a cold start.
-    settings = {side: (best_split(side), best_rate(side)) for side in SPLITS}
+def warm_up():
+    """So that no side pays for a cold start."""
+    batch = padded([{"input_ids": row} for row in glosses(None)[:8]])
+    copy.deepcopy(pretrained()[1])(**batch).loss.backward()
+
+
+def run_all(pool):
+    """Each side's split and rate, and its run on each seed."""
+    others = list(SPLITS)[1:]
+    splits, rates = pool.map(best_split, SPLITS), pool.map(best_rate, others)
+    rates = dict(zip(others, rates, strict=True))
+    # The shuffle has packing's rows in every step, so the same gradients, at more cost.
+    rates["shuffle"] = rates["packing"]
+    settings = {side: (parts, rates[side]) for side, parts in zip(SPLITS, splits, strict=True)}
     runs = {side: [] for side in SPLITS}
-    for seed in SEEDS:
-        runs["shuffle"].append(run("shuffle", *settings["shuffle"], seed))
-        goal = runs["shuffle"][-1]["curve"][-1][2]
-        for side in list(SPLITS)[1:]:
-            runs[side].append(run(side, *settings[side], seed, STEPS, STEPS - 1, goal))
+    runs["shuffle"] = [pool.submit(run, "shuffle", *settings["shuffle"], seed) for seed in SEEDS]
+    for side in others:
+        for seed, shuffle in zip(SEEDS, runs["shuffle"], strict=True):
+            goal = shuffle.result()["curve"][-1][2]
+            runs[side].append(pool.submit(run, side, *settings[side], seed, STEPS, STEPS - 1, goal))
+    return settings, {side: [each.result() for each in runs[side]] for side in SPLITS}
+
+
+def main():
+    with ProcessPoolExecutor(2, multiprocessing.get_context("spawn"), warm_up) as pool:
+        check = pool.submit(check_packing)
+        settings, runs = run_all(pool)
+        check.result()
     _, full_times, goals = np.array([each["curve"][-1] for each in runs["shuffle"]]).T
     table, shares = [], {}
     for side, (parts, rate) in settings.items():
@@ -210,10 +236,12 @@ def main():
         f"{STEPS} steps of {K} glosses of {np.mean(lengths):.1f} tokens, at most {max(lengths)}. "
         f"The loss before training is {validation_loss(pretrained()[1]):.3f}.\n"
     )
+    busy = min(r["processor"][-1] / r["curve"][-1][1] for each in runs.values() for r in each)
+    print(f"Every run had its core for at least {busy:.0%} of its time.\n")
     header = "side", "parts", "rate", "padding", "loss after the epoch", "its seconds"
     print_table([*header, "steps to the shuffle's loss", "seconds to it", "share"], table)
     print(json.dumps(shares))
-    FINISHED.unlink()
+    shutil.rmtree(FINISHED)
 
 
 if __name__ == "__main__":
