@@ -29,12 +29,18 @@ void PrintInspection(const client::Inspection& inspection) {
   }
   const double uniform =
       static_cast<double>(summary.plan().spec().batch_size()) / static_cast<double>(sorted.size());
-  PrintTable({{"", "this sampler", "uniform"},
-              {"mean MMD", Number(summary.mean_mmd()), Number(summary.uniform_mean_mmd())},
-              {"least marginal", Number(sorted.front()), Number(uniform)},
-              {"median marginal", Number(sorted[sorted.size() / 2]), Number(uniform)},
-              {"greatest marginal", Number(sorted.back()), Number(uniform)},
-              {"filled rows a batch", Number(summary.mean_filled()), "0"}});
+  Table figures = {{"", "this sampler", "uniform"},
+                   {"mean MMD", Number(summary.mean_mmd()), Number(summary.uniform_mean_mmd())},
+                   {"least marginal", Number(sorted.front()), Number(uniform)},
+                   {"median marginal", Number(sorted[sorted.size() / 2]), Number(uniform)},
+                   {"greatest marginal", Number(sorted.back()), Number(uniform)},
+                   {"filled rows a batch", Number(summary.mean_filled()), "0"}};
+  if (summary.has_mean_nearest_distance()) {
+    figures.push_back({"distance to the nearest in the batch",
+                       Number(summary.mean_nearest_distance()),
+                       Number(summary.uniform_mean_nearest_distance())});
+  }
+  PrintTable(figures);
   Table shares = {{}, {"label", "of the dataset", "of the batches"}};
   for (const v1::ClassShare& share : summary.class_shares()) {
     shares.push_back({share.label(), Percent(share.dataset_share()), Percent(share.batch_share())});

@@ -218,6 +218,11 @@ v1::DatasetInfo Client::DescribeDataset(const std::string& name) const {
 
 std::string Client::UploadSignals(const std::string& dataset, int64_t columns,
                                   std::span<const float> signals) const {
+  return UploadSignals(dataset, columns, signals, v1::SIGNAL_KIND_UNSPECIFIED);
+}
+
+std::string Client::UploadSignals(const std::string& dataset, int64_t columns,
+                                  std::span<const float> signals, v1::SignalKind kind) const {
   v1::UploadSignalsResponse response;
   for (size_t replica = 0; replica < connection_->replicas().size(); ++replica) {
     Failover(*connection_, replica).Run([&](Stub& stub, grpc::ClientContext* context) {
@@ -225,6 +230,7 @@ std::string Client::UploadSignals(const std::string& dataset, int64_t columns,
       request.mutable_header()->set_dataset(dataset);
       request.mutable_header()->set_rows(std::ssize(signals) / std::max<int64_t>(columns, 1));
       request.mutable_header()->set_columns(columns);
+      request.mutable_header()->set_kind(kind);
       const auto writer = stub.UploadSignals(context, &response);
       for (std::span<const float> rest = signals; writer->Write(request) && !rest.empty();) {
         const auto values = TakeFront(rest, kValuesPerChunk);

@@ -25,9 +25,9 @@ FeedbackStream::FeedbackStream(const Client& client, v1::StreamBatchesRequest re
   v1::StreamBatchesRequest plan_only = request_;
   plan_only.set_count(0);
   plan_ = client_.Batches(plan_only, on_progress_).plan();
-  if (!plan_.spec().has_herded_epochs()) {
+  if (!plan_.spec().has_herded_epochs() && !plan_.spec().has_neighbors()) {
     throw Error(grpc::StatusCode::INVALID_ARGUMENT,
-                "only herded_epochs takes feedback; use that method or leave feedback out");
+                "only herded_epochs and neighbors take feedback; use one, or leave feedback out");
   }
   request_.set_plan_id(plan_.plan_id());
   request_.mutable_spec()->set_revision(plan_.spec().revision());
@@ -94,6 +94,7 @@ void FeedbackStream::SendReports() {
   v1::ReportSignalsRequest report = std::exchange(unsent_, {});
   unsent_.set_columns(report.columns());
   *report.mutable_round() = round_;
+  if (plan_.spec().has_neighbors()) report.set_kind(v1::SIGNAL_KIND_EMBEDDING);
   sending_ = std::async(std::launch::async, [client = client_, report = std::move(report)] {
     client.ReportSignals(report);
   });

@@ -56,6 +56,9 @@ class Job {
   void ParallelFor(std::string_view stage, Index count, Index grain,
                    const std::function<void(Index first, Index last)>& body);
 
+  // They outlive the job, and all that it prepares.
+  ThreadPool& helpers() const { return helpers_; }
+
   // Throws kCancelled once the caller has left, unless other jobs wait for what this one builds.
   void ThrowIfCancelled() const;
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "absl/synchronization/mutex.h"
+#include "core/base/types.h"
 
 namespace varibatch {
 
@@ -17,6 +18,9 @@ class ThreadPool {
 
   int size() const { return static_cast<int>(threads_.size()); }
   void Submit(std::function<void()> task);
+  // Calls body(first, last) on consecutive ranges of `grain` items, on this thread and on those
+  // that are free. It rethrows what the earliest range threw.
+  void ParallelFor(Index count, Index grain, const std::function<void(Index, Index)>& body);
 
  private:
   void Work();

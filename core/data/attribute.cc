@@ -169,6 +169,12 @@ Attribute Attribute::OfLabels(std::string name, const Labels& labels) {
   return attribute;
 }
 
+Attribute Attribute::OfRowNumbers(Index rows) {
+  Attribute numbers{.name = "row", .codes = Buffer<int32_t>(rows), .integers = Iota(rows)};
+  std::ranges::copy(numbers.integers, numbers.codes.data());
+  return numbers;
+}
+
 void Attribute::Identify() {
   id = HashText(absl::StrCat(static_cast<int>(type), "/", HashValues<int32_t>(codes), "/",
                              HashValues<int64_t>(integers), "/", HashValues<double>(reals), "/",

@@ -26,6 +26,8 @@ struct Attribute {
                            std::span<const std::string_view> texts);
   // A text attribute whose codes are the classes. It refers to their memory.
   static Attribute OfLabels(std::string name, const Labels& labels);
+  // Each row's own number.
+  static Attribute OfRowNumbers(Index rows);
   // Computes `id` from the other members.
   void Identify();
 

@@ -11,13 +11,13 @@ namespace {
 
 // Subspace iteration on a sample of the rows. Any orthonormal axes keep a sketch's bounds true, so
 // rough ones will do.
-Panels<float> PrincipalAxes(const Embedding& embedding, Index count, Job& job) {
+Panels<float> PrincipalAxes(const RowVectors& vectors, Index count, Job& job) {
   constexpr int kIterations = 4;
-  const Index width = embedding.dimensions();
-  const Index rows = std::min(embedding.rows(), std::clamp<Index>((1 << 24) / width, 64, 4096));
+  const Index width = vectors.dimensions;
+  const Index rows = std::min(vectors.rows, std::clamp<Index>((1 << 24) / width, 64, 4096));
   Buffer<float> sample(rows, width);
-  const Permutation order(embedding.rows(), Random(0));
-  for (Index i = 0; i < rows; ++i) embedding.Get(order(i), &sample[i * width]);
+  const Permutation order(vectors.rows, Random(0));
+  for (Index i = 0; i < rows; ++i) vectors.get(order(i), &sample[i * width]);
 
   Buffer<float> axes(width, count);
   Buffer<float> scores(rows, count);
@@ -34,23 +34,26 @@ Panels<float> PrincipalAxes(const Embedding& embedding, Index count, Job& job) {
   }
 }
 
-Sketch Build(const Embedding& embedding, Index dimensions, Job& job) {
+}  // namespace
+
+Sketch Sketch::Build(const RowVectors& vectors, Job& job) {
   // Covers the rounding in the difference of two squared lengths.
   constexpr float kTailMargin = 1e-5F;
   constexpr Index kRowsAtOnce = 48;
-  const Index width = embedding.dimensions();
-  job.RequireWork(1.0 * embedding.rows() * width * dimensions, "use fewer rows or columns");
-  Sketch sketch{dimensions, Buffer<float>(embedding.rows(), dimensions),
-                Buffer<Sketch::Lengths>(embedding.rows())};
+  const Index width = vectors.dimensions;
+  const Index dimensions = std::min(kDimensions, width);
+  job.RequireWork(1.0 * vectors.rows * width * dimensions, "use fewer rows or columns");
+  Sketch sketch{dimensions, Buffer<float>(vectors.rows, dimensions),
+                Buffer<Sketch::Lengths>(vectors.rows)};
   const bool whole = width == dimensions;
-  const Panels<float> axes = whole ? Panels<float>() : PrincipalAxes(embedding, dimensions, job);
-  job.ParallelFor("sketching", embedding.rows(), 64 * kRowsAtOnce, [&](Index begin, Index end) {
+  const Panels<float> axes = whole ? Panels<float>() : PrincipalAxes(vectors, dimensions, job);
+  job.ParallelFor("sketching", vectors.rows, 64 * kRowsAtOnce, [&](Index begin, Index end) {
     Buffer<float> block(kRowsAtOnce, width);
     for (Index first = begin; first < end; first += kRowsAtOnce) {
       const Index count = std::min(kRowsAtOnce, end - first);
       float* out = &sketch.coordinates[first * dimensions];
       float* full = whole ? out : block.data();
-      for (Index i = 0; i < count; ++i) embedding.Get(first + i, full + i * width);
+      for (Index i = 0; i < count; ++i) vectors.get(first + i, full + i * width);
       if (!whole) Products<float>({full, width}, count, axes, out);
       for (Index i = 0; i < count; ++i, full += width, out += dimensions) {
         const float squared = Dot(full, full, width);
@@ -62,11 +65,9 @@ Sketch Build(const Embedding& embedding, Index dimensions, Job& job) {
   return sketch;
 }
 
-}  // namespace
-
 std::shared_ptr<const Sketch> Sketch::Of(const Embedding& embedding, Job& job) {
-  const Index dimensions = std::min(kDimensions, embedding.dimensions());
-  return job.Share(embedding.key() + "/sketch", [&] { return Build(embedding, dimensions, job); });
+  return job.Share(embedding.key() + "/sketch",
+                   [&] { return Build(RowVectors::Of(embedding), job); });
 }
 
 Points<float> Sketch::Gather(const Dataset& dataset, std::span<const Index> rows) const {

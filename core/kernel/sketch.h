@@ -5,6 +5,7 @@
 
 #include "core/kernel/embedding.h"
 #include "core/kernel/points.h"
+#include "core/kernel/row_vectors.h"
 
 namespace varibatch {
 
@@ -21,6 +22,8 @@ struct Sketch {
   };
 
   static std::shared_ptr<const Sketch> Of(const Embedding& embedding, Job& job);
+  // One that is not shared.
+  static Sketch Build(const RowVectors& vectors, Job& job);
 
   const float* Row(Index row) const { return &coordinates[row * dimensions]; }
   void PrefetchRow(Index row) const;

@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "core/data/grouping.h"
-#include "core/kernel/sketch.h"
 #include "core/simd/vectors.h"
 
 namespace varibatch {
@@ -159,7 +158,27 @@ std::vector<std::span<Index>> GroupByClass(const Dataset& dataset, std::span<Ind
   return RunsOf(rows, class_of);
 }
 
+void Grow(Tree& tree, std::vector<Node> level, Job& job) {
+  while (!level.empty()) {
+    std::vector<Node> next(2 * level.size());
+    const Index count = std::ssize(level);
+    job.ParallelFor("stratifying", count, CeilDiv(count, 64), [&](Index first, Index last) {
+      for (Index i = first; i < last; ++i) {
+        if (level[i].splits()) tree.Split(level[i], next[2 * i], next[2 * i + 1]);
+      }
+    });
+    std::erase_if(next, [](const Node& node) { return !node.splits(); });
+    level = std::move(next);
+  }
+}
+
 }  // namespace
+
+void OrderByTree(const Sketch& sketch, Index strata, std::span<Index> rows, Job& job) {
+  const TreeGroup all{rows, {}, std::ssize(rows), strata};
+  Tree tree(sketch, rows);
+  Grow(tree, {RootOf(all, rows, 0)}, job);
+}
 
 void OrderByTree(const Kernel& kernel, std::span<const Index> masses, Index strata,
                  std::span<Index> rows, Job& job) {
@@ -181,17 +200,7 @@ void OrderGroupsByTree(const Kernel& kernel, std::span<const TreeGroup> groups,
       mass += MassOf(group.masses, root);
     }
   }
-  while (!level.empty()) {
-    std::vector<Node> next(2 * level.size());
-    const Index count = std::ssize(level);
-    job.ParallelFor("stratifying", count, CeilDiv(count, 64), [&](Index first, Index last) {
-      for (Index i = first; i < last; ++i) {
-        if (level[i].splits()) tree.Split(level[i], next[2 * i], next[2 * i + 1]);
-      }
-    });
-    std::erase_if(next, [](const Node& node) { return !node.splits(); });
-    level = std::move(next);
-  }
+  Grow(tree, std::move(level), job);
 }
 
 }  // namespace varibatch

@@ -3,6 +3,7 @@
 #include <span>
 
 #include "core/kernel/kernel.h"
+#include "core/kernel/sketch.h"
 
 namespace varibatch {
 
@@ -11,6 +12,9 @@ namespace varibatch {
 // `masses` is by row, or empty for equal ones.
 void OrderByTree(const Kernel& kernel, std::span<const Index> masses, Index strata,
                  std::span<Index> rows, Job& job);
+
+// The same for rows of equal mass, by their sketch alone.
+void OrderByTree(const Sketch& sketch, Index strata, std::span<Index> rows, Job& job);
 
 // Consecutive rows that are ordered among themselves. Strata end wherever the mass so far, counted
 // from `mass_before`, is a multiple of total / strata.

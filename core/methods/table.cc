@@ -11,6 +11,7 @@
 #include "core/methods/greedy/dpp_map.h"
 #include "core/methods/greedy/herding.h"
 #include "core/methods/greedy/sbq.h"
+#include "core/methods/neighbors/neighbors.h"
 #include "core/methods/repulsive/kdpp.h"
 #include "core/methods/repulsive/kdpp_coreset.h"
 #include "core/methods/repulsive/poisson_disk.h"
@@ -28,6 +29,7 @@ std::span<const Method> Methods() {
       DppMapMethod(),
       HerdingMethod(),
       SbqMethod(),
+      NeighborsMethod(),
   });
   return *kMethods;
 }

@@ -66,7 +66,11 @@ MicroBatches PlanParts(const Sampler& sampler, const SamplerSetup& setup, Index 
   const auto count = setup.spec.options.Find(kMicroBatches);
   const auto max_tokens = setup.spec.options.Find(kMaxTokens);
   const Index rank_rows = Shard{0, world_size}.RowsOf(setup.spec.batch_size);
-  if (!max_tokens) return count ? MicroBatches::Equal(*count, rank_rows) : MicroBatches();
+  if (!max_tokens && !count) return {};
+  if (sampler.group_count() > 0) {
+    return MicroBatches::OfGroups(count.value(), rank_rows, world_size, sampler.group_count());
+  }
+  if (!max_tokens) return MicroBatches::Equal(*count, rank_rows);
   Buffer<double> bounds = Buffer<double>::CopyOf(FindExtremes(setup)->longest);
   const std::span<const double> own = sampler.LengthBounds();
   for (Index i = 0; i < std::ssize(own); ++i) bounds[i] = std::min(bounds[i], own[i]);

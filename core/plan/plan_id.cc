@@ -10,6 +10,7 @@
 #include "core/base/hash.h"
 #include "core/data/signals.h"
 #include "core/plan/method.h"
+#include "core/simd/vectors.h"
 
 namespace varibatch {
 namespace {
@@ -31,7 +32,8 @@ T TakeFixedOption(std::string_view name, const SamplerSpec& spec, std::vector<An
 std::string KernelKey(const SamplerSpec& spec, const Preparation& prepared) {
   if (!spec.method->uses_kernel && spec.weights != Weighting::kQuadrature) return "";
   if (prepared.kernel) return prepared.kernel->key();
-  return spec.kernel.label_weight > 0 ? "classes" : "";
+  return absl::StrCat(spec.kernel.label_weight > 0 ? "classes" : "",
+                      spec.signals ? ArithmeticName() : "");
 }
 
 }  // namespace

@@ -16,8 +16,19 @@ void RefuseWhatTheMethodLacks(const SamplerSpec& spec) {
          method.name, " is ", method.newest_revision,
          "; use one from 1 to that, or upgrade the server");
   }
-  if (spec.signals && !method.takes_signals) {
+  if (!spec.signals) return;
+  const SignalForm form = spec.signals->form;
+  if (form.kind == SignalKind::kEmbedding && method.signals != SignalKind::kEmbedding) {
+    Fail(Reason::kInvalidRequest, "these signals are embeddings, which ", method.name,
+         " does not take; use neighbors");
+  }
+  if (!method.signals) {
     Fail(Reason::kInvalidRequest, method.name, " takes no signals; use herded_epochs");
+  }
+  if (method.signals != form.kind && spec.signals->width() < form.columns) {
+    Fail(Reason::kInvalidRequest, "these signals were kept as gradients, in ",
+         spec.signals->width(), " of their ", form.columns,
+         " columns, which loses their neighbours; send them with the kind 'embedding'");
   }
 }
 
@@ -35,8 +46,8 @@ std::vector<AnyOption> Validate(const Dataset& dataset, SamplerSpec& spec,
   }
   RequireRange("batch_size", spec.batch_size, 1, kLargestBatch);
   RefuseWhatTheMethodLacks(spec);
-  if (spec.signals && spec.signals->kept.rows != dataset.rows()) {
-    Fail(Reason::kInvalidRequest, "the signals have ", spec.signals->kept.rows,
+  if (spec.signals && spec.signals->rows() != dataset.rows()) {
+    Fail(Reason::kInvalidRequest, "the signals have ", spec.signals->rows(),
          " rows and the dataset has ", dataset.rows(), "; use signals of this dataset");
   }
   Kernel::Validate(dataset, spec.kernel, spec.method->default_kernel);
@@ -53,7 +64,8 @@ std::optional<Kernel> ResolveKernel(const std::shared_ptr<const Dataset>& datase
   const bool labelled = !dataset->labels.empty();
   if (!dataset->has_features()) {
     // Strata can still follow the classes, or not.
-    const double weight = asked.label_weight.value_or(labelled ? 1 : 0);
+    const double weight =
+        asked.label_weight.value_or(labelled && method.default_kernel == KernelType::kRbf ? 1 : 0);
     const bool compares_rows =
         asked.type || asked.bandwidth || asked.center || (weight > 0 && weight < 1);
     if (needs_kernel || method.needs_features || compares_rows) dataset->RequireFeatures();
@@ -78,8 +90,9 @@ Preparation::Preparation(const std::shared_ptr<const Dataset>& dataset, SamplerS
       declared(Validate(*dataset, spec, std::move(common))),
       scope(Scope::Of(*dataset, spec)),
       target(dataset, spec.target, job, scope),
-      as_first_released(spec.revision == 1 && scope.target_key.empty() &&
-                        scope.attributes_key.empty() && dataset->has_features()),
+      as_first_released(spec.revision == 1 && spec.method->in_first_release &&
+                        scope.target_key.empty() && scope.attributes_key.empty() &&
+                        dataset->has_features()),
       schedule(as_first_released ? dataset->rows() : target.support_size(), spec.batch_size) {
   const Method& method = *spec.method;
   if (spec.target.kind != TargetKind::kData && !method.takes_target) {

@@ -37,12 +37,18 @@ class Sampler {
   // If it stratifies by length, a length for each place of a sorted batch that no row there
   // exceeds.
   virtual std::span<const double> LengthBounds() const { return {}; }
+  // If not 0, positions that are equal modulo this hold a group, which belongs in one micro-batch.
+  virtual Index group_count() const { return 0; }
 };
 
 // What a method is made from. It sets the defaults that depend on the data, and reports its own
 // errors.
 struct SamplerSetup {
   const Kernel& kernel() const { return *optional_kernel; }
+  SamplerSetup Within(const Scope& other) const {
+    return {spec,     approximation,     dataset,         other, target,
+            schedule, as_first_released, optional_kernel, job};
+  }
 
   SamplerSpec& spec;
   Approximation& approximation;

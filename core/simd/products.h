@@ -24,6 +24,12 @@ class Panels {
   Panels() = default;
   Panels(Index count, Index depth)
       : count_(count), depth_(depth), values_(RoundUp(count, kWidth), depth) {}
+  // Within a reservation that the caller holds.
+  static Panels Reserved(Index count, Index depth) {
+    Panels panels;
+    panels.Fields() = std::tuple(count, depth, Buffer<T>::Reserved(RoundUp(count, kWidth) * depth));
+    return panels;
+  }
   template <typename U>
   Panels(Index count, Index depth, Strided<U> vectors) : Panels(count, depth) {
     for (Index first = 0; first < count; first += kWidth) {

@@ -5,6 +5,7 @@
 #include "core/base/error.h"
 #include "core/methods/table.h"
 #include "core/plan/marginals.h"
+#include "core/stats/nearest_distance.h"
 
 namespace varibatch {
 namespace {
@@ -29,6 +30,20 @@ Batches DrawSteps(const Plan& plan, Index count, Job& job) {
 template <typename T>
 double Mean(const std::vector<T>& values) {
   return std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
+}
+
+SamplerSpec UniformBeside(const SamplerSpec& spec, const Plan& plan) {
+  SamplerSpec uniform;
+  uniform.method = &FindMethod("uniform");
+  uniform.revision = std::min(spec.revision, uniform.method->newest_revision);
+  uniform.batch_size = spec.batch_size;
+  uniform.seed = spec.seed;
+  if (plan.dataset().has_features()) uniform.kernel = plan.spec().kernel;
+  uniform.target = spec.target;
+  uniform.rows = spec.rows;
+  if (const auto sources = spec.options.Find(kMixBy)) uniform.options.Set(kMixBy, *sources);
+  if (const auto shares = spec.options.Find(kMix)) uniform.options.Set(kMix, *shares);
+  return uniform;
 }
 
 }  // namespace
@@ -57,23 +72,17 @@ Inspection Inspect(const std::shared_ptr<const Dataset>& dataset, const SamplerS
 
   const Batches drawn = DrawSteps(plan, count, job);
   inspection.mean_filled = Mean(drawn.filled);
-  if (!dataset->has_features()) return inspection;
+  const bool has_features = dataset->has_features();
+  if (!has_features && !spec.signals) return inspection;
+  const Batches shuffled =
+      DrawSteps(*Plan::Prepare(dataset, UniformBeside(spec, plan), has_features, job), count, job);
+  inspection.nearest_distance = MeanNearestDistance(dataset, plan.spec(), drawn, job);
+  inspection.uniform_nearest_distance = MeanNearestDistance(dataset, plan.spec(), shuffled, job);
+  if (!has_features) return inspection;
   inspection.mean_mmd = Mean(drawn.mmd);
+  inspection.uniform_mean_mmd = Mean(shuffled.mmd);
   inspection.pair_correlation =
       PairCorrelation(Kernel(dataset, plan.spec().kernel, KernelType::kRbf, job), drawn, job);
-
-  SamplerSpec uniform;
-  uniform.method = &FindMethod("uniform");
-  uniform.revision = std::min(spec.revision, uniform.method->newest_revision);
-  uniform.batch_size = spec.batch_size;
-  uniform.seed = spec.seed;
-  uniform.kernel = plan.spec().kernel;
-  uniform.target = spec.target;
-  uniform.rows = spec.rows;
-  if (const auto sources = spec.options.Find(kMixBy)) uniform.options.Set(kMixBy, *sources);
-  if (const auto shares = spec.options.Find(kMix)) uniform.options.Set(kMix, *shares);
-  inspection.uniform_mean_mmd =
-      Mean(DrawSteps(*Plan::Prepare(dataset, std::move(uniform), true, job), count, job).mmd);
   return inspection;
 }
 

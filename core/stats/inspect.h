@@ -23,6 +23,8 @@ struct Inspection {
   double mean_mmd = 0;
   double uniform_mean_mmd = 0;
   double mean_filled = 0;
+  std::optional<double> nearest_distance;
+  std::optional<double> uniform_nearest_distance;
 };
 
 Inspection Inspect(const std::shared_ptr<const Dataset>& dataset, const SamplerSpec& spec,

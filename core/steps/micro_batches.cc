@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <numeric>
 
 #include "core/base/error.h"
 
@@ -43,6 +44,18 @@ MicroBatches MicroBatches::Equal(Index parts, Index rank_rows) {
   while (rank_rows % more != 0) ++more;
   Fail(Reason::kInvalidRequest, "micro_batches ", parts, " does not divide each rank's ", rank_rows,
        " rows; use ", fewer, " or ", more, ", or set max_tokens to allow unequal parts");
+}
+
+MicroBatches MicroBatches::OfGroups(Index parts, Index rank_rows, Index world_size, Index groups) {
+  MicroBatches equal = Equal(parts, rank_rows);
+  equal.interleaved = true;
+  if (groups / std::gcd(groups, world_size) % parts == 0) return equal;
+  const Index part_rows = rank_rows / parts;
+  Index size = rank_rows * world_size / groups;
+  while (part_rows % size != 0) --size;
+  Fail(Reason::kInvalidRequest, "micro-batches of ", part_rows, " rows would cut the batch's ",
+       groups, " groups; use a group_size that divides ", part_rows, ", such as ", size,
+       ", or fewer micro_batches");
 }
 
 MicroBatches MicroBatches::Within(Index max_tokens, std::optional<Index> parts,

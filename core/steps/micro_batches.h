@@ -14,6 +14,8 @@ struct MicroBatches {
 
   // `parts` equal ones. Refuses a number that does not divide the rank's rows.
   static MicroBatches Equal(Index parts, Index rank_rows);
+  // Equal ones that cut none of a global batch's interleaved `groups`, or a refusal.
+  static MicroBatches OfGroups(Index parts, Index rank_rows, Index world_size, Index groups);
   // Parts of at most `max_tokens`: `parts` of them, or else the fewest that always suffice.
   // `bounds` has one length for each place of a sorted global batch, which no row there exceeds.
   static MicroBatches Within(Index max_tokens, std::optional<Index> parts, const Attribute& length,
@@ -24,6 +26,8 @@ struct MicroBatches {
   // Both are set if the parts may be unequal.
   const Attribute* length = nullptr;
   Index max_tokens = 0;
+  // Part j has a rank's rows j, j + count, j + 2 count... and not a run of them.
+  bool interleaved = false;
 };
 
 // Finds the parts of one rank's batches. Keeps its memory between them. For one thread.

@@ -45,16 +45,21 @@ RankBatch RankSlicer::At(Index step) {
 void RankSlicer::CutIntoParts(RankBatch& batch) {
   batch.part_ends = cutter_.Cut(batch.indices);
   if (batch.part_ends.empty()) return;
+  const Index parts = std::ssize(batch.part_ends);
+  part_indices_.resize(batch.indices.size());
   part_weights_.resize(batch.indices.size());
-  Index row = 0;
-  for (const Index end : batch.part_ends) {
-    const double scale = static_cast<double>((end - row) * std::ssize(batch.part_ends)) /
-                         static_cast<double>(batch.indices.size());
-    for (; row < end; ++row) {
-      part_weights_[row] =
-          static_cast<float>(batch.weights.empty() ? scale : scale * batch.weights[row]);
+  for (Index part = 0, start = 0; part < parts; start = batch.part_ends[part++]) {
+    const Index size = batch.part_ends[part] - start;
+    const double scale =
+        static_cast<double>(size * parts) / static_cast<double>(batch.indices.size());
+    for (Index i = 0; i < size; ++i) {
+      const Index place = interleaved_ ? part + i * parts : start + i;
+      part_indices_[start + i] = batch.indices[place];
+      part_weights_[start + i] =
+          static_cast<float>(batch.weights.empty() ? scale : scale * batch.weights[place]);
     }
   }
+  batch.part_indices = part_indices_;
   batch.part_weights = part_weights_;
 }
 

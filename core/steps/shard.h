@@ -27,8 +27,9 @@ struct RankBatch {
   // These two are of the global batch.
   Index filled = 0;
   std::optional<double> mmd;
-  // With micro-batches, where each ends among the indices, and each row's weight within its own:
-  // the mean over the parts of their weighted means is the whole's.
+  // With micro-batches: the rows part after part, where each part ends, and each row's weight
+  // within its own. The mean over the parts of their weighted means is the whole's.
+  std::span<const Index> part_indices;
   std::span<const Index> part_ends;
   std::span<const float> part_weights;
 };
@@ -37,7 +38,7 @@ struct RankBatch {
 class RankSlicer {
  public:
   RankSlicer(const Batches& batches, Shard shard, MicroBatches parts = {})
-      : batches_(batches), shard_(shard), cutter_(parts) {}
+      : batches_(batches), shard_(shard), interleaved_(parts.interleaved), cutter_(parts) {}
 
   // Valid until the next call.
   RankBatch At(Index step);
@@ -47,9 +48,11 @@ class RankSlicer {
 
   const Batches& batches_;
   Shard shard_;
+  bool interleaved_;
   PartCutter cutter_;
   std::vector<Index> indices_;
   std::vector<float> weights_;
+  std::vector<Index> part_indices_;
   std::vector<float> part_weights_;
 };
 

@@ -25,7 +25,8 @@ grpc::Status Service::UploadSignals(grpc::ServerContext* context,
     }
     RefuseUnknownFields(request);
     const auto dataset = engine_.registry().Find(call.About(request.header().dataset()));
-    SignalsUpload upload(dataset->rows(), request.header().rows(), request.header().columns());
+    SignalsUpload upload(dataset->rows(), request.header().rows(),
+                         FromProto(request.header().columns(), request.header().kind()));
     while (reader->Read(&request)) {
       RefuseUnknownFields(request);
       if (request.has_header()) Fail(Reason::kInvalidRequest, "an upload must have one header");
@@ -45,8 +46,9 @@ grpc::Status Service::ReportSignals(grpc::ServerContext* context,
     RefuseUnknownFields(*request);
     call.LogOnlyFailure();
     const Round round = FindRound(request->round(), call, engine_.registry());
-    const Report report = Report::From(round.dataset->rows(), request->columns(), request->rows(),
-                                       request->steps(), ToFloats("values", request->values()));
+    const Report report =
+        Report::From(round.dataset->rows(), FromProto(request->columns(), request->kind()),
+                     request->rows(), request->steps(), ToFloats("values", request->values()));
     response->set_already_sealed(!engine_.feedback().Add(round, report));
   });
 }

@@ -5,7 +5,6 @@
 #include <vector>
 
 #include "core/base/error.h"
-#include "core/data/signals.h"
 #include "core/methods/table.h"
 #include "core/plan/plan_id.h"
 #include "server/rpc/option_fields.h"
@@ -123,6 +122,12 @@ KernelSpec FromProto(const v1::Kernel& kernel) {
           .bandwidth = If(kernel.has_bandwidth(), kernel.bandwidth()),
           .center = kernel.center(),
           .label_weight = If(kernel.has_label_weight(), kernel.label_weight())};
+}
+
+SignalForm FromProto(Index columns, v1::SignalKind kind) {
+  if (!v1::SignalKind_IsValid(kind)) RefuseValue("kind", kind);
+  return {columns,
+          kind == v1::SIGNAL_KIND_EMBEDDING ? SignalKind::kEmbedding : SignalKind::kGradient};
 }
 
 TargetSpec FromProto(const v1::Target& target) {

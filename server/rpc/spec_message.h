@@ -3,8 +3,10 @@
 #include <optional>
 #include <string_view>
 
+#include "core/data/signals.h"
 #include "core/plan/spec.h"
 #include "varibatch/v1/sampler.pb.h"
+#include "varibatch/v1/signals.pb.h"
 
 // Maps between the SamplerSpec message and core's. Methods and options go by name, so a new one
 // needs no code here.
@@ -18,6 +20,7 @@ struct RevisionWish {
 };
 
 KernelSpec FromProto(const v1::Kernel& kernel);
+SignalForm FromProto(Index columns, v1::SignalKind kind);
 TargetSpec FromProto(const v1::Target& target);
 // Leaves the signals for the caller to look up.
 SamplerSpec FromProto(const v1::SamplerSpec& spec, RevisionWish wish = {});

@@ -190,6 +190,10 @@ v1::SamplerSummary ToProto(const Inspection& inspection) {
   proto.set_mean_mmd(inspection.mean_mmd);
   proto.set_uniform_mean_mmd(inspection.uniform_mean_mmd);
   proto.set_mean_filled(inspection.mean_filled);
+  if (const auto distance = inspection.nearest_distance) proto.set_mean_nearest_distance(*distance);
+  if (const auto distance = inspection.uniform_nearest_distance) {
+    proto.set_uniform_mean_nearest_distance(*distance);
+  }
   return proto;
 }
 
@@ -203,7 +207,7 @@ std::string EncodeBatches(RankSlicer& slicer, StepRange steps) {
     SetRows(step, batch.indices, batch.weights, message);
     message.clear_parts();
     for (Index start = 0; const Index end : batch.part_ends) {
-      SetRows(step, batch.indices.subspan(start, end - start),
+      SetRows(step, batch.part_indices.subspan(start, end - start),
               batch.part_weights.subspan(start, end - start), *message.add_parts());
       start = end;
     }

@@ -8,6 +8,7 @@
 #include "server/base/name.h"
 #include "server/monitoring/log.h"
 #include "server/monitoring/stopwatch.h"
+#include "server/signals/form_sections.h"
 
 namespace varibatch::server {
 namespace {
@@ -25,8 +26,8 @@ std::string KeyOf(const Round& round) {
 }
 
 // Beyond this a round's reports are merged. It takes repeats, or very small reports, to get there.
-Index MostBytes(Index rows, Index columns) {
-  return (Index{16} << 10) + 2 * rows * (16 + 4 * Signals::KeptWidth(columns));
+Index MostBytes(Index rows, SignalForm form) {
+  return (Index{16} << 10) + 2 * rows * (16 + form.RowBytes());
 }
 
 void LogDamage(const Round& round, const Error& error) {
@@ -41,11 +42,11 @@ Feedback::Status Feedback::StatusOf(const Round& round, const std::string& key) 
   if (first.empty()) return {};
   const SectionFile& record = first.front();
   try {
-    if (!record.Has("signals")) return {std::nullopt, record.Value<Index>("columns")};
+    if (!record.Has("signals")) return {std::nullopt, ReadForm(record)};
     const Seal seal{std::string(record.Bytes("signals")), record.Value<Index>("reported_rows"),
                     record.Value<uint8_t>("timed_out") != 0};
     // An outcome whose snapshot is gone is of use to nobody, so the round may be held again.
-    if (seal.signals.empty() || snapshots_.ColumnsOf(*round.dataset, seal.signals) > 0) {
+    if (seal.signals.empty() || snapshots_.FormOf(*round.dataset, seal.signals)) {
       return {seal};
     }
   } catch (const Error& error) {
@@ -55,11 +56,11 @@ Feedback::Status Feedback::StatusOf(const Round& round, const std::string& key) 
   return {};
 }
 
-Index Feedback::BaseColumns(const Round& round) {
-  if (round.base_signals.empty()) return 0;
-  const Index columns = snapshots_.ColumnsOf(*round.dataset, round.base_signals);
-  if (columns == 0) FailSignalsNotFound(round.base_signals);
-  return columns;
+std::optional<SignalForm> Feedback::BaseForm(const Round& round) {
+  if (round.base_signals.empty()) return std::nullopt;
+  const std::optional<SignalForm> form = snapshots_.FormOf(*round.dataset, round.base_signals);
+  if (!form) FailSignalsNotFound(round.base_signals);
+  return form;
 }
 
 bool Feedback::Add(const Round& round, const Report& report) {
@@ -68,19 +69,19 @@ bool Feedback::Add(const Round& round, const Report& report) {
   const absl::MutexLock lock(open->mutex);
   const Status status = StatusOf(round, key);
   if (status.seal) return false;
-  for (const Index columns : {BaseColumns(round), status.columns}) {
-    if (columns == 0 || columns == report.columns) continue;
-    Fail(Reason::kInvalidData, "the report has ", report.columns,
-         " columns and this job's signals ", "have ", columns,
-         "; keep the width, or start a new job with no base_signals");
+  for (const std::optional<SignalForm> form : {BaseForm(round), status.form}) {
+    if (!form || form == report.form) continue;
+    Fail(Reason::kInvalidData, "the report has ", report.form.Describe(),
+         " and this job's signals have ", form->Describe(),
+         "; keep the width and the kind, or start a new job with no base_signals");
   }
   if (report.rows.empty()) return true;
-  if (status.columns == 0) {
+  if (!status.form) {
     shelf_.Replace(key, report.Encode());
     return true;
   }
-  if (shelf_.BytesOf(key) > MostBytes(round.dataset->rows(), report.columns)) {
-    const std::optional<Report> merged = MergeReports(round, key, report.columns);
+  if (shelf_.BytesOf(key) > MostBytes(round.dataset->rows(), report.form)) {
+    const std::optional<Report> merged = MergeReports(round, key, report.form);
     shelf_.Replace(key, (merged ? *merged : report).Encode());
   }
   shelf_.Append(key, report.Encode());
@@ -88,12 +89,12 @@ bool Feedback::Add(const Round& round, const Report& report) {
 }
 
 std::optional<Report> Feedback::MergeReports(const Round& round, const std::string& key,
-                                             Index columns) {
+                                             std::optional<SignalForm> form) {
   std::vector<Report> reports;
   for (const SectionFile& record : shelf_.Read(key)) {
     try {
       Report report = Report::Decode(record, round.dataset->rows());
-      if (report.columns == columns) reports.push_back(std::move(report));
+      if (report.form == form) reports.push_back(std::move(report));
     } catch (const Error& error) {
       LogDamage(round, error);
     }
@@ -117,20 +118,21 @@ Seal Feedback::AwaitSeal(const Round& round, Shard shard, double timeout_seconds
   for (const Stopwatch waited;; open->sealed.WaitWithTimeout(&open->mutex, kCheckEvery)) {
     const Status status = StatusOf(round, key);
     if (status.seal) return *status.seal;
-    BaseColumns(round);
+    BaseForm(round);
     check();
     const bool complete = std::ssize(ranks) == shard.world_size;
     if (complete || waited.seconds() >= timeout_seconds) {
       open->sealed.SignalAll();
-      return MakeSeal(round, key, status.columns, /*timed_out=*/!complete);
+      return MakeSeal(round, key, status.form, /*timed_out=*/!complete);
     }
   }
 }
 
-Seal Feedback::MakeSeal(const Round& round, const std::string& key, Index columns, bool timed_out) {
+Seal Feedback::MakeSeal(const Round& round, const std::string& key, std::optional<SignalForm> form,
+                        bool timed_out) {
   const Dataset& dataset = *round.dataset;
   Seal seal{round.base_signals, 0, timed_out};
-  if (const std::optional<Report> merged = MergeReports(round, key, columns)) {
+  if (const std::optional<Report> merged = MergeReports(round, key, form)) {
     const auto base = snapshots_.Find(dataset, round.base_signals);
     const auto snapshot = merged->LayOver(base.get(), dataset.rows());
     snapshots_.Put(dataset, *snapshot);

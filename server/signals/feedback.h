@@ -57,14 +57,16 @@ class Feedback {
   // What a round's first record tells.
   struct Status {
     std::optional<Seal> seal;
-    // 0 before the first report.
-    Index columns = 0;
+    // Unset before the first report.
+    std::optional<SignalForm> form{};
   };
 
   Status StatusOf(const Round& round, const std::string& key);
-  Index BaseColumns(const Round& round);
-  std::optional<Report> MergeReports(const Round& round, const std::string& key, Index columns);
-  Seal MakeSeal(const Round& round, const std::string& key, Index columns, bool timed_out);
+  std::optional<SignalForm> BaseForm(const Round& round);
+  std::optional<Report> MergeReports(const Round& round, const std::string& key,
+                                     std::optional<SignalForm> form);
+  Seal MakeSeal(const Round& round, const std::string& key, std::optional<SignalForm> form,
+                bool timed_out);
 
   Snapshots& snapshots_;
   SharedByKey<Open> open_;

@@ -1,8 +1,7 @@
 #include "server/signals/snapshots.h"
 
-#include <array>
-
 #include "server/monitoring/log.h"
+#include "server/signals/form_sections.h"
 
 namespace varibatch::server {
 namespace {
@@ -24,21 +23,21 @@ void Snapshots::Put(const Dataset& dataset, const Signals& signals) {
   const std::string key = KeyOf(dataset, signals.id);
   const auto open = open_.Get(key);
   const absl::MutexLock lock(open->mutex);
-  const std::array record = {Section::Of<Index>("columns", {&signals.columns, 1}),
-                             Section::Of<float>("values", signals.kept.values),
-                             Section::Of<uint8_t>("reported", signals.reported)};
+  const std::vector<Section> record =
+      WithForm(signals.form, {Section::Of<std::byte>("values", signals.kept),
+                              Section::Of<uint8_t>("reported", signals.reported)});
   const std::vector<SectionFile> stored = shelf_.Read(key);
   if (stored.empty() || !stored.front().Holds(record)) shelf_.Replace(key, record);
 }
 
 std::shared_ptr<const Signals> Snapshots::Decode(const SectionFile& record, Index dataset_rows) {
-  const auto columns = record.Value<Index>("columns");
-  Matrix kept{dataset_rows, Signals::KeptWidth(columns), record.Values<float>("values")};
+  const SignalForm form = ReadForm(record);
+  Buffer<std::byte> kept = record.Values<std::byte>("values");
   Buffer<uint8_t> reported = record.Values<uint8_t>("reported");
-  if (reported.size() != dataset_rows || kept.values.size() != kept.rows * kept.columns) {
+  if (reported.size() != dataset_rows || kept.size() != dataset_rows * form.RowBytes()) {
     Fail(Reason::kDatasetDamaged, "it is not a snapshot for this dataset");
   }
-  return Signals::Create(columns, std::move(kept), std::move(reported));
+  return Signals::Create(form, std::move(kept), std::move(reported));
 }
 
 std::shared_ptr<const Signals> Snapshots::Find(const Dataset& dataset, const std::string& id) {
@@ -57,11 +56,12 @@ std::shared_ptr<const Signals> Snapshots::Find(const Dataset& dataset, const std
   return {open, open->signals.get()};
 }
 
-Index Snapshots::ColumnsOf(const Dataset& dataset, const std::string& id) try {
+std::optional<SignalForm> Snapshots::FormOf(const Dataset& dataset, const std::string& id) try {
   const std::vector<SectionFile> stored = shelf_.Read(KeyOf(dataset, id));
-  return stored.empty() ? 0 : stored.front().Value<Index>("columns");
+  if (stored.empty()) return std::nullopt;
+  return ReadForm(stored.front());
 } catch (const Error&) {
-  return 0;
+  return std::nullopt;
 }
 
 }  // namespace varibatch::server

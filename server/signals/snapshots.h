@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "absl/synchronization/mutex.h"
@@ -21,8 +22,8 @@ class Snapshots {
 
   // Null for an empty id. Throws kSignalsNotFound. It is not evicted while the result is held.
   std::shared_ptr<const Signals> Find(const Dataset& dataset, const std::string& id);
-  // Its width, or 0 if it is absent. Counts as a use, without reading the values.
-  Index ColumnsOf(const Dataset& dataset, const std::string& id);
+  // Unset if it is absent. Counts as a use, without reading the values.
+  std::optional<SignalForm> FormOf(const Dataset& dataset, const std::string& id);
 
   void Forget(const std::string& content_id) { shelf_.RemoveIdleContaining(content_id); }
 

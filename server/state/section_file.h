@@ -19,6 +19,8 @@ namespace varibatch::server {
 constexpr uint32_t kFirstVersion = 1;
 // Of a dataset with attributes or without features.
 constexpr uint32_t kAttributesVersion = 2;
+// Of signals that are not gradients.
+constexpr uint32_t kSignalKindVersion = 3;
 
 struct Section {
   template <typename T>

@@ -46,10 +46,11 @@ std::vector<Outcome> DrawEverything(Workshop& shop) {
   SamplerSpec fed = Spec("herded_epochs", 24);
   Buffer<uint8_t> reported(300);
   std::fill_n(reported.begin(), 200, 1);
-  fed.signals =
-      Signals::Create(3, {300, 3, Buffer<float>::CopyOf(kSmall->features.values.Slice(0, 900))},
-                      std::move(reported));
+  fed.signals = Signals::Create(
+      {3}, Buffer<std::byte>::CopyOf(std::as_bytes(kSmall->features.values.Slice(0, 900))),
+      std::move(reported));
   draw(kSmall, fed);
+  draw(kLarge, Spec("neighbors", 40));
   draw(kLarge, Spec("poisson_disk", 40));
   return outcomes;
 }

@@ -26,8 +26,9 @@ LAYERS: dict[str, list[str]] = {
     "core/methods/epochs": ["core/methods"],
     "core/methods/greedy": ["core/methods"],
     "core/methods/repulsive": ["core/methods"],
+    "core/methods/neighbors": ["core/methods/epochs"],
     "core/methods/table.cc": [
-        "core/methods/epochs",
+        "core/methods/neighbors",
         "core/methods/greedy",
         "core/methods/repulsive",
     ],

@@ -168,7 +168,7 @@ TEST_F(EngineTest, RanksAgreeOnEverySnapshot) {
       for (Index row = rank; row < 40; row += kRanks) {
         const std::array values = {static_cast<float>(row), static_cast<float>(round.epoch)};
         EXPECT_TRUE(
-            engine->feedback().Add(round, Report::From(300, 2, {&row, 1}, {&row, 1}, values)));
+            engine->feedback().Add(round, Report::From(300, {2}, {&row, 1}, {&row, 1}, values)));
       }
       const Seal seal = engine->feedback().AwaitSeal(round, {rank, kRanks}, 600, [] {});
       EXPECT_EQ(seal.reported_rows, 40);

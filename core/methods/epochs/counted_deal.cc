@@ -20,7 +20,7 @@ void MarkFilled(std::span<const Index> positions, EpochTable& table) {
 
 class CountedDeal final : public Deal {
  public:
-  CountedDeal(const SamplerSetup& setup, Stratify stratify)
+  CountedDeal(const SamplerSetup& setup, Stratify stratify, std::shared_ptr<const Seating> seating)
       : scope_(setup.scope),
         schedule_(setup.schedule),
         rows_(setup.target.rows()),
@@ -29,6 +29,8 @@ class CountedDeal final : public Deal {
         line_(Line::Of(setup, stratify)) {
     if (!scope_.distinct.empty())
       CheckDistinct(setup, Line::Key(setup, stratify) + scope_.attributes_key);
+    // Only now, since the trial needs none.
+    seating_ = std::move(seating);
   }
 
   void Draw(const DrawContext& context, Batches& batches,
@@ -42,29 +44,27 @@ class CountedDeal final : public Deal {
         const std::span<Index> positions = batches.Rows(step);
         auto own = positions.begin();
         auto filled = positions.end();
+        Index count = 0;
         for (Index place = 0; place < batches.batch_size; ++place) {
           const uint32_t entry = table->At(dealt, place);
-          *((entry & EpochTable::kFilled) != 0 ? --filled : own++) = EpochTable::PositionOf(entry);
+          const bool is_filled = (entry & EpochTable::kFilled) != 0;
+          *(is_filled && !seating_ ? --filled : own++) = EpochTable::PositionOf(entry);
+          count += is_filled ? 1 : 0;
         }
-        batches.filled[step - batches.steps.first] = positions.end() - filled;
+        batches.filled[step - batches.steps.first] = count;
       }
     });
     for (size_t i = 0; i < blocks.size(); ++i) blocks[i] = line_->BlockAt(batches.indices[i]);
     for (Index& index : batches.indices) index = line_->order[index];
   }
 
-  Buffer<double> Marginals() const override {
-    Buffer<double> marginals(rows_);
-    line_->ForEachRow(1, [&](const Line::Cell& /*cell*/, Index position, Line::Times times) {
-      marginals[line_->order[position]] = times.expected;
-    });
-    return marginals;
-  }
+  Buffer<double> Marginals() const override { return line_->Marginals(rows_); }
 
   // Two tables, and while one is made, its counts or its values.
   Index round_bytes() const override {
     const Index arrays = 2 + std::max<Index>(1, std::ssize(scope_.distinct));
-    return arrays * schedule_.steps_per_epoch() * schedule_.batch_size() * Index{sizeof(uint32_t)};
+    return arrays * schedule_.steps_per_epoch() * schedule_.batch_size() * Index{sizeof(uint32_t)} +
+           (seating_ ? seating_->bytes() : 0);
   }
 
   // Relieving a frequent value shifts rows from lane to lane.
@@ -78,6 +78,7 @@ class CountedDeal final : public Deal {
     std::vector<Index> out_of_turn;
     if (frequent_) out_of_turn = frequent_->Relieve(*line_, scope_, random.Fork(0), counts);
     EpochTable table(*line_, schedule_, counts, random.Fork(1), context);
+    if (seating_) seating_->Arrange(random.Fork(3), context, table);
     if (promises_turns_) MarkFilled(out_of_turn, table);
     return table;
   }
@@ -116,12 +117,14 @@ class CountedDeal final : public Deal {
   std::shared_ptr<const Line> line_;
   // Null without distinct values.
   std::shared_ptr<const FrequentValues> frequent_;
+  std::shared_ptr<const Seating> seating_;
 };
 
 }  // namespace
 
-DealPointer DealByCounts(const SamplerSetup& setup, Stratify stratify) {
-  return std::make_shared<CountedDeal>(setup, stratify);
+DealPointer DealByCounts(const SamplerSetup& setup, Stratify stratify,
+                         std::shared_ptr<const Seating> seating) {
+  return std::make_shared<CountedDeal>(setup, stratify, std::move(seating));
 }
 
 }  // namespace varibatch

@@ -40,18 +40,18 @@ void CountCycle(const Line::Cell& cell, Index slots, Index first_turn, Buffer<in
 }  // namespace
 
 Buffer<int32_t> CountEpoch(const Line& line, const Schedule& schedule, const Random& sequence,
-                           Index epoch) {
+                           Index epoch, Index grain) {
   Random random = sequence;
   const Wide first_shift = random.Below(kUnit);
   const Wide shift = (first_shift + kShiftStep * epoch) % kUnit;
   const auto stretch = [&](Index place) {
-    return static_cast<Wide>(place) * schedule.steps_per_epoch();
+    return static_cast<Wide>(place) * schedule.steps_per_epoch() / grain;
   };
   const auto slot_at = [&](Index place) {
-    return static_cast<Index>((stretch(place) + shift) / kUnit);
+    return grain * static_cast<Index>((stretch(place) + shift) / kUnit);
   };
   const auto earlier_slots = [&](Index place) {
-    return SumOfFloors(epoch, kUnit, kShiftStep, stretch(place) + first_shift);
+    return grain * SumOfFloors(epoch, kUnit, kShiftStep, stretch(place) + first_shift);
   };
   auto counts = Buffer<int32_t>::Reserved(line.order.size());
   for (const Line::Cell& cell : line.cells) {

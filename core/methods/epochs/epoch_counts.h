@@ -12,7 +12,9 @@ namespace varibatch {
 // it. A cycle instead gives its slots to its rows in turn, going on from where the epoch before
 // stopped. The shift advances by a fixed step each epoch, so the slots of all earlier epochs are a
 // sum of floors of an arithmetic progression, which Euclid's algorithm finds for any epoch.
+//
+// If every cell is a cycle, each can be given its slots `grain` at a time.
 Buffer<int32_t> CountEpoch(const Line& line, const Schedule& schedule, const Random& sequence,
-                           Index epoch);
+                           Index epoch, Index grain = 1);
 
 }  // namespace varibatch

@@ -17,6 +17,13 @@ struct EpochTable {
   EpochTable(const Line& line, const Schedule& schedule, std::span<const int32_t> counts,
              Random random, const DrawContext& context);
 
+  // All in whole lanes, for the caller to set.
+  EpochTable(Index steps, Index batch_size)
+      : steps(steps),
+        batch_size(batch_size),
+        whole_lanes(batch_size),
+        entries(Buffer<uint32_t>::Reserved(steps * batch_size)) {}
+
   uint32_t& At(Index step, Index place) { return entries[place * steps + step]; }
   uint32_t At(Index step, Index place) const { return entries[place * steps + step]; }
 

@@ -60,15 +60,16 @@ class GradientKernel final : public PoolKernel {
 
   // Scaled to at most 1, and with negligible values as 0, so that no product leaves float's range.
   Points<float> GatherSignals(std::span<const Index> rows) const {
-    const Matrix& kept = signals_->kept;
     double largest = 1e-300;
     for (const Index row : rows) {
-      for (const float value : kept.Row(row)) largest = std::max<double>(largest, std::abs(value));
+      for (const float value : signals_->Gradient(row)) {
+        largest = std::max<double>(largest, std::abs(value));
+      }
     }
-    Points<float> points(std::ssize(rows), kept.columns);
-    std::vector<float> scaled(kept.columns);
+    Points<float> points(std::ssize(rows), signals_->width());
+    std::vector<float> scaled(signals_->width());
     for (Index i = 0; i < points.count(); ++i) {
-      std::ranges::transform(kept.Row(rows[i]), scaled.begin(), [&](float value) {
+      std::ranges::transform(signals_->Gradient(rows[i]), scaled.begin(), [&](float value) {
         return std::abs(value) < 1e-8 * largest ? 0 : static_cast<float>(value / largest);
       });
       points.Set(i, scaled.data(), 0);

@@ -93,7 +93,7 @@ Method HerdedEpochsMethod() {
   return {.name = "herded_epochs",
           .options = {kBatchesInPool, kMixBy, kMix},
           .needs_features = false,
-          .takes_signals = true,
+          .signals = SignalKind::kGradient,
           .keeps_distinct = true,
           .tries_labels = true,
           .make = MakeHerdedEpochs};

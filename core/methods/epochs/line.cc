@@ -212,6 +212,14 @@ int32_t Line::BlockAt(Index position) const {
                               block_starts.begin() - 1);
 }
 
+Buffer<double> Line::Marginals(Index rows) const {
+  Buffer<double> marginals(rows);
+  ForEachRow(1, [&](const Cell& /*cell*/, Index position, Times times) {
+    marginals[order[position]] = times.expected;
+  });
+  return marginals;
+}
+
 Line::Times Line::TimesOf(const Cell& cell, Index position, Index steps_per_epoch) const {
   const bool cycle = cell.stride != 0;
   const __int128_t length =

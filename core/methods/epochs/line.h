@@ -59,6 +59,8 @@ struct Line {
     return position == cell.first ? cell.start : ends[position - 1];
   }
   Times TimesOf(const Cell& cell, Index position, Index steps_per_epoch) const;
+  // For each of the dataset's `rows`, its probability of being in a batch.
+  Buffer<double> Marginals(Index rows) const;
 
   // Calls visit(cell, position, times) for each position in turn.
   template <typename Visit>

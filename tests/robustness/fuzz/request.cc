@@ -3,6 +3,7 @@
 #include <cmath>
 #include <set>
 
+#include "core/methods/table.h"
 #include "core/stats/independence.h"
 #include "core/stats/two_sample.h"
 #include "server/base/name.h"
@@ -115,14 +116,17 @@ void Store(std::string_view bytes, const Data& /*dataset*/, Job& /*job*/) {
 // Reports twice and seals, then draws a batch on the result.
 void FeedBack(std::string_view bytes, const Data& dataset, Job& job) {
   const auto request = Parse<v1::ReportSignalsRequest>(bytes);
-  const Report report = Report::From(dataset->rows(), request.columns(), request.rows(),
-                                     request.steps(), ToFloats("values", request.values()));
+  const Report report =
+      Report::From(dataset->rows(), FromProto(request.columns(), request.kind()), request.rows(),
+                   request.steps(), ToFloats("values", request.values()));
   const Round round{dataset, request.round().job(), request.round().epoch(),
                     request.round().base_signals()};
   Snapshots snapshots("", {2, 1 << 20});
   Feedback feedback("", {2, 1 << 20}, snapshots);
   fuzz::Expect(feedback.Add(round, report) && feedback.Add(round, report), "a new round is open");
   SamplerSpec spec = FromProto(v1::SamplerSpec(), {.newest = true});
+  if (report.form.kind == SignalKind::kEmbedding) spec.method = &FindMethod("neighbors");
+  spec.revision = spec.method->newest_revision;
   spec.batch_size = CeilDiv(dataset->rows(), 6);
   spec.signals = snapshots.Find(*dataset, feedback.AwaitSeal(round, {}, 0, [] {}).signals);
   const Batches batches = Plan::Prepare(dataset, spec, false, job)->Draw({0, 1});

@@ -74,6 +74,9 @@ class Client {
   // Stores a signal of `columns` values for every row, on every replica. Returns the snapshot's id.
   std::string UploadSignals(const std::string& dataset, int64_t columns,
                             std::span<const float> signals) const;
+  // The same for signals that need not be gradients.
+  std::string UploadSignals(const std::string& dataset, int64_t columns,
+                            std::span<const float> signals, v1::SignalKind kind) const;
   // These two go to the first replica. FeedbackStream makes them for a training loop.
   v1::ReportSignalsResponse ReportSignals(const v1::ReportSignalsRequest& request) const;
   v1::SealSignalsResponse SealSignals(const v1::SealSignalsRequest& request) const;

@@ -9,10 +9,11 @@
 
 namespace varibatch::client {
 
-// Batches of herded_epochs that are herded on the gradients of the epoch before. After training on
-// a batch, give Report the gradient of each row's loss at the model's outputs. At an epoch's end
-// the ranks wait for each other and all switch to the same new snapshot of those signals.
-// Snapshots live on one server, so only the client's first replica is used.
+// Batches that follow what the model said in the epoch before. After training on a batch, give
+// Report each row's signal: for herded_epochs the gradient of its loss at the model's outputs, and
+// for neighbors its embedding. At an epoch's end the ranks wait for each other and all switch to
+// the same new snapshot of those signals. Snapshots live on one server, so only the client's first
+// replica is used.
 class FeedbackStream {
  public:
   // All ranks give the same `job`. A new run needs a new name, and a resumed run its old one.

@@ -257,9 +257,14 @@ class Client:
         ]
         return results.to_dataset_info(replies[-1].dataset)
 
-    def upload_signals(self, dataset: str, signals: Any, *, progress: bool | None = None) -> str:
-        """Stores each row's loss gradient at a model's outputs. Returns the id for `signals=`."""
-        messages = SignalsMessages(dataset, signals)
+    def upload_signals(
+        self, dataset: str, signals: Any, *, kind: str = "gradient", progress: bool | None = None
+    ) -> str:
+        """Stores a signal for each row, and returns the id for `signals=`.
+
+        `kind` is "gradient", of the row's loss at a model's outputs, or for neighbors "embedding".
+        """
+        messages = SignalsMessages(dataset, signals, kind)
         response = signals_pb2.UploadSignalsResponse
         return upload(self._connection, "UploadSignals", messages, response, progress).signals
 

@@ -16,7 +16,7 @@ from varibatch._arrays import CHUNK_BYTES, invalid_data, to_numbers, to_rows
 from varibatch._client import Client
 from varibatch._errors import Error, InvalidArgumentError
 from varibatch._revisions import FeedbackRun
-from varibatch._spec import build
+from varibatch._spec import build, to_signal_kind
 from varibatch.v1 import signals_pb2 as pb
 
 _log = logging.getLogger("varibatch")
@@ -34,7 +34,7 @@ class _Report(NamedTuple):
 
 
 class Feedback:
-    """One rank's side of a run whose batches follow the gradients of the epoch before.
+    """One rank's side of a run whose batches follow the signals of the epoch before.
 
     Stream an epoch with `signals=feedback.signals`, `report` each step, then `seal`. The snapshots
     live on the client's first replica.
@@ -42,6 +42,7 @@ class Feedback:
     Args:
         job: Names the run: the same on all ranks, and new for each run. One rank needs none.
         signals: The snapshot to begin with. Default: none, so features and labels decide.
+        kind: "gradient" for herded_epochs, or "embedding" for neighbors.
     """
 
     refused: int
@@ -54,7 +55,9 @@ class Feedback:
         *,
         job: str | None = None,
         signals: str | None = None,
+        kind: str = "gradient",
     ) -> None:
+        self._kind, self._kind_on_wire = kind, to_signal_kind(kind)
         self._run = FeedbackRun(client._source(dataset, signals))
         self.refused = 0
         self._client = client._first_replica()
@@ -79,9 +82,10 @@ class Feedback:
         self._run.source = self._run.source._replace(signals=signals or None)
 
     def report(self, step: int, rows: ArrayLike, signals: Any) -> None:
-        """Queues each row's gradient of its own loss at the model's outputs, and returns at once.
+        """Queues each row's signal, and returns at once.
 
-        A report that the server refuses is logged and left out; its rows keep their old signals.
+        A gradient is that of the row's own loss, at the model's outputs. A report that the server
+        refuses is logged and left out; its rows keep their old signals.
         """
         numbers = to_rows(rows, "rows")
         values = to_numbers(signals, "signals", "<f4")
@@ -133,6 +137,9 @@ class Feedback:
     def state_dict(self) -> dict[str, Any]:
         """Flushes, and returns what a checkpoint needs. It is equal on all ranks."""
         self.flush()
+        return self._state()
+
+    def _state(self) -> dict[str, Any]:
         state = {
             "version": 1,
             "job": self._job,
@@ -155,10 +162,10 @@ class Feedback:
         self._is_named = True
 
     def __getstate__(self) -> tuple[Client, str, dict[str, Any]]:
-        return self._client, self._dataset, self.state_dict()
+        return self._client, self._dataset, self.state_dict() | {"kind": self._kind}
 
     def __setstate__(self, state: tuple[Client, str, dict[str, Any]]) -> None:
-        Feedback.__init__(self, *state[:2])
+        Feedback.__init__(self, *state[:2], kind=state[2].get("kind", "gradient"))
         self.load_state_dict(state[2])
 
     def _current_round(self) -> pb.FeedbackRound:
@@ -204,6 +211,7 @@ class Feedback:
             request = pb.ReportSignalsRequest(
                 round=self._current_round(),
                 columns=signals.shape[1],
+                kind=self._kind_on_wire,
                 rows=rows[part],
                 steps=steps[part],
                 values=signals[part].tobytes(),

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from decimal import Decimal
-from typing import Any, NamedTuple
+from typing import Any, Final, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -120,6 +120,9 @@ class Inspection:
     mean_mmd: float
     uniform_mean_mmd: float
     mean_filled: float
+    mean_nearest_distance: float | None = None
+    """From a row to the nearest other row of its batch, which is its hardest negative."""
+    uniform_mean_nearest_distance: float | None = None
 
 
 def _to_attribute_info(info: dataset_pb2.AttributeInfo) -> AttributeInfo:
@@ -181,6 +184,9 @@ def to_mean_embedding(reply: statistics_pb2.EvaluateMeanEmbeddingResponse) -> Me
     )
 
 
+_NEAREST_DISTANCES: Final = "mean_nearest_distance", "uniform_mean_nearest_distance"
+
+
 def to_inspection(replies: list[statistics_pb2.InspectSamplerResponse]) -> Inspection:
     summary = replies[0].summary
     return Inspection(
@@ -197,4 +203,5 @@ def to_inspection(replies: list[statistics_pb2.InspectSamplerResponse]) -> Inspe
         mean_mmd=summary.mean_mmd,
         uniform_mean_mmd=summary.uniform_mean_mmd,
         mean_filled=summary.mean_filled,
+        **{name: getattr(summary, name) for name in _NEAREST_DISTANCES if summary.HasField(name)},
     )

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from varibatch._errors import InvalidArgumentError
 from varibatch._rows import make_subset
 from varibatch.v1 import sampler_pb2 as pb
+from varibatch.v1 import signals_pb2
 from varibatch.v1.options import PlainOptions
 
 _Message = TypeVar("_Message", bound=Message)
@@ -209,3 +210,14 @@ def spec_keywords(spec: pb.SamplerSpec) -> dict[str, Any]:
     if spec.weights:
         keywords["weights"] = pb.Weighting.Name(spec.weights).removeprefix("WEIGHTING_").lower()
     return keywords
+
+
+def to_signal_kind(kind: str) -> signals_pb2.SignalKind:
+    # Gradients go unnamed, since a server of version 0.1.0 refuses the field.
+    kinds = {
+        "gradient": signals_pb2.SIGNAL_KIND_UNSPECIFIED,
+        "embedding": signals_pb2.SIGNAL_KIND_EMBEDDING,
+    }
+    if kind not in kinds:
+        raise InvalidArgumentError(f'kind is {kind!r}; use "gradient" or "embedding"')
+    return kinds[kind]

@@ -14,7 +14,7 @@ from varibatch._attributes import AttributeColumn
 from varibatch._connection import Connection, Replica, Silence
 from varibatch._progress import ProgressBar
 from varibatch._sparse import SparseMatrix, is_sparse
-from varibatch._spec import build
+from varibatch._spec import build, to_signal_kind
 from varibatch.v1 import dataset_pb2 as pb
 from varibatch.v1 import signals_pb2
 
@@ -97,13 +97,20 @@ def _chunk(**fields: Any) -> pb.UploadDatasetRequest:
 class SignalsMessages:
     """The same for a snapshot of signals."""
 
-    def __init__(self, dataset: str, signals: Any) -> None:
+    def __init__(self, dataset: str, signals: Any, kind: str) -> None:
+        self._kind = to_signal_kind(kind)
         self._dataset = dataset
         self._matrix = Matrix(signals, "signals")
 
     def __iter__(self) -> Iterator[tuple[Message, float]]:
         rows, columns = self._matrix.rows, self._matrix.columns
-        header = build(signals_pb2.SignalsHeader, dataset=self._dataset, rows=rows, columns=columns)
+        header = build(
+            signals_pb2.SignalsHeader,
+            dataset=self._dataset,
+            rows=rows,
+            columns=columns,
+            kind=self._kind,
+        )
         yield signals_pb2.UploadSignalsRequest(header=header), 0.0
         sent = 0
         for values in self._matrix.chunks():

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 _STATE_VERSION = 1
+_SIGNAL_KINDS = {"herded_epochs": "gradient", "neighbors": "embedding"}
 
 
 class BatchSampler:
@@ -170,6 +171,10 @@ class BatchSampler:
         """
         if not outputs.requires_grad:
             return
+        if self._signal_kind() != "gradient":
+            raise InvalidArgumentError(
+                "neighbors follows embeddings, and watch sends gradients; call report(embeddings)"
+            )
         batch, feedback = self._received(), self._begin_feedback()
         # Undoes mean(weights * loss), so that a signal is the same in any batch and world size.
         weights = batch.weights.astype(np.float64)
@@ -184,7 +189,11 @@ class BatchSampler:
         outputs.register_hook(report)
 
     def report(self, signals: Any) -> None:
-        """Like `watch`, but given each row's signal, such as `softmax(outputs) - onehot(y)`."""
+        """Feeds back a signal for each row of the last batch. Call it on every rank.
+
+        For neighbors that is the row's embedding. Otherwise it is what `watch` would send, such as
+        `softmax(outputs) - onehot(y)`.
+        """
         self._report(self._begin_feedback(), self._received(), signals)
 
     def state_dict(self) -> dict[str, Any]:
@@ -192,11 +201,19 @@ class BatchSampler:
 
         With feedback, call it on every rank: it waits until this rank's signals are on the server.
         """
+        self._flush()
+        return self._state()
+
+    def _flush(self) -> None:
+        if self._feedback is not None:
+            self._feedback.flush()
+
+    def _state(self) -> dict[str, Any]:
         state = {"version": _STATE_VERSION, "plan_id": self.plan.plan_id, "step": self.step}
         if self._inference is not None:
             self._inference.check_state()
         if self._feedback is not None:
-            state["feedback"] = self._feedback.state_dict() | {"epoch": self._feedback_epoch}
+            state["feedback"] = self._feedback._state() | {"epoch": self._feedback_epoch}
         return state
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
@@ -221,7 +238,7 @@ class BatchSampler:
         self._cursor.resume(int(state["step"]), self._steps)
         self._feedback = None
         if saved := state.get("feedback"):
-            self._feedback = Feedback(self._client, self._dataset)
+            self._feedback = Feedback(self._client, self._dataset, kind=self._signal_kind())
             self._feedback.load_state_dict(saved)
             self._feedback_epoch = saved["epoch"]
 
@@ -367,14 +384,22 @@ class BatchSampler:
             )
         return self._cursor.received
 
+    def _signal_kind(self) -> str:
+        if (method := self.plan.options["method"]) not in _SIGNAL_KINDS:
+            raise InvalidArgumentError(
+                f"{method} does not use signals; use herded_epochs or neighbors"
+            )
+        return _SIGNAL_KINDS[method]
+
     def _begin_feedback(self) -> Feedback:
         if self._feedback is None:
-            if (method := self.plan.options["method"]) != "herded_epochs":
-                raise InvalidArgumentError(f"{method} does not use signals; use herded_epochs")
+            kind = self._signal_kind()
             self._feedback_epoch = self._received().step // self._steps
             job = self._job or shared_job_name(self._find_place()[1])
             signals = self._options.get("signals")
-            self._feedback = Feedback(self._client, self._dataset, job=job, signals=signals)
+            self._feedback = Feedback(
+                self._client, self._dataset, job=job, signals=signals, kind=kind
+            )
             self._feedback._run.revision = self._revision()
         return self._feedback
 

@@ -5,7 +5,10 @@ from __future__ import annotations
 import contextlib
 import functools
 import inspect
+import warnings
+from collections import deque
 from collections.abc import Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from transformers import TrainerCallback
@@ -17,6 +20,7 @@ from varibatch.torch import BatchSampler
 from varibatch.transformers import _checkpoints as checkpoints
 from varibatch.transformers import _refusals as refusals
 from varibatch.transformers._data import TrainingData
+from varibatch.transformers._embeddings import EmbeddingReporter
 from varibatch.transformers._loader import Loader, take_step
 from varibatch.transformers._loss import StepLoss
 from varibatch.transformers._ranks import failing_together, gather
@@ -24,6 +28,9 @@ from varibatch.transformers._server import local_client
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
+
+# Trainer does not push names that begin so to a hub.
+_STATE_FOLDER = "_varibatch"
 
 
 def attach(
@@ -55,7 +62,9 @@ def attach(
     with failing_together():
         data = TrainingData(trainer, features, options)
     if client is None:
-        client = local_client(owner=data)
+        # A resume needs the signals that the run has reported.
+        folder = Path(trainer.args.output_dir, _STATE_FOLDER) if data.has_feedback else None
+        client = local_client(data, folder)
     elif isinstance(client, str):
         client = Client(client)
     _Attachment(trainer, data, client, allow_plan_change).take_over()
@@ -75,6 +84,8 @@ class _Attachment:
         self._get_train_dataloader = trainer.get_train_dataloader
         self._get_batch_samples = trainer.get_batch_samples
         self._callback = VaribatchCallback()
+        self._callback.lacks_neighbors = data.lacks_neighbors
+        self._parts_to_train: deque[int] = deque()
         self._sampler = self._make_sampler()
         # Sentence Transformers' parts are equal, and its losses are means over rows.
         is_uneven = "length" in data.options and not refusals.is_sentence_trainer(trainer)
@@ -88,6 +99,9 @@ class _Attachment:
         trainer.get_batch_samples = self.get_batch_samples
         if self._loss is not None:
             self._loss.take_over()
+        if self._data.has_feedback:
+            self._reporter = EmbeddingReporter(trainer)
+            self._compute_loss, trainer.compute_loss = trainer.compute_loss, self.compute_loss
 
     def train(self, *arguments: Any, **keywords: Any) -> Any:
         trainer = self._trainer
@@ -104,7 +118,7 @@ class _Attachment:
         with failing_together():
             if folder := checkpoints.find(trainer, given.get("resume_from_checkpoint")):
                 checkpoints.resume(self._sampler, folder, self._allow_plan_change)
-        with contextlib.closing(self._sampler), _accumulating(trainer, self._parts):
+        with contextlib.closing(self._sampler), _accumulating(trainer, self._parts, self._sampler):
             return self._train(*arguments, **keywords)
 
     def get_train_dataloader(self) -> Loader:
@@ -116,12 +130,20 @@ class _Attachment:
     def get_batch_samples(self, iterator: Any, count: int, *rest: Any, **named: Any) -> Any:
         parts = take_step(iterator, count, self._trainer.state.global_step, self._parts)
         self._callback.has_taken_step = bool(parts)
+        self._parts_to_train = deque(range(len(parts)))
         samples, items = self._get_batch_samples(
             (part.inputs for part in parts), count, *rest, **named
         )
         if self._loss is not None and parts:
             self._loss.begin_step(parts, items)
         return samples, items
+
+    def compute_loss(self, model: Any, inputs: Any, *arguments: Any, **keywords: Any) -> Any:
+        compute = functools.partial(self._compute_loss, model, inputs, *arguments, **keywords)
+        if not (model.training and self._parts_to_train):
+            return compute()
+        self._sampler.set_part(self._parts_to_train.popleft())
+        return self._reporter.compute_loss(self._sampler, inputs, compute)
 
     @property
     def _parts(self) -> int:
@@ -136,6 +158,8 @@ class _Attachment:
         options = {"seed": args.seed if args.data_seed is None else args.data_seed, **data.options}
         if not options.keys() & {"micro_batches", "max_tokens"}:
             options["micro_batches"] = args.gradient_accumulation_steps
+        if options.get("method") == "neighbors":
+            options.setdefault("group_size", _largest_group(args.train_batch_size))
         size = args.train_batch_size * args.gradient_accumulation_steps * args.world_size
         sampler = BatchSampler(
             self._client,
@@ -161,17 +185,29 @@ class _Attachment:
         return sampler
 
 
+def _largest_group(part_rows: int) -> int:
+    """The usual size, or else the nearest below it that fills a micro-batch."""
+    return next((size for size in range(8, 1, -1) if part_rows % size == 0), min(part_rows, 256))
+
+
 class VaribatchCallback(TrainerCallback):  # type: ignore[misc,unused-ignore]
     """Keeps the sampler at the trainer's step, and its state in the trainer's."""
 
     sampler: BatchSampler
     has_taken_step = False
+    lacks_neighbors = False  # Until the model has embedded each row.
 
     def on_train_begin(self, args: Any, state: Any, control: Any, **_: Any) -> None:
         if state.global_step != self.sampler.step:
             raise InvalidArgumentError(
                 f"the trainer begins at step {state.global_step} but attach expected "
                 f"{self.sampler.step}; resume by trainer.train(resume_from_checkpoint=...)"
+            )
+        if self.lacks_neighbors and state.max_steps <= self.sampler.plan.steps_per_epoch:
+            warnings.warn(
+                "neighbors learns its groups in the first epoch, so this run is a plain shuffle; "
+                "train for longer, or give attach features=model.encode(...)",
+                stacklevel=2,
             )
         checkpoints.record(self.sampler, state)
 
@@ -195,12 +231,13 @@ class VaribatchCallback(TrainerCallback):  # type: ignore[misc,unused-ignore]
 
 
 @contextlib.contextmanager
-def _accumulating(trainer: Any, parts: int) -> Iterator[None]:
+def _accumulating(trainer: Any, parts: int, sampler: BatchSampler) -> Iterator[None]:
     """Has the trainer take `parts` micro-batches a step. What it saves keeps the user's number."""
     args, save_model = trainer.args, trainer.save_model
     given, size = args.gradient_accumulation_steps, trainer.get_total_train_batch_size(args)
 
     def save_as_given(*arguments: Any, **keywords: Any) -> Any:
+        sampler._flush()
         args.gradient_accumulation_steps = given
         try:
             return save_model(*arguments, **keywords)

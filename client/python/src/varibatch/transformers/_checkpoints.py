@@ -17,8 +17,9 @@ _OR_GO_ON = "or give attach allow_plan_change=True to go on with different batch
 
 
 def record(sampler: BatchSampler, state: Any) -> None:
+    """At every step, so it does not wait for the sampler's reports. A save does."""
     size = sampler.plan.options["batch_size"]
-    state.stateful_callbacks[_KEY] = sampler.state_dict() | {"batch_size": size}
+    state.stateful_callbacks[_KEY] = sampler._state() | {"batch_size": size}
 
 
 def find(trainer: Any, checkpoint: Any) -> Path | None:

@@ -35,9 +35,17 @@ class TrainingData:
         }
         self._labels = self._read_labels(columns)
         self._withheld: list[str] = []
+        has_groups = self.options.get("method") == "neighbors"
+        self.has_feedback = has_groups and is_sentence_trainer(trainer)
+        self.lacks_neighbors = has_groups and features is None and "signals" not in self.options
+        if self.lacks_neighbors and not self.has_feedback:
+            raise InvalidArgumentError(
+                "neighbors needs features here, since attach collects embeddings only from a "
+                "SentenceTransformerTrainer; give features, or write the loop with BatchSampler.report"
+            )
         if "length" in self.options:
             self._attributes[self.options["length"]] = columns.lengths(self.options["length"])
-        elif "length" not in options and _TOKENS in columns.names:
+        elif "length" not in options and _TOKENS in columns.names and not has_groups:
             self._measure_tokens(columns)
         if is_sentence_trainer(trainer):
             self._describe_sentences(trainer, columns, features)
@@ -98,7 +106,7 @@ class TrainingData:
         described += [name for name in self._distinct() if not isinstance(columns.first(name), str)]
         described += [features] if isinstance(features, str) else []
         self._withheld = [n for n in columns.names if n in described and n not in labels]
-        if wants_no_duplicates(trainer.args):
+        if wants_no_duplicates(trainer.args) or self.has_feedback:
             inputs = [name for name in columns.names if name not in (*labels, *self._withheld)]
             if duplicates := duplicate_attributes([columns.values(name) for name in inputs]):
                 self._attributes |= duplicates

@@ -8,6 +8,8 @@ import os
 import socket
 import threading
 import weakref
+from pathlib import Path
+from typing import Any
 
 from varibatch._client import Client
 from varibatch._errors import Error, InvalidArgumentError
@@ -19,8 +21,8 @@ _log = logging.getLogger("varibatch")
 _SECONDS_BETWEEN_CHECKS = 2.0
 
 
-def local_client(owner: object) -> Client:
-    """Rank 0 starts the server, which ends with `owner` or with the process."""
+def local_client(owner: object, state_dir: Path | None = None) -> Client:
+    """Rank 0 starts the server, which ends with its last owner or with the process."""
     hosts = gather(socket.gethostname())
     # Containers on several machines may have one name.
     ranks_here = min(gather(int(os.environ.get("LOCAL_WORLD_SIZE", len(hosts)))))
@@ -32,19 +34,37 @@ def local_client(owner: object) -> Client:
     address = ""
     with failing_together():
         if len(hosts) == 1 or find_rank()[0] == 0:
-            server = _KeptServer()
-            weakref.finalize(owner, server.stop)
-            address = server.address
+            lease = _leases[owner] = _lease_on(state_dir.resolve() if state_dir else None)
+            address = lease.address
     return Client(gather(address)[0], tls=False, token="")
+
+
+class _Lease:
+    def __init__(self, state_dir: Path | None) -> None:
+        server = _KeptServer(state_dir)
+        self.address, self.state_dir = server.address, state_dir
+        weakref.finalize(self, server.stop)
+
+
+_leases: weakref.WeakKeyDictionary[object, _Lease] = weakref.WeakKeyDictionary()
+
+
+def _lease_on(state_dir: Path | None) -> _Lease:
+    """Only one server can hold a state directory, so trainers that have the same share it."""
+    for lease in list(_leases.values()):
+        if state_dir is not None and lease.state_dir == state_dir:
+            return lease
+    return _Lease(state_dir)
 
 
 class _KeptServer:
     """A server that is started again on its port if it dies, since nobody else would."""
 
-    def __init__(self) -> None:
+    def __init__(self, state_dir: Path | None) -> None:
+        self._flags: dict[str, Any] = {"state_dir": state_dir} if state_dir else {}
         self._process = os.getpid()
         self._running = contextlib.ExitStack()
-        self.address = self._running.enter_context(serve()).server
+        self.address = self._running.enter_context(serve(**self._flags)).server
         self._stopping = threading.Event()
         self._keeper = threading.Thread(target=self._keep, name="varibatch-server", daemon=True)
         self._keeper.start()
@@ -63,7 +83,7 @@ class _KeptServer:
                 _log.warning("the local server has ended; starting it again")
                 self._running.close()
                 try:
-                    self._running.enter_context(serve(listen=self.address))
+                    self._running.enter_context(serve(listen=self.address, **self._flags))
                 except Error as error:
                     _log.warning("%s", error)
         self._running.close()

@@ -10,22 +10,23 @@ from typing import Any, TypedDict
 class PlainOptions(TypedDict, total=False):
     method: str | None
     """One of "uniform", "poisson_disk", "kdpp", "kdpp_coreset", "dpp_map", "herding", "sbq",
-    "stratified", "herded_epochs". Default: "herded_epochs"."""
+    "stratified", "herded_epochs", "neighbors". Default: "herded_epochs"."""
     seed: int | None
     """Selects one of the specification's random sequences."""
     marginal_draws: int | None
     """How many batches are simulated to estimate marginals that have no closed form. Default: 200
     epochs' worth, at least 20,000 and at most 500,000."""
     signals: str | None
-    """For herded_epochs, the id of a snapshot of signals r: batches are then herded on the kernel
-    (x.x' + 1)(r.r'). Rows that have no signal fall back to the plan's kernel."""
+    """The id of a snapshot of signals. With gradients r, herded_epochs herds on the kernel (x.x' +
+    1)(r.r'). With embeddings, neighbors groups by their cosine. Rows that have no signal fall back
+    to the plan's kernel."""
     revision: int | None
     """Which revision of the method to use, from 1. Each gives the same batches for ever. On the
     wire the default is 1; Varibatch's own clients default to that of the plan that they resume, or
     else to the newest."""
     mix_by: str | None
-    """For uniform, stratified and herded_epochs, the attribute that gives each row's source. Every
-    step then has each source's share of the batch, to within a row."""
+    """For uniform, stratified, herded_epochs and neighbors, the attribute that gives each row's
+    source. Every step then has each source's share of the batch, to within a row."""
     mix: Mapping[Any, float] | None
     """The share of each source, by its value of mix_by. Sources that are left out are not drawn,
     and the shares must then add up to 1. Default: their shares of the target."""
@@ -48,3 +49,13 @@ class PlainOptions(TypedDict, total=False):
     pool: int | None
     """For dpp_map, herding, sbq: Each step chooses among pool * k random rows. Default: 8. For
     herded_epochs: How many batches exchange rows with each other, at most 128. Default: 32."""
+    group_size: int | None
+    """For neighbors: The rows of a group, at most 256. Where it does not divide the batch size, the
+    groups come as near to it as they can. Default: 8."""
+    hard_core: int | None
+    """For neighbors: How many of a row's nearest are kept out of its group as likely false
+    negatives, at most 256. The group's other rows keep that distance from each other too. Default:
+    4."""
+    single_source: bool | None
+    """For neighbors: Each batch comes from one source of mix_by, and the sources have their shares
+    of the steps."""

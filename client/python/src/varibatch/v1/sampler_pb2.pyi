@@ -29,7 +29,7 @@ WEIGHTING_UNBIASED: Weighting
 WEIGHTING_QUADRATURE: Weighting
 
 class SamplerSpec(_message.Message):
-    __slots__ = ("batch_size", "seed", "kernel", "target", "weights", "marginal_draws", "signals", "revision", "rows", "mix_by", "mix", "distinct", "length", "micro_batches", "max_tokens", "uniform", "poisson_disk", "kdpp", "kdpp_coreset", "dpp_map", "herding", "sbq", "stratified", "herded_epochs")
+    __slots__ = ("batch_size", "seed", "kernel", "target", "weights", "marginal_draws", "signals", "revision", "rows", "mix_by", "mix", "distinct", "length", "micro_batches", "max_tokens", "uniform", "poisson_disk", "kdpp", "kdpp_coreset", "dpp_map", "herding", "sbq", "stratified", "herded_epochs", "neighbors")
     class MixEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -61,6 +61,7 @@ class SamplerSpec(_message.Message):
     SBQ_FIELD_NUMBER: _ClassVar[int]
     STRATIFIED_FIELD_NUMBER: _ClassVar[int]
     HERDED_EPOCHS_FIELD_NUMBER: _ClassVar[int]
+    NEIGHBORS_FIELD_NUMBER: _ClassVar[int]
     batch_size: int
     seed: int
     kernel: Kernel
@@ -85,7 +86,8 @@ class SamplerSpec(_message.Message):
     sbq: Sbq
     stratified: Stratified
     herded_epochs: HerdedEpochs
-    def __init__(self, batch_size: _Optional[int] = ..., seed: _Optional[int] = ..., kernel: _Optional[_Union[Kernel, _Mapping]] = ..., target: _Optional[_Union[Target, _Mapping]] = ..., weights: _Optional[_Union[Weighting, str]] = ..., marginal_draws: _Optional[int] = ..., signals: _Optional[str] = ..., revision: _Optional[int] = ..., rows: _Optional[_Union[RowSubset, _Mapping]] = ..., mix_by: _Optional[str] = ..., mix: _Optional[_Mapping[str, float]] = ..., distinct: _Optional[_Iterable[str]] = ..., length: _Optional[str] = ..., micro_batches: _Optional[int] = ..., max_tokens: _Optional[int] = ..., uniform: _Optional[_Union[Uniform, _Mapping]] = ..., poisson_disk: _Optional[_Union[PoissonDisk, _Mapping]] = ..., kdpp: _Optional[_Union[Kdpp, _Mapping]] = ..., kdpp_coreset: _Optional[_Union[KdppCoreset, _Mapping]] = ..., dpp_map: _Optional[_Union[DppMap, _Mapping]] = ..., herding: _Optional[_Union[Herding, _Mapping]] = ..., sbq: _Optional[_Union[Sbq, _Mapping]] = ..., stratified: _Optional[_Union[Stratified, _Mapping]] = ..., herded_epochs: _Optional[_Union[HerdedEpochs, _Mapping]] = ...) -> None: ...
+    neighbors: Neighbors
+    def __init__(self, batch_size: _Optional[int] = ..., seed: _Optional[int] = ..., kernel: _Optional[_Union[Kernel, _Mapping]] = ..., target: _Optional[_Union[Target, _Mapping]] = ..., weights: _Optional[_Union[Weighting, str]] = ..., marginal_draws: _Optional[int] = ..., signals: _Optional[str] = ..., revision: _Optional[int] = ..., rows: _Optional[_Union[RowSubset, _Mapping]] = ..., mix_by: _Optional[str] = ..., mix: _Optional[_Mapping[str, float]] = ..., distinct: _Optional[_Iterable[str]] = ..., length: _Optional[str] = ..., micro_batches: _Optional[int] = ..., max_tokens: _Optional[int] = ..., uniform: _Optional[_Union[Uniform, _Mapping]] = ..., poisson_disk: _Optional[_Union[PoissonDisk, _Mapping]] = ..., kdpp: _Optional[_Union[Kdpp, _Mapping]] = ..., kdpp_coreset: _Optional[_Union[KdppCoreset, _Mapping]] = ..., dpp_map: _Optional[_Union[DppMap, _Mapping]] = ..., herding: _Optional[_Union[Herding, _Mapping]] = ..., sbq: _Optional[_Union[Sbq, _Mapping]] = ..., stratified: _Optional[_Union[Stratified, _Mapping]] = ..., herded_epochs: _Optional[_Union[HerdedEpochs, _Mapping]] = ..., neighbors: _Optional[_Union[Neighbors, _Mapping]] = ...) -> None: ...
 
 class RowSubset(_message.Message):
     __slots__ = ("indices", "mask", "mask_rows")
@@ -144,6 +146,16 @@ class HerdedEpochs(_message.Message):
     POOL_FIELD_NUMBER: _ClassVar[int]
     pool: int
     def __init__(self, pool: _Optional[int] = ...) -> None: ...
+
+class Neighbors(_message.Message):
+    __slots__ = ("group_size", "hard_core", "single_source")
+    GROUP_SIZE_FIELD_NUMBER: _ClassVar[int]
+    HARD_CORE_FIELD_NUMBER: _ClassVar[int]
+    SINGLE_SOURCE_FIELD_NUMBER: _ClassVar[int]
+    group_size: int
+    hard_core: int
+    single_source: bool
+    def __init__(self, group_size: _Optional[int] = ..., hard_core: _Optional[int] = ..., single_source: bool = ...) -> None: ...
 
 class Kernel(_message.Message):
     __slots__ = ("type", "bandwidth", "center", "label_weight")

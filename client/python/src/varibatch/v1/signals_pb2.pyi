@@ -1,9 +1,19 @@
 from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Mapping, Optional as _Optional, Union as _Union
 
 DESCRIPTOR: _descriptor.FileDescriptor
+
+class SignalKind(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    SIGNAL_KIND_UNSPECIFIED: _ClassVar[SignalKind]
+    SIGNAL_KIND_GRADIENT: _ClassVar[SignalKind]
+    SIGNAL_KIND_EMBEDDING: _ClassVar[SignalKind]
+SIGNAL_KIND_UNSPECIFIED: SignalKind
+SIGNAL_KIND_GRADIENT: SignalKind
+SIGNAL_KIND_EMBEDDING: SignalKind
 
 class UploadSignalsRequest(_message.Message):
     __slots__ = ("header", "values")
@@ -14,14 +24,16 @@ class UploadSignalsRequest(_message.Message):
     def __init__(self, header: _Optional[_Union[SignalsHeader, _Mapping]] = ..., values: _Optional[bytes] = ...) -> None: ...
 
 class SignalsHeader(_message.Message):
-    __slots__ = ("dataset", "rows", "columns")
+    __slots__ = ("dataset", "rows", "columns", "kind")
     DATASET_FIELD_NUMBER: _ClassVar[int]
     ROWS_FIELD_NUMBER: _ClassVar[int]
     COLUMNS_FIELD_NUMBER: _ClassVar[int]
+    KIND_FIELD_NUMBER: _ClassVar[int]
     dataset: str
     rows: int
     columns: int
-    def __init__(self, dataset: _Optional[str] = ..., rows: _Optional[int] = ..., columns: _Optional[int] = ...) -> None: ...
+    kind: SignalKind
+    def __init__(self, dataset: _Optional[str] = ..., rows: _Optional[int] = ..., columns: _Optional[int] = ..., kind: _Optional[_Union[SignalKind, str]] = ...) -> None: ...
 
 class UploadSignalsResponse(_message.Message):
     __slots__ = ("signals",)
@@ -42,18 +54,20 @@ class FeedbackRound(_message.Message):
     def __init__(self, dataset: _Optional[str] = ..., job: _Optional[str] = ..., epoch: _Optional[int] = ..., base_signals: _Optional[str] = ...) -> None: ...
 
 class ReportSignalsRequest(_message.Message):
-    __slots__ = ("round", "columns", "rows", "steps", "values")
+    __slots__ = ("round", "columns", "rows", "steps", "values", "kind")
     ROUND_FIELD_NUMBER: _ClassVar[int]
     COLUMNS_FIELD_NUMBER: _ClassVar[int]
     ROWS_FIELD_NUMBER: _ClassVar[int]
     STEPS_FIELD_NUMBER: _ClassVar[int]
     VALUES_FIELD_NUMBER: _ClassVar[int]
+    KIND_FIELD_NUMBER: _ClassVar[int]
     round: FeedbackRound
     columns: int
     rows: _containers.RepeatedScalarFieldContainer[int]
     steps: _containers.RepeatedScalarFieldContainer[int]
     values: bytes
-    def __init__(self, round: _Optional[_Union[FeedbackRound, _Mapping]] = ..., columns: _Optional[int] = ..., rows: _Optional[_Iterable[int]] = ..., steps: _Optional[_Iterable[int]] = ..., values: _Optional[bytes] = ...) -> None: ...
+    kind: SignalKind
+    def __init__(self, round: _Optional[_Union[FeedbackRound, _Mapping]] = ..., columns: _Optional[int] = ..., rows: _Optional[_Iterable[int]] = ..., steps: _Optional[_Iterable[int]] = ..., values: _Optional[bytes] = ..., kind: _Optional[_Union[SignalKind, str]] = ...) -> None: ...
 
 class ReportSignalsResponse(_message.Message):
     __slots__ = ("already_sealed",)

@@ -115,20 +115,24 @@ class InspectSamplerResponse(_message.Message):
     def __init__(self, summary: _Optional[_Union[SamplerSummary, _Mapping]] = ..., marginals: _Optional[_Iterable[float]] = ...) -> None: ...
 
 class SamplerSummary(_message.Message):
-    __slots__ = ("plan", "class_shares", "pair_correlation", "mean_mmd", "uniform_mean_mmd", "mean_filled")
+    __slots__ = ("plan", "class_shares", "pair_correlation", "mean_mmd", "uniform_mean_mmd", "mean_filled", "mean_nearest_distance", "uniform_mean_nearest_distance")
     PLAN_FIELD_NUMBER: _ClassVar[int]
     CLASS_SHARES_FIELD_NUMBER: _ClassVar[int]
     PAIR_CORRELATION_FIELD_NUMBER: _ClassVar[int]
     MEAN_MMD_FIELD_NUMBER: _ClassVar[int]
     UNIFORM_MEAN_MMD_FIELD_NUMBER: _ClassVar[int]
     MEAN_FILLED_FIELD_NUMBER: _ClassVar[int]
+    MEAN_NEAREST_DISTANCE_FIELD_NUMBER: _ClassVar[int]
+    UNIFORM_MEAN_NEAREST_DISTANCE_FIELD_NUMBER: _ClassVar[int]
     plan: _sampler_pb2.Plan
     class_shares: _containers.RepeatedCompositeFieldContainer[ClassShare]
     pair_correlation: _containers.RepeatedCompositeFieldContainer[PairCorrelationBin]
     mean_mmd: float
     uniform_mean_mmd: float
     mean_filled: float
-    def __init__(self, plan: _Optional[_Union[_sampler_pb2.Plan, _Mapping]] = ..., class_shares: _Optional[_Iterable[_Union[ClassShare, _Mapping]]] = ..., pair_correlation: _Optional[_Iterable[_Union[PairCorrelationBin, _Mapping]]] = ..., mean_mmd: _Optional[float] = ..., uniform_mean_mmd: _Optional[float] = ..., mean_filled: _Optional[float] = ...) -> None: ...
+    mean_nearest_distance: float
+    uniform_mean_nearest_distance: float
+    def __init__(self, plan: _Optional[_Union[_sampler_pb2.Plan, _Mapping]] = ..., class_shares: _Optional[_Iterable[_Union[ClassShare, _Mapping]]] = ..., pair_correlation: _Optional[_Iterable[_Union[PairCorrelationBin, _Mapping]]] = ..., mean_mmd: _Optional[float] = ..., uniform_mean_mmd: _Optional[float] = ..., mean_filled: _Optional[float] = ..., mean_nearest_distance: _Optional[float] = ..., uniform_mean_nearest_distance: _Optional[float] = ...) -> None: ...
 
 class ClassShare(_message.Message):
     __slots__ = ("label", "dataset_share", "batch_share")

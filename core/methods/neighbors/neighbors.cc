@@ -1,0 +1,121 @@
+#include "core/methods/neighbors/neighbors.h"
+
+#include <numeric>
+#include <vector>
+
+#include "core/base/error.h"
+#include "core/methods/neighbors/group_seating.h"
+#include "core/methods/neighbors/single_source.h"
+
+namespace varibatch {
+namespace {
+
+constexpr Option<Index> kGroupSize{.name = "group_size", .usual = 8, .lowest = 1, .highest = 256};
+constexpr Option<Index> kHardCore{.name = "hard_core", .usual = 4, .lowest = 0, .highest = 256};
+constexpr Option<bool> kSingleSource{.name = "single_source", .usual = false};
+
+class Neighbors final : public DealtSampler {
+ public:
+  Neighbors(DealPointer deal, Index batch_size, GroupLayout layout,
+            std::shared_ptr<const Attribute> row_numbers)
+      : DealtSampler(std::move(deal), batch_size),
+        layout_(layout),
+        row_numbers_(std::move(row_numbers)) {}
+
+  // Interleaves the groups, so that any world size that divides their number keeps each on one
+  // rank.
+  void Draw(const DrawContext& context, Batches& batches) const override {
+    deal().Draw(context, batches, {});
+    std::vector<Index> groups(layout_.count());
+    std::vector<Index> dealt;
+    for (Index step = batches.steps.first; step < batches.steps.last; ++step) {
+      const std::span<Index> rows = batches.Rows(step);
+      dealt.assign(rows.begin(), rows.end());
+      // Otherwise each rank would always get the same part of the tree.
+      Random random = context.sequence().Fork(1).Fork(step);
+      std::iota(groups.begin(), groups.end(), 0);
+      random.Shuffle(std::span(groups).first(layout_.larger_count()));
+      random.Shuffle(std::span(groups).subspan(layout_.larger_count()));
+      for (Index j = 0; j < layout_.count(); ++j) {
+        const std::span group(dealt.data() + layout_.StartOf(groups[j]),
+                              dealt.data() + layout_.StartOf(groups[j] + 1));
+        random.Shuffle(group);
+        for (Index i = 0; i < std::ssize(group); ++i) rows[j + i * layout_.count()] = group[i];
+      }
+    }
+  }
+
+  Index group_count() const override { return layout_.count(); }
+
+ private:
+  GroupLayout layout_;
+  // The deal refers to it.
+  std::shared_ptr<const Attribute> row_numbers_;
+};
+
+void RefuseWhatGroupsCannotKeep(const SamplerSetup& setup) {
+  const SamplerSpec& spec = setup.spec;
+  if (setup.scope.length != nullptr) {
+    Fail(Reason::kInvalidRequest,
+         "length would sort the batch, which would break up the groups of neighbors; leave length "
+         "and max_tokens out");
+  }
+  if (spec.kernel.label_weight > 0 || spec.kernel.type == KernelType::kRbf) {
+    Fail(Reason::kInvalidRequest,
+         "neighbors needs only the order of distances, and no labels; use the kernel cosine or "
+         "linear, without label_weight");
+  }
+  if (!spec.options.Get(kSingleSource)) return;
+  if (setup.scope.sources == nullptr) {
+    Fail(Reason::kInvalidRequest,
+         "single_source needs mix_by; name the attribute that has each row's source");
+  }
+  if (spec.target.kind != TargetKind::kData) {
+    Fail(Reason::kInvalidRequest, "single_source takes no target; weigh the sources with mix");
+  }
+  if (spec.weights == Weighting::kUnbiased && !setup.scope.distinct.empty()) {
+    Fail(Reason::kNoUnbiasedWeights,
+         "with single_source and distinct, a row may have to give way to another, so no weights "
+         "are unbiased; leave weights out");
+  }
+}
+
+SamplerPointer MakeNeighbors(const SamplerSetup& setup) {
+  RefuseWhatGroupsCannotKeep(setup);
+  const OptionValues& options = setup.spec.options;
+  const GroupLayout layout(setup.spec.batch_size, options.Get(kGroupSize));
+  auto seating = SeatInGroups(setup, layout, options.Get(kHardCore));
+
+  // The seating may put a row twice in a batch. That is mended as a repeated value is.
+  Scope scope = setup.scope;
+  std::shared_ptr<const Attribute> row_numbers;
+  if (scope.distinct.empty()) {
+    const Index rows = setup.dataset.rows();
+    row_numbers = setup.job.Share(absl::StrCat("row-numbers:", rows),
+                                  [&] { return Attribute::OfRowNumbers(rows); });
+    scope.distinct = {row_numbers.get()};
+    scope.attributes_key += "/distinct:rows";
+  }
+  const SamplerSetup apart = setup.Within(scope);
+  DealPointer deal = options.Get(kSingleSource)
+                         ? DealSingleSources(apart, std::move(seating))
+                         : DealByCounts(apart, Stratify::kNo, std::move(seating));
+  return std::make_shared<Neighbors>(std::move(deal), setup.spec.batch_size, layout,
+                                     std::move(row_numbers));
+}
+
+}  // namespace
+
+Method NeighborsMethod() {
+  return {.name = "neighbors",
+          .options = {kGroupSize, kHardCore, kSingleSource, kMixBy, kMix},
+          .default_kernel = KernelType::kCosine,
+          .needs_features = false,
+          .signals = SignalKind::kEmbedding,
+          .keeps_distinct = true,
+          .newest_revision = 1,
+          .in_first_release = false,
+          .make = MakeNeighbors};
+}
+
+}  // namespace varibatch

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "core/methods/epochs/counted_deal.h"
+
+namespace varibatch {
+
+// Deals epochs whose batches each come from one source. A source has its share of an epoch's steps,
+// rounded up or down, and is used up before any of its rows comes again. The scope has sources and
+// distinct values. Filled rows keep their places.
+DealPointer DealSingleSources(const SamplerSetup& setup, std::shared_ptr<const Seating> seating);
+
+}  // namespace varibatch
