@@ -4,12 +4,9 @@ import contextlib
 import copy
 import functools
 import json
-import multiprocessing
-import shutil
 import sys
 import tempfile
 import time
-from concurrent.futures import ProcessPoolExecutor
 
 import datasets
 import numpy as np
@@ -18,12 +15,12 @@ import transformers
 
 from tests.benchmarks import wordnet
 from tests.benchmarks.harness import print_table
-from tests.support.server import ROOT
+from tests.benchmarks.runs import TUNING_SEED, descend, kept, spread, two_at_a_time
 from varibatch.transformers import attach
 
 MODEL = "distilbert/distilgpt2"
 K, STEPS, MOST_STEPS, VALIDATION_ROWS = 64, 6, 9, 128
-TUNING_SEED, SEEDS, TIMED_STEPS = 0, (1, 2, 3), 2
+SEEDS, TIMED_STEPS = (1, 2, 3), 2
 RATES = [2.5e-5 * 2**doublings for doublings in range(8)]
 FIRST_RATE = 2e-4
 # The micro-batches of a step that each side may choose from, and where its search begins.
@@ -34,7 +31,6 @@ SPLITS = {
     "group_by_length": (EQUAL, 4),
     "packing": (EQUAL, 2),
 }
-FINISHED = ROOT / f"build/finetune-{K}x{STEPS}"
 
 
 @functools.cache
@@ -103,7 +99,8 @@ class Recorder(transformers.TrainerCallback):
         control.should_training_stop = step >= MOST_STEPS or (step >= self.steps and has_arrived)
 
 
-def train(side, parts, rate, seed, steps, first_validated, goal):
+@kept("finetune")
+def run(side, parts, rate, seed, steps=STEPS, first_validated=STEPS, goal=None):
     model, rows = copy.deepcopy(pretrained()[1]), glosses(seed)
     dataset = datasets.Dataset.from_dict({"input_ids": rows})
     collate = transformers.DataCollatorWithFlattening() if side == "packing" else padded
@@ -143,26 +140,6 @@ def train(side, parts, rate, seed, steps, first_validated, goal):
     return {"curve": recorder.curve, "processor": recorder.processor_seconds, "padding": padding}
 
 
-def run(side, parts, rate, seed, steps=STEPS, first_validated=STEPS, goal=None):
-    """As train, but from the disk if it has been done."""
-    settings = side, parts, rate, seed, steps, first_validated, goal
-    path = FINISHED / f"{'_'.join(map(str, settings))}.json"
-    if not path.exists():
-        FINISHED.mkdir(parents=True, exist_ok=True)
-        draft = path.with_suffix(".draft")
-        draft.write_text(json.dumps(train(*settings)))
-        draft.replace(path)
-    return json.loads(path.read_text())
-
-
-def descend(choices, start, cost):
-    """A choice that costs less than both of its neighbours."""
-    at = choices.index(start)
-    while (best := min(choices[max(at - 1, 0) : at + 2], key=cost)) != choices[at]:
-        at = choices.index(best)
-    return best
-
-
 def best_rate(side):
     parts = SPLITS[side][1]
     return descend(RATES, FIRST_RATE, lambda r: run(side, parts, r, TUNING_SEED)["curve"][-1][2])
@@ -185,12 +162,6 @@ def arrival(curve, goal):
             share = (before[2] - goal) / (before[2] - point[2])
             return [a + share * (b - a) for a, b in zip(before[:2], point[:2], strict=True)]
     return np.inf, np.inf
-
-
-def spread(values, digits):
-    if not np.isfinite(values).all():
-        return f"on {np.isfinite(values).sum()} of {len(values)} seeds"
-    return f"{np.mean(values):.{digits}f} ± {np.std(values, ddof=1):.{digits}f}"
 
 
 def warm_up():
@@ -217,7 +188,7 @@ def run_all(pool):
 
 
 def main():
-    with ProcessPoolExecutor(2, multiprocessing.get_context("spawn"), warm_up) as pool:
+    with two_at_a_time("finetune", warm_up) as pool:
         check = pool.submit(check_packing)
         settings, runs = run_all(pool)
         check.result()
@@ -241,7 +212,6 @@ def main():
     header = "side", "parts", "rate", "padding", "loss after the epoch", "its seconds"
     print_table([*header, "steps to the shuffle's loss", "seconds to it", "share"], table)
     print(json.dumps(shares))
-    shutil.rmtree(FINISHED)
 
 
 if __name__ == "__main__":

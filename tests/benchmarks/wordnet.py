@@ -10,15 +10,26 @@ import scipy.sparse.linalg
 FOLDER = Path("/usr/share/wordnet")
 
 
-def gloss_texts():
+def synset_lines():
     if not (FOLDER / "data.noun").exists():
         raise SystemExit(f"no WordNet in {FOLDER}; apt-get install wordnet-base")
     return [
-        line.partition(" | ")[2].strip()
+        line
         for part in ("noun", "verb", "adj", "adv")
         for line in (FOLDER / f"data.{part}").read_text().splitlines()
         if not line.startswith(" ")  # The licence.
     ]
+
+
+def gloss_texts():
+    return [line.partition(" | ")[2].strip() for line in synset_lines()]
+
+
+def definitions():
+    """Each synset's definition, without its examples, and its words."""
+    for line, gloss in zip(synset_lines(), gloss_texts(), strict=True):
+        fields = line.split()
+        yield gloss.partition('; "')[0], " ".join(fields[4 : 4 + 2 * int(fields[3], 16) : 2])
 
 
 def glosses():

@@ -65,7 +65,7 @@ def random_job(dice, tables, method):
     k = dice.pick(4, 6, 8, 12, 16)
     world_size = dice.pick(*(w for w in (1, 2, 3, 4) if k % w == 0))
     own = k // world_size
-    if dice.toss():
+    if method != "neighbors" and dice.toss():
         options["length"] = "length"
     if "length" in options and dice.toss():
         options["max_tokens"] = int(table["length"].max() * rng.uniform(1, 4))
@@ -74,6 +74,10 @@ def random_job(dice, tables, method):
             options["micro_batches"] = int(rng.integers(fewest, own + 1))
     elif dice.toss():
         options["micro_batches"] = dice.pick(*(m for m in range(1, own + 1) if own % m == 0))
+    if method == "neighbors":
+        part = own // options["micro_batches"] if "micro_batches" in options else None
+        options["group_size"] = dice.pick(*(g for g in range(1, 9) if not part or part % g == 0))
+        options["hard_core"] = dice.pick(0, 2, 30)
     job = Job(table, k, **options)
     if has_epochs and job.marginals[job.subset].all() and dice.toss():
         options["weights"] = "unbiased"

@@ -5,7 +5,7 @@ import numpy as np
 from varibatch.v1.sampler_pb2 import SamplerSpec
 
 METHODS = tuple(field.name for field in SamplerSpec.DESCRIPTOR.oneofs_by_name["method"].fields)
-EPOCH_METHODS = ("uniform", "stratified", "herded_epochs")
+EPOCH_METHODS = ("uniform", "stratified", "herded_epochs", "neighbors")
 GREEDY_METHODS = ("dpp_map", "herding", "sbq")
 
 

@@ -79,10 +79,15 @@ def check_parts(job, batch, count):
     assert sizes.min() > 0, f"parts: {sizes}"
     assert {part.step for part in parts} == {batch.step}, "parts: of another step"
     joined = np.concatenate([part.indices for part in parts])
-    assert np.array_equal(joined, batch.indices), f"parts: {joined} are not {batch.indices}"
+    places = np.arange(len(batch.indices))
+    if job.options.get("method") == "neighbors":
+        places = places.reshape(-1, len(parts)).T.ravel()
+    assert np.array_equal(joined, batch.indices[places]), f"parts: {joined} are not {batch.indices}"
     # What each row's loss counts in the mean over the parts of their means.
     counted = np.concatenate([part.weights / len(part.weights) for part in parts]) / len(parts)
-    assert np.allclose(counted, batch.weights / len(joined), rtol=1e-5), f"part weights: {parts}"
+    assert np.allclose(counted, batch.weights[places] / len(joined), rtol=1e-5), (
+        f"part weights: {parts}"
+    )
     if "max_tokens" not in job.options:
         assert np.ptp(sizes) == 0, f"equal parts: {sizes}"
         return
