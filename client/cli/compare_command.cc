@@ -55,6 +55,7 @@ std::vector<std::string> DefaultMethods(const Labels& labels, bool feedback_appl
     methods.emplace_back("herded_epochs --target balanced");
   } else {
     methods.emplace_back(feedback_applies ? "herded_epochs --feedback" : "stratified");
+    if (feedback_applies) methods.emplace_back("herded_epochs --focus");
   }
   methods.insert(methods.end(),
                  {"poisson_disk --center --label-weight 0.5", "kdpp --center --label-weight 0.5"});
@@ -78,9 +79,9 @@ void EnterMethods(compare::Contest& contest, const CompareFlags& flags,
   for (size_t i = 0; i < names.size(); ++i) {
     SamplerFlags method = ParseMethod(names[i]);
     method.batch_size = method.batch_size.value_or(batch_size);
-    CheckFeedback(method, model);
+    const bool feedback = NeedsFeedback(method, model);
     try {
-      contest.Enter(names[i], ToSpec(method), method.feedback, i < baselines);
+      contest.Enter(names[i], ToSpec(method), feedback, i < baselines);
     } catch (const client::Error& error) {
       const std::string message = names[i] + ": " + error.what();
       const bool optional = i >= baselines && flags.methods.empty();

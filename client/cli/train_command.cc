@@ -73,7 +73,7 @@ std::string Fit(const client::Client& client, const train::Sampling& sampling, t
 void Train(const client::Options& options, const TrainFlags& flags) {
   const TrainingFlags& training = flags.training;
   CheckModel(training.model);
-  CheckFeedback(flags.sampler, training.model);
+  const bool feedback = NeedsFeedback(flags.sampler, training.model);
   RequireRange("--evaluations", flags.evaluations, 1, 1'000'000);
   const train::Task task = ReadTask(training, training.model.kind == "lda" ? 0.1 : 0);
   const std::vector<std::string> vocabulary =
@@ -98,8 +98,8 @@ void Train(const client::Options& options, const TrainFlags& flags) {
   request.set_count(0);
   const Index drawable = client.Batches(request, ShowPreparation).plan().drawable_rows();
   if (drawable > 0) settings = ToOptimizer(training, drawable, batch_size);
-  const std::string plan_id = Fit(client, {request, flags.sampler.feedback, ShowPreparation},
-                                  *model, settings, flags.evaluations, vocabulary);
+  const std::string plan_id = Fit(client, {request, feedback, ShowPreparation}, *model, settings,
+                                  flags.evaluations, vocabulary);
 
   if (folder.empty()) return;
   model->Save(folder);

@@ -59,10 +59,11 @@ void CheckModel(const train::ModelOptions& model) {
   RequireRange("--eta", model.eta, 1e-6, 1000);
 }
 
-void CheckFeedback(const SamplerFlags& sampler, const train::ModelOptions& model) {
-  if (!sampler.feedback || (sampler.method == "herded_epochs" && model.classifies())) return;
-  Fail(Reason::kInvalidRequest,
-       "--feedback is for herded_epochs with the model softmax or mlp; use those or leave it out");
+bool NeedsFeedback(const SamplerFlags& sampler, const train::ModelOptions& model) {
+  if (!sampler.feedback && !sampler.options.contains("focus")) return false;
+  if (sampler.method == "herded_epochs" && model.classifies()) return true;
+  Fail(Reason::kInvalidRequest, sampler.feedback ? "--feedback" : "--focus",
+       " is for herded_epochs with the model softmax or mlp; use those or leave it out");
 }
 
 train::OptimizerOptions ToOptimizer(const TrainingFlags& flags, Index rows, Index batch_size) {

@@ -11,6 +11,16 @@ namespace {
 // Each report costs the server a sync, so several steps go together.
 constexpr size_t kBytesPerReport = size_t{1} << 19;
 
+// A server of version 0.1.0 has no rounds but epochs.
+int64_t StepsPerRound(const v1::Plan& plan) {
+  return plan.steps_per_round() > 0 ? plan.steps_per_round() : plan.steps_per_epoch();
+}
+
+// The rounds that begin within the first epoch count as one, since most rows have no signal yet.
+int64_t RoundOf(const v1::Plan& plan, int64_t step) {
+  return std::max(step, plan.steps_per_epoch() - 1) / StepsPerRound(plan);
+}
+
 }  // namespace
 
 FeedbackStream::FeedbackStream(const Client& client, v1::StreamBatchesRequest request,
@@ -33,16 +43,16 @@ FeedbackStream::FeedbackStream(const Client& client, v1::StreamBatchesRequest re
   request_.mutable_spec()->set_revision(plan_.spec().revision());
   round_.set_dataset(request_.dataset());
   round_.set_job(std::move(job));
-  round_.set_epoch(request_.start_step() / plan_.steps_per_epoch());
+  round_.set_epoch(RoundOf(plan_, request_.start_step()));
   round_.set_base_signals(request_.spec().signals());
 }
 
-void FeedbackStream::OpenEpoch() {
-  v1::StreamBatchesRequest epoch = request_;
-  const int64_t left = (round_.epoch() + 1) * plan_.steps_per_epoch() - request_.start_step();
-  epoch.set_count(request_.has_count() ? std::min(left, request_.count()) : left);
-  BatchStream stream = client_.Batches(epoch, on_progress_);
-  // A new snapshot means a new plan id, so the id cannot vouch for the data across epochs.
+void FeedbackStream::OpenRound() {
+  v1::StreamBatchesRequest round = request_;
+  const int64_t left = (round_.epoch() + 1) * StepsPerRound(plan_) - request_.start_step();
+  round.set_count(request_.has_count() ? std::min(left, request_.count()) : left);
+  BatchStream stream = client_.Batches(round, on_progress_);
+  // A new snapshot means a new plan id, so the id cannot vouch for the data across rounds.
   if (stream.plan().content_id() != plan_.content_id()) {
     throw Error(grpc::StatusCode::FAILED_PRECONDITION,
                 "the dataset was replaced during the run; restore it or begin a new run",
@@ -56,8 +66,8 @@ void FeedbackStream::OpenEpoch() {
 const v1::Batch* FeedbackStream::Next() {
   batch_ = nullptr;
   if (request_.has_count() && request_.count() == 0) return nullptr;
-  SealFinishedEpoch();
-  if (!stream_) OpenEpoch();
+  SealFinishedRound();
+  if (!stream_) OpenRound();
   batch_ = stream_->Next();
   request_.set_start_step(stream_->next_step());
   if (request_.has_count()) request_.set_count(request_.count() - 1);
@@ -100,8 +110,8 @@ void FeedbackStream::SendReports() {
   });
 }
 
-void FeedbackStream::SealFinishedEpoch() {
-  if (request_.start_step() / plan_.steps_per_epoch() == round_.epoch()) return;
+void FeedbackStream::SealFinishedRound() {
+  if (RoundOf(plan_, request_.start_step()) == round_.epoch()) return;
   SendReports();
   AwaitReports();
   v1::SealSignalsRequest seal;
@@ -119,7 +129,7 @@ void FeedbackStream::SealFinishedEpoch() {
 v1::StreamBatchesRequest FeedbackStream::Checkpoint() {
   SendReports();
   AwaitReports();
-  SealFinishedEpoch();
+  SealFinishedRound();
   return request_;
 }
 

@@ -33,11 +33,12 @@ class DrawContext {
   }
 
   // What the round's steps share, as a pure function of the sequence and the round. A sampler has
-  // one such thing.
+  // one such thing at each level.
   template <typename Build, typename T = std::invoke_result_t<Build>>
-  std::shared_ptr<const T> ShareRound(Index round, const Build& build) const {
+  std::shared_ptr<const T> ShareRound(Index round, const Build& build,
+                                      Rounds::Level level = Rounds::Level::kEpoch) const {
     return std::static_pointer_cast<const T>(
-        rounds_.Get(round, [&] { return std::make_shared<const T>(build()); }));
+        rounds_.Get(level, round, [&] { return std::make_shared<const T>(build()); }));
   }
 
  private:

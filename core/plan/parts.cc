@@ -72,7 +72,9 @@ MicroBatches PlanParts(const Sampler& sampler, const SamplerSetup& setup, Index 
   }
   if (!max_tokens) return MicroBatches::Equal(*count, rank_rows);
   Buffer<double> bounds = Buffer<double>::CopyOf(FindExtremes(setup)->longest);
-  const std::span<const double> own = sampler.LengthBounds();
+  // Each round of focus has bounds of its own, and the number of parts must not change.
+  const auto own =
+      setup.spec.options.Get(kFocus) ? std::span<const double>() : sampler.LengthBounds();
   for (Index i = 0; i < std::ssize(own); ++i) bounds[i] = std::min(bounds[i], own[i]);
   return MicroBatches::Within(*max_tokens, count, *setup.scope.length, bounds, world_size);
 }

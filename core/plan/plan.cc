@@ -114,6 +114,9 @@ Batches Plan::Draw(StepRange steps, const CancellationCheck& check) const {
     batches.weights.reserve(batches.indices.size());
     for (const Index row : batches.indices)
       batches.weights.push_back(marginals_->UnbiasedWeight(row));
+  } else if (const std::span<const float> own = sampler_->RowWeights(); !own.empty()) {
+    batches.weights.reserve(batches.indices.size());
+    for (const Index row : batches.indices) batches.weights.push_back(own[row]);
   }
   if (!quadrature_) return batches;
   const bool weighs = spec_.weights == Weighting::kQuadrature;

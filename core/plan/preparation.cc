@@ -93,7 +93,8 @@ Preparation::Preparation(const std::shared_ptr<const Dataset>& dataset, SamplerS
       as_first_released(spec.revision == 1 && spec.method->in_first_release &&
                         scope.target_key.empty() && scope.attributes_key.empty() &&
                         dataset->has_features()),
-      schedule(as_first_released ? dataset->rows() : target.support_size(), spec.batch_size) {
+      schedule(as_first_released ? dataset->rows() : target.support_size(), spec.batch_size,
+               spec.options.Get(kFocus)) {
   const Method& method = *spec.method;
   if (spec.target.kind != TargetKind::kData && !method.takes_target) {
     Fail(Reason::kInvalidRequest, method.name,

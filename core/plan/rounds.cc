@@ -40,11 +40,12 @@ Rounds::Rounds(std::string sequence, Index bytes) : sequence_(std::move(sequence
   if (!slot.value) slot.value = ReserveMemory(bytes);
 }
 
-Rounds::Value Rounds::Get(Index round, const std::function<Value()>& build) {
-  const std::shared_ptr<Slot> slot = SlotFor(absl::StrCat(sequence_, "@", round));
+Rounds::Value Rounds::Get(Level level, Index round, const std::function<Value()>& build) {
+  const std::shared_ptr<Slot> slot =
+      SlotFor(absl::StrCat(sequence_, "@", static_cast<int>(level), ":", round));
   {
     const absl::MutexLock lock(mutex_);
-    held_[round % 2] = slot;
+    held_[2 * static_cast<Index>(level) + round % 2] = slot;
   }
   const absl::MutexLock lock(slot->mutex);
   if (!slot->value) slot->value = build();

@@ -10,19 +10,21 @@
 
 namespace varibatch {
 
-// One reader's hold on what the steps of a round share. It keeps its last two rounds. All holders
-// of one sequence, such as a job's ranks, share one copy of a round, and the last frees it.
+// One reader's hold on what the steps of a round share. It keeps its last two of each level. All
+// holders of one sequence, such as a job's ranks, share one copy of a round, and the last frees it.
 // Thread-safe.
 class Rounds {
  public:
   using Value = std::shared_ptr<const void>;
+  // A stretch is a part of an epoch, and may be built from what the epoch shares.
+  enum class Level : uint8_t { kEpoch, kStretch };
 
   // `sequence` names all that a round depends on but its number. `bytes` are reserved for the
   // rounds, once for all holders, so that the turn of a round does not fail for memory.
   Rounds(std::string sequence, Index bytes);
 
   // Calls `build` unless somebody holds the round. Waits while another thread builds it.
-  Value Get(Index round, const std::function<Value()>& build);
+  Value Get(Level level, Index round, const std::function<Value()>& build);
 
  private:
   struct Slot;
@@ -31,8 +33,8 @@ class Rounds {
   const std::string sequence_;
   std::shared_ptr<Slot> reservation_;
   absl::Mutex mutex_;
-  // By the round's parity.
-  std::array<std::shared_ptr<Slot>, 2> held_ ABSL_GUARDED_BY(mutex_);
+  // By the level and the round's parity.
+  std::array<std::shared_ptr<Slot>, 4> held_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace varibatch

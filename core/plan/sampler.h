@@ -32,6 +32,9 @@ class Sampler {
   // Whether every row in the target's support can be drawn, even if no simulation has drawn it.
   virtual bool reaches_support() const { return false; }
 
+  // By row, the weights that it needs though none were asked for. Empty if they are all 1.
+  virtual std::span<const float> RowWeights() const { return {}; }
+
   // The memory that the rounds of DrawContext::ShareRound take at most, to be reserved for them.
   virtual Index round_bytes() const { return 0; }
   // If it stratifies by length, a length for each place of a sorted batch that no row there

@@ -97,6 +97,14 @@ std::string Target::Hold(const Dataset& dataset, Buffer<double> weights, Job& jo
   return id;
 }
 
+Target Target::Reweighed(std::string_view name, const std::function<Buffer<double>()>& weights,
+                         Job& job) const {
+  Target target = *this;
+  target.key_ += name;
+  target.masses_ = job.Share(target.key_, [&] { return Normalize(weights()); });
+  return target;
+}
+
 Target::Masses Target::OfData(Index rows, const Scope& scope) {
   Masses masses;
   if (scope.target_key.empty()) return masses;

@@ -23,6 +23,11 @@ class Target {
   // Keeps a weight for each row among the shared structures, and returns TargetSpec::weights_id.
   static std::string Hold(const Dataset& dataset, Buffer<double> weights, Job& job);
 
+  // Another target on the same rows, in proportion to `weights`. `name` says all that they depend
+  // on.
+  Target Reweighed(std::string_view name, const std::function<Buffer<double>()>& weights,
+                   Job& job) const;
+
   // Whether all rows of the support are equally likely, however that was asked for.
   bool level() const { return masses_->level; }
   // The same, where the support is every row.

@@ -110,6 +110,7 @@ v1::Plan ToProto(const Plan& plan) {
   *proto.mutable_spec() = ToProto(plan.spec());
   proto.set_rows(plan.dataset().rows());
   proto.set_steps_per_epoch(plan.schedule().steps_per_epoch());
+  proto.set_steps_per_round(plan.schedule().steps_per_round());
   proto.set_drawable_rows(plan.schedule().drawable_rows());
   proto.set_micro_batches(plan.micro_batches().count);
   proto.set_content_id(plan.dataset().content_id);

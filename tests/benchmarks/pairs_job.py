@@ -11,10 +11,9 @@ import torch
 from torch import nn
 from torch.nn.functional import cross_entropy, normalize
 
-import varibatch
 from tests.benchmarks import docstrings, wordnet
 from tests.benchmarks.harness import fashion_mnist, print_table
-from tests.benchmarks.runs import TUNING_SEED, best_rate, kept, spread, two_at_a_time
+from tests.benchmarks.runs import TUNING_SEED, best_rate, kept, local_client, spread, two_at_a_time
 from varibatch.torch import BatchSampler
 
 K, ROWS, SCALE, SEEDS = 64, 32_768, 20, range(1, 6)
@@ -70,12 +69,6 @@ TASKS = {
 }
 
 
-@functools.cache
-def local_client():
-    serving = varibatch.serve(threads=1)
-    return serving.__enter__(), serving  # It ends with this process.
-
-
 def embed(models, sides):
     return [normalize(model(side)) for model, side in zip(models, sides, strict=True)]
 
@@ -90,7 +83,7 @@ def recall(models, sides):
 @kept("pairs")
 def train(task, method, epochs, rate, seed, options=()):
     """The recall on the validation pairs and on the test pairs, and the seconds of training."""
-    (sides, *held_out), client = TASKS[task][0](), local_client()[0]
+    (sides, *held_out), client = TASKS[task][0](), local_client()
     torch.manual_seed(seed)
     models, rows = TASKS[task][1](), len(sides[0])
     optimizer = torch.optim.Adam(nn.ModuleList(models).parameters(), rate, fused=True)

@@ -10,11 +10,13 @@ from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
 
+import varibatch
 from tests.support import server
 from tests.support.torchrun import LOOPBACK, TRAINERS_PYTHON
 
 FINISHED = server.ROOT / "build/finished-runs"
 TUNING_SEED = 0
+_SERVERS = contextlib.ExitStack()
 # Otherwise glibc maps large gradients afresh at each step, which slows every side.
 KEEP_FREED_MEMORY = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2**36)}
 
@@ -52,6 +54,12 @@ def two_at_a_time(name, warm_up=None):
     with ProcessPoolExecutor(2, multiprocessing.get_context("spawn"), warm_up) as pool:
         yield pool
     shutil.rmtree(FINISHED / name, ignore_errors=True)
+
+
+@functools.cache
+def local_client():
+    """Of a server with one thread, which ends with this process."""
+    return _SERVERS.enter_context(varibatch.serve(threads=1))
 
 
 def descend(choices, start, cost):

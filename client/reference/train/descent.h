@@ -10,7 +10,7 @@ namespace varibatch::train {
 struct Sampling {
   // Its count is ignored.
   v1::StreamBatchesRequest request;
-  // Report the model's signals, so that each epoch is herded on the gradients of the one before.
+  // Report the model's signals, so that each round follows the gradients of those before.
   bool feedback = false;
   client::ProgressCallback on_progress{};
 };

@@ -63,7 +63,9 @@ class CountedDeal final : public Deal {
   // Two tables, and while one is made, its counts or its values.
   Index round_bytes() const override {
     const Index arrays = 2 + std::max<Index>(1, std::ssize(scope_.distinct));
-    return arrays * schedule_.steps_per_epoch() * schedule_.batch_size() * Index{sizeof(uint32_t)} +
+    const Index slots = schedule_.steps_per_epoch() * schedule_.batch_size();
+    return (arrays * slots + std::max<Index>(0, line_->order.size() - slots)) *
+               Index{sizeof(uint32_t)} +
            (seating_ ? seating_->bytes() : 0);
   }
 

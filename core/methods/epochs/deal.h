@@ -36,7 +36,7 @@ class DealtSampler : public Sampler {
   std::optional<Buffer<double>> ExactMarginals(Job& /*job*/) const final {
     return deal_->Marginals();
   }
-  Index round_bytes() const final { return deal_->round_bytes(); }
+  Index round_bytes() const override { return deal_->round_bytes(); }
   std::span<const double> LengthBounds() const final { return deal_->LengthBounds(); }
 
  protected:

@@ -2,23 +2,19 @@
 
 #include <cmath>
 
-#include "core/kernel/sketch.h"
-
 namespace varibatch {
 namespace {
 
 class GradientKernel final : public PoolKernel {
  public:
-  GradientKernel(const Kernel* fallback, std::shared_ptr<const Signals> signals, Job& job)
-      : signals_(std::move(signals)) {
-    if (fallback == nullptr) return;
-    features_ = fallback->WithSpec({KernelType::kLinear, std::nullopt, false, 0}, job);
-    sketch_ = Sketch::Of(features_->embedding(), job);
-    // The form's gain is 1, so the kernel's unit is the size of x.x' beside the bias's 1.
-    const double bias = 1 / (1 + features_->unit());
-    form_ = {false, features_->unit() * bias, bias, bias};
-    if (std::ranges::count(signals_->reported, 0) > 0)
-      fallback_ = MakeFeatureKernel(*fallback, job);
+  GradientKernel(GradientModel model, const SamplerSetup& setup)
+      : model_(std::move(model)),
+        signals_(model_.signals),
+        dataset_(setup.dataset),
+        form_{false, model_.gain, model_.bias, model_.bias} {
+    if (setup.optional_kernel != nullptr && std::ranges::count(signals_->reported, 0) > 0) {
+      fallback_ = MakeFeatureKernel(setup.kernel(), setup.job);
+    }
   }
 
   int32_t GroupOf(Index row) const override {
@@ -28,10 +24,9 @@ class GradientKernel final : public PoolKernel {
 
   Block Among(std::span<const Index> rows) const override {
     if (signals_->reported[rows[0]] == 0) return fallback_ ? fallback_->Among(rows) : Block{};
-    const auto parts =
-        std::make_shared<Parts>(features_ ? sketch_->Gather(features_->dataset(), rows)
-                                          : Points<float>(std::ssize(rows), 1),
-                                GatherSignals(rows));
+    const auto parts = std::make_shared<Parts>(
+        model_.sketch ? model_.sketch->Gather(dataset_, rows) : Points<float>(std::ssize(rows), 1),
+        GatherSignals(rows));
     float largest = 0;
     for (Index i = 0; i < std::ssize(rows); ++i) {
       largest =
@@ -63,13 +58,14 @@ class GradientKernel final : public PoolKernel {
     double largest = 1e-300;
     for (const Index row : rows) {
       for (const float value : signals_->Gradient(row)) {
-        largest = std::max<double>(largest, std::abs(value));
+        largest = std::max(largest, std::abs(double{value} * model_.WeightOf(row)));
       }
     }
     Points<float> points(std::ssize(rows), signals_->width());
     std::vector<float> scaled(signals_->width());
     for (Index i = 0; i < points.count(); ++i) {
-      std::ranges::transform(signals_->Gradient(rows[i]), scaled.begin(), [&](float value) {
+      std::ranges::transform(signals_->Gradient(rows[i]), scaled.begin(), [&](double value) {
+        value *= model_.WeightOf(rows[i]);
         return std::abs(value) < 1e-8 * largest ? 0 : static_cast<float>(value / largest);
       });
       points.Set(i, scaled.data(), 0);
@@ -77,19 +73,18 @@ class GradientKernel final : public PoolKernel {
     return points;
   }
 
+  GradientModel model_;
   std::shared_ptr<const Signals> signals_;
-  std::optional<Kernel> features_;
-  std::shared_ptr<const Sketch> sketch_;
-  KernelForm form_{false, 0, 1, 1};
+  const Dataset& dataset_;
+  KernelForm form_;
   std::shared_ptr<const PoolKernel> fallback_;
 };
 
 }  // namespace
 
-std::shared_ptr<const PoolKernel> MakeGradientKernel(const Kernel* fallback,
-                                                     std::shared_ptr<const Signals> signals,
-                                                     Job& job) {
-  return std::make_shared<GradientKernel>(fallback, std::move(signals), job);
+std::shared_ptr<const PoolKernel> MakeGradientKernel(GradientModel model,
+                                                     const SamplerSetup& setup) {
+  return std::make_shared<GradientKernel>(std::move(model), setup);
 }
 
 }  // namespace varibatch

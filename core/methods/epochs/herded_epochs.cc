@@ -5,8 +5,11 @@
 
 #include "core/base/error.h"
 #include "core/methods/epochs/exchange.h"
+#include "core/methods/epochs/focus.h"
 #include "core/methods/epochs/gradient_kernel.h"
+#include "core/methods/epochs/halving.h"
 #include "core/methods/epochs/pool.h"
+#include "core/methods/epochs/pool_schedule.h"
 #include "core/methods/epochs/strata.h"
 
 namespace varibatch {
@@ -16,16 +19,29 @@ constexpr Index kMostPoolRows = Index{1} << 23;
 constexpr Option<Index> kBatchesInPool{
     .name = "pool", .usual = 32, .lowest = 1, .highest = Pool::kMostBatches};
 
+// A stretch's batches once they are halved, step after step.
+struct Stretch {
+  Buffer<int32_t> rows;
+  Buffer<int32_t> blocks;
+  Buffer<int32_t> filled;
+};
+
 class HerdedEpochs final : public DealtSampler {
  public:
-  HerdedEpochs(const SamplerSetup& setup, Index pool)
-      : DealtSampler(DealStrata(setup), setup.spec.batch_size),
+  // `weights` is null without focus.
+  HerdedEpochs(const SamplerSetup& setup, const Schedule& schedule, DealPointer deal,
+               std::shared_ptr<const Buffer<float>> weights)
+      : DealtSampler(std::move(deal), setup.spec.batch_size),
         scope_(setup.scope),
-        schedule_(setup.schedule),
+        batch_size_(setup.spec.batch_size),
+        pools_(schedule, setup.spec.options.Get(kBatchesInPool)),
         two_classes_(setup.dataset.labels.class_count() == 2),
-        pools_(CeilDiv(schedule_.steps_per_epoch(), pool)) {
+        weights_(std::move(weights)) {
+    if (setup.spec.revision > 1 && pools_.has_stretches()) {
+      halving_ = Imbalance::Terms::Of(GradientModel::Of(setup, weights_), setup);
+    }
     if (setup.spec.signals) {
-      kernel_ = MakeGradientKernel(setup.optional_kernel, setup.spec.signals, setup.job);
+      kernel_ = MakeGradientKernel(GradientModel::Of(setup, weights_), setup);
       return;
     }
     kernel_ = MakeFeatureKernel(setup.kernel(), setup.job);
@@ -35,7 +51,11 @@ class HerdedEpochs final : public DealtSampler {
 
   void Draw(const DrawContext& context, Batches& batches) const override {
     std::vector<int32_t> blocks(batches.indices.size());
-    deal().Draw(context, batches, blocks);
+    if (halving_) {
+      CopyFromStretch(context, batches, blocks);
+    } else {
+      deal().Draw(context, batches, blocks);
+    }
     const auto [first, last] = batches.steps;
     if (last - first > 1) {
       Pool pool(*kernel_, scope_, blocks, batches);
@@ -53,25 +73,60 @@ class HerdedEpochs final : public DealtSampler {
   }
 
   double work() const override {
-    const Index size = schedule_.batch_size();
-    return 90.0 * size * std::min(Exchange::kMostRows, schedule_.steps_per_epoch() / pools_ * size);
+    return 90.0 * batch_size_ * std::min(Exchange::kMostRows, pools_.usual_pool() * batch_size_);
   }
+  std::optional<StepRange> PoolOf(Index step) const override { return pools_.PoolOf(step); }
 
-  // An epoch's pools differ in size by at most one batch.
-  std::optional<StepRange> PoolOf(Index step) const override {
-    const Index length = schedule_.steps_per_epoch();
-    const Index start = step - schedule_.PlaceInEpoch(step);
-    const Index pool = ((step - start + 1) * pools_ - 1) / length;
-    return StepRange{start + pool * length / pools_, start + (pool + 1) * length / pools_};
+  Index round_bytes() const override {
+    const Index values = halving_ ? 2 * pools_.longest_stretch() * (2 * batch_size_ + 1) : 0;
+    return deal().round_bytes() + values * Index{sizeof(int32_t)};
+  }
+  std::span<const float> RowWeights() const override {
+    return weights_ ? std::span<const float>(*weights_) : std::span<const float>();
   }
 
  private:
+  Stretch HalveStretch(const DrawContext& context, StepRange steps) const {
+    Batches dealt(steps, batch_size_);
+    std::vector<int32_t> blocks(dealt.indices.size());
+    deal().Draw(context, dealt, blocks);
+    const auto spans_pools = [&](StepRange some) {
+      return some.size() > 1 && pools_.PoolOf(some.first).last < some.last;
+    };
+    const std::vector<Index> order =
+        Halve({*halving_, scope_.distinct, blocks, spans_pools},
+              context.sequence().Fork(4).Fork(steps.first), context, dealt);
+    const Index slots = std::ssize(blocks);
+    Stretch stretch{Buffer<int32_t>::Reserved(slots), Buffer<int32_t>::Reserved(slots),
+                    Buffer<int32_t>::Reserved(steps.size())};
+    for (Index i = 0; i < steps.size(); ++i) {
+      std::copy_n(&dealt.indices[order[i] * batch_size_], batch_size_,
+                  &stretch.rows[i * batch_size_]);
+      std::copy_n(&blocks[order[i] * batch_size_], batch_size_, &stretch.blocks[i * batch_size_]);
+      stretch.filled[i] = static_cast<int32_t>(dealt.filled[order[i]]);
+    }
+    return stretch;
+  }
+
+  void CopyFromStretch(const DrawContext& context, Batches& pool, std::span<int32_t> blocks) const {
+    const StepRange steps = pools_.StretchOf(pool.steps.first);
+    const auto stretch = context.ShareRound(
+        pools_.StretchNumberOf(steps.first), [&] { return HalveStretch(context, steps); },
+        Rounds::Level::kStretch);
+    const Index first = pool.steps.first - steps.first;
+    std::copy_n(&stretch->rows[first * batch_size_], blocks.size(), pool.indices.begin());
+    std::copy_n(&stretch->blocks[first * batch_size_], blocks.size(), blocks.begin());
+    std::copy_n(&stretch->filled[first], pool.filled.size(), pool.filled.begin());
+  }
+
   Scope scope_;
-  Schedule schedule_;
+  Index batch_size_;
+  PoolSchedule pools_;
   // A binary classifier's gradient follows the difference of the two classes' errors, which would
   // double if they were made to cancel in the mean.
   bool two_classes_;
-  Index pools_;
+  std::shared_ptr<const Buffer<float>> weights_;
+  std::optional<Imbalance::Terms> halving_;
   std::shared_ptr<const PoolKernel> kernel_;
   // Set if groups of rows are to offset each other's errors.
   std::shared_ptr<const Sketch> sketch_;
@@ -83,15 +138,22 @@ SamplerPointer MakeHerdedEpochs(const SamplerSetup& setup) {
     Fail(Reason::kLimitExceeded, "pool times batch_size is ", pool * setup.spec.batch_size,
          ", above the limit of ", kMostPoolRows, "; use a smaller pool");
   }
+  const bool focuses = setup.spec.options.Get(kFocus);
+  if (focuses) Focus::Check(setup);
+  if (focuses && setup.spec.signals) {
+    Focus focus = Focus::On(setup);
+    return std::make_shared<HerdedEpochs>(setup, focus.schedule, std::move(focus.deal),
+                                          std::move(focus.weights));
+  }
   if (!setup.dataset.has_features() && !setup.spec.signals) return DrawStrata(setup);
-  return std::make_shared<HerdedEpochs>(setup, pool);
+  return std::make_shared<HerdedEpochs>(setup, setup.schedule, DealStrata(setup), nullptr);
 }
 
 }  // namespace
 
 Method HerdedEpochsMethod() {
   return {.name = "herded_epochs",
-          .options = {kBatchesInPool, kMixBy, kMix},
+          .options = {kBatchesInPool, kFocus, kMixBy, kMix},
           .needs_features = false,
           .signals = SignalKind::kGradient,
           .keeps_distinct = true,

@@ -8,31 +8,19 @@
 
 namespace varibatch {
 
-// Rows that differ in a distinct attribute are different rows.
-template <typename Visit>
-void Pool::ForEachHolding(Index slot, Index row, const Visit& visit) const {
-  const Index batch = slot / batch_size_;
-  if (distinct_.empty()) visit(row * kMostBatches + batch);
-  for (Index i = 0; i < std::ssize(distinct_); ++i) {
-    visit((distinct_[i]->codes[row] * std::ssize(distinct_) + i) * kMostBatches + batch);
-  }
-}
-
 Pool::Pool(const PoolKernel& kernel, const Scope& scope, std::span<const int32_t> blocks,
            Batches& batches)
     : kernel_(kernel),
-      distinct_(scope.distinct),
+      holdings_(scope.distinct, batches),
       rows_(batches.indices),
       batch_size_(batches.batch_size) {
   using Group = std::pair<int32_t, int32_t>;
   std::vector<std::pair<Group, Index>> slots;
   slots.reserve(rows_.size());
-  held_.reserve(rows_.size() * std::max<size_t>(1, distinct_.size()));
   for (Index stratum = 0; stratum < batch_size_; ++stratum) {
     for (Index slot = stratum; const Index filled : batches.filled) {
       if (stratum < batch_size_ - filled)
         slots.emplace_back(Group(blocks[slot], kernel_.GroupOf(rows_[slot])), slot);
-      ForEachHolding(slot, rows_[slot], [&](Index key) { held_.insert(key); });
       slot += batch_size_;
     }
   }
@@ -67,7 +55,7 @@ void Pool::BalanceBlock(std::vector<Index> slots, const DrawContext& context) {
   }
   const PoolKernel::Block block = kernel_.Among(rows);
   const auto swap = [&](Index a, Index b) {
-    if (!Swap({&slots[a], 1}, {&slots[b], 1})) return false;
+    if (!holdings_.Swap({&slots[a], 1}, {&slots[b], 1})) return false;
     std::swap(slots[a], slots[b]);
     return true;
   };
@@ -75,31 +63,12 @@ void Pool::BalanceBlock(std::vector<Index> slots, const DrawContext& context) {
       {std::ssize(rows_) / batch_size_, batches, block.kernel_rows, block.largest_value, swap});
 }
 
-bool Pool::Swap(std::span<const Index> first, std::span<const Index> second) {
-  bool repeats = false;
-  const auto check = [&](Index key) { repeats |= held_.contains(key); };
-  for (size_t i = 0; i < first.size(); ++i) {
-    ForEachHolding(first[i], rows_[second[i]], check);
-    ForEachHolding(second[i], rows_[first[i]], check);
-  }
-  if (repeats) return false;
-  for (size_t i = 0; i < first.size(); ++i) {
-    for (const auto& [from, to] :
-         {std::pair(first[i], second[i]), std::pair(second[i], first[i])}) {
-      ForEachHolding(from, rows_[from], [&](Index key) { held_.erase(key); });
-      ForEachHolding(to, rows_[from], [&](Index key) { held_.insert(key); });
-    }
-    std::swap(rows_[first[i]], rows_[second[i]]);
-  }
-  return true;
-}
-
 void Pool::OffsetGroups(const Sketch& sketch, bool by_class, const DrawContext& context) {
   std::map<int32_t, std::vector<std::vector<Index>>> sets;
   for (const std::vector<Index>& group : groups_) {
     sets[by_class ? kernel_.GroupOf(rows_[group[0]]) : 0].push_back(group);
   }
-  const auto swap = [this](auto first, auto second) { return Swap(first, second); };
+  const auto swap = [this](auto first, auto second) { return holdings_.Swap(first, second); };
   for (auto& [set, groups] : sets) {
     if (groups.size() < 2) continue;
     for (std::vector<Index>& group : groups) std::ranges::sort(group);

@@ -3,8 +3,8 @@
 #include <span>
 #include <vector>
 
-#include "absl/container/flat_hash_set.h"
 #include "core/kernel/sketch.h"
+#include "core/methods/epochs/holdings.h"
 #include "core/methods/epochs/pool_kernel.h"
 #include "core/plan/sampler.h"
 
@@ -28,20 +28,13 @@ class Pool {
 
  private:
   void BalanceBlock(std::vector<Index> slots, const DrawContext& context);
-  // Swaps the rows of one batch's slots with those of another's, unless a batch would repeat a row
-  // or a distinct value.
-  bool Swap(std::span<const Index> first, std::span<const Index> second);
-  // Calls visit(key) for each thing that `row` holds in the batch of `slot`.
-  template <typename Visit>
-  void ForEachHolding(Index slot, Index row, const Visit& visit) const;
 
   const PoolKernel& kernel_;
-  std::span<const Attribute* const> distinct_;
+  Holdings holdings_;
   std::span<Index> rows_;
   Index batch_size_;
   // The slots of each, stratum by stratum.
   std::vector<std::vector<Index>> groups_;
-  absl::flat_hash_set<Index> held_;
 };
 
 }  // namespace varibatch

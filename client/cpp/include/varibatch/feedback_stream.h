@@ -9,9 +9,9 @@
 
 namespace varibatch::client {
 
-// Batches that follow what the model said in the epoch before. After training on a batch, give
+// Batches that follow what the model said in the round before. After training on a batch, give
 // Report each row's signal: for herded_epochs the gradient of its loss at the model's outputs, and
-// for neighbors its embedding. At an epoch's end the ranks wait for each other and all switch to
+// for neighbors its embedding. At a round's end the ranks wait for each other and all switch to
 // the same new snapshot of those signals. Snapshots live on one server, so only the client's first
 // replica is used.
 class FeedbackStream {
@@ -31,14 +31,14 @@ class FeedbackStream {
   // Waits until the server has every report, and returns the request that resumes the run exactly.
   v1::StreamBatchesRequest Checkpoint();
 
-  // Of the epoch in hand.
+  // Of the round in hand.
   const v1::Plan& plan() const { return plan_; }
 
  private:
-  void OpenEpoch();
+  void OpenRound();
   void SendReports();
   void AwaitReports();
-  void SealFinishedEpoch();
+  void SealFinishedRound();
 
   Client client_;
   // Always asks for exactly the batches that have not been returned.

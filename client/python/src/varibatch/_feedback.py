@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import itertools
 import logging
+import math
 import threading
 import uuid
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any, Callable, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -27,10 +28,17 @@ _MOST_UNSENT_BYTES = 256 << 20
 _BYTES_PER_ROW_AND_STEP = 16
 
 
+class Pending(NamedTuple):
+    """Signals that a device is still computing. Only the thread that sends them waits for it."""
+
+    shape: tuple[int, int]
+    fetch: Callable[[], NDArray[np.float32]]
+
+
 class _Report(NamedTuple):
     step: int
     rows: list[int]
-    signals: NDArray[np.float32]
+    signals: NDArray[np.float32] | Pending
 
 
 class Feedback:
@@ -88,19 +96,19 @@ class Feedback:
         refuses is logged and left out; its rows keep their old signals.
         """
         numbers = to_rows(rows, "rows")
-        values = to_numbers(signals, "signals", "<f4")
-        if values.shape[:1] != (len(numbers),) or values.size == 0:
+        values = signals if isinstance(signals, Pending) else to_numbers(signals, "signals", "<f4")
+        if values.shape[:1] != (len(numbers),) or 0 in values.shape:
             raise invalid_data(
                 f"signals have shape {values.shape} but the batch has {len(numbers)} rows; "
                 "give one signal for each row"
             )
+        if not isinstance(values, Pending):
+            values = values.reshape(len(numbers), -1).copy()
         if self._unsent_bytes > _MOST_UNSENT_BYTES:
             self.flush()
         with self._lock:
-            self._unsent.append(
-                _Report(int(step), numbers, values.reshape(len(numbers), -1).copy())
-            )
-            self._unsent_bytes += values.nbytes
+            self._unsent.append(_Report(int(step), numbers, values))
+            self._unsent_bytes += 4 * math.prod(values.shape)
             if self._sender is None:
                 self._sender = threading.Thread(target=self._send_all, daemon=True)
                 self._sender.start()
@@ -204,7 +212,9 @@ class Feedback:
     def _call(self, reports: list[_Report]) -> None:
         rows = [row for report in reports for row in report.rows]
         steps = [report.step for report in reports for _ in report.rows]
-        signals = np.concatenate([report.signals for report in reports])
+        signals = np.concatenate(
+            [each.fetch() if isinstance(each, Pending) else each for *_, each in reports]
+        )
         at_once = max(1, CHUNK_BYTES // (signals[0].nbytes + _BYTES_PER_ROW_AND_STEP))
         for first in range(0, len(rows), at_once):
             part = slice(first, first + at_once)

@@ -68,6 +68,8 @@ class Plan:
     """The rows that an epoch is counted over. `rows` counts all of the dataset's."""
     micro_batches: int = 0
     """The parts of every batch at the world size that was asked for. 0 without micro-batches."""
+    steps_per_round: int = 0
+    """How long one snapshot of signals serves: an epoch, or with focus a quarter of one."""
 
 
 @dataclass(frozen=True)
@@ -162,6 +164,7 @@ def to_plan(plan: sampler_pb2.Plan) -> Plan:
         approximation=set_fields(plan.approximation),
         drawable_rows=plan.drawable_rows or plan.rows,
         micro_batches=plan.micro_batches,
+        steps_per_round=plan.steps_per_round or plan.steps_per_epoch,
     )
 
 

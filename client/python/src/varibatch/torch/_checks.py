@@ -10,7 +10,18 @@ from torch.utils.data import DataLoader
 
 from varibatch._errors import InvalidArgumentError
 from varibatch._results import Plan
-from varibatch.torch._weighted import Weighted
+from varibatch._stream import Batch
+from varibatch.torch._weighted import Indices, Weighted
+
+_UNWEIGHTED_FOCUS = (
+    "focus draws some rows more often, and its weights, which undo that, do not reach the loss; wrap "
+    "the dataset in varibatch.torch.Weighted, or without a loader use the weights of each list"
+)
+
+
+def check_weighed(trained_on: Batch | None) -> None:
+    if trained_on is not None and Indices.is_unweighed(trained_on):
+        raise InvalidArgumentError(_UNWEIGHTED_FOCUS)
 
 
 def is_in_order(loader: DataLoader[Any]) -> bool:
@@ -24,8 +35,10 @@ def check_dataset(loader: DataLoader[Any], plan: Plan, *, needs_weights: bool = 
             f"the DataLoader's dataset has {len(dataset)} items but the server's has {plan.rows} "
             "rows; upload one row of features for each item, in the same order"
         )
-    if isinstance(dataset, Weighted):
+    if isinstance(dataset, Weighted) or getattr(dataset, "_takes_weights", False):
         return
+    if plan.options.get("focus"):
+        raise InvalidArgumentError(_UNWEIGHTED_FOCUS)
     if "max_tokens" in plan.options and plan.micro_batches > 1:
         raise InvalidArgumentError(
             "max_tokens gives unequal parts, whose weights must reach the loss; wrap the dataset "

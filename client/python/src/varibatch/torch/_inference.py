@@ -45,6 +45,11 @@ def _callers(methods: tuple[str, ...] = _METHODS) -> dict[str, Any]:
     return callers
 
 
+def find_loader() -> DataLoader[Any] | None:
+    """The loader that is beginning a pass over the sampler, if one is."""
+    return next((each for each in _callers().values() if isinstance(each, DataLoader)), None)
+
+
 def _doubt(cause: str) -> None:
     warnings.warn(f"{cause}; {_REMEDY}", stacklevel=4)
 

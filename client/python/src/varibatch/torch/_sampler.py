@@ -11,18 +11,19 @@ import numpy as np
 import torch
 from torch.utils.data import DataLoader
 
-from varibatch._arrays import to_numbers
 from varibatch._client import Client
 from varibatch._errors import InvalidArgumentError, NotFoundError, PlanChangedError
 from varibatch._feedback import Feedback
 from varibatch._results import Plan
 from varibatch._spec import SamplerOptions
 from varibatch._stream import Batch, BatchStream
-from varibatch.torch._checks import check_dataset, is_in_order
+from varibatch.torch._checks import check_dataset, check_weighed, is_in_order
 from varibatch.torch._cursor import Cursor, Pass
 from varibatch.torch._fork import explaining_forks
-from varibatch.torch._inference import Inference
+from varibatch.torch._gradients import off_device, watch_gradient
+from varibatch.torch._inference import Inference, find_loader
 from varibatch.torch._ranks import find_rank, shared_job_name
+from varibatch.torch._steering import Rounds, Steering
 from varibatch.torch._told import Followed, Item, ToldCursor, ToldPass
 
 if TYPE_CHECKING:
@@ -56,6 +57,8 @@ class BatchSampler:
     _plan_ranks = 1  # The world size that the plan's micro-batches are counted for.
     _inference: Inference | None = None  # From the first pass on, unless the sampler is told.
     _trainer_place: tuple[int, int] | None = None
+    _steering: Steering | None = None  # From the first report on.
+    _last_reported: Batch | None = None
 
     def __init__(
         self,
@@ -88,8 +91,6 @@ class BatchSampler:
         # One stream runs on through the epochs, so that their turn causes no wait.
         self._stream: BatchStream | None = None
         self._stream_at: object = None
-        self._feedback: Feedback | None = None
-        self._feedback_epoch = 0  # The one whose signals are being gathered.
 
     @property
     def plan(self) -> Plan:
@@ -119,6 +120,8 @@ class BatchSampler:
 
     def __iter__(self) -> Pass:
         place = self._find_place()
+        if self._focuses and (loader := find_loader()) is not None:
+            check_dataset(loader, self.plan)
         fetch = functools.partial(self._fetch, place=place)
         if isinstance(self._cursor, ToldCursor):
             return ToldPass(self._cursor, self._steps, fetch)
@@ -166,8 +169,9 @@ class BatchSampler:
     def watch(self, outputs: torch.Tensor) -> None:
         """Feeds back the gradient that backward() gives the model's outputs for the last batch.
 
-        From the next epoch on, batches then balance gradients and not only features. The loss must
-        be a mean over the rows, divided by the number of micro-batches. Call it on every rank.
+        From the next epoch on, batches then balance gradients and not only features, and with
+        `focus=True` favour the large ones. The loss must be a weighted mean over the rows, divided
+        by the number of micro-batches. A GradScaler may scale it. Call it on every rank.
         """
         if not outputs.requires_grad:
             return
@@ -175,18 +179,17 @@ class BatchSampler:
             raise InvalidArgumentError(
                 "neighbors follows embeddings, and watch sends gradients; call report(embeddings)"
             )
-        batch, feedback = self._received(), self._begin_feedback()
-        # Undoes mean(weights * loss), so that a signal is the same in any batch and world size.
+        self._watch(outputs, len(self._received().weights) * self._parts)
+
+    def _watch(self, outputs: torch.Tensor, divisor: float) -> None:
+        """For a loss that is sum(weights * loss_per_row) / divisor."""
+        batch = self._received()
+        self._begin_feedback()
+        # A signal is then the same in any batch and at any world size.
         weights = batch.weights.astype(np.float64)
-        factors = len(weights) * self._parts / np.where(weights == 0, np.inf, weights)
-
-        def report(gradient: torch.Tensor) -> None:
-            signals = to_numbers(gradient, "signals", "float64")
-            if signals.shape[:1] == factors.shape:
-                signals = (signals.T * factors).T
-            self._report(feedback, batch, signals)
-
-        outputs.register_hook(report)
+        factors = divisor / np.where(weights == 0, np.inf, weights)
+        report = functools.partial(self._report, batch)
+        watch_gradient(outputs, factors, report, narrows=self._revision() > 1)
 
     def report(self, signals: Any) -> None:
         """Feeds back a signal for each row of the last batch. Call it on every rank.
@@ -194,7 +197,8 @@ class BatchSampler:
         For neighbors that is the row's embedding. Otherwise it is what `watch` would send, such as
         `softmax(outputs) - onehot(y)`.
         """
-        self._report(self._begin_feedback(), self._received(), signals)
+        self._begin_feedback()
+        self._report(self._received(), off_device(signals))
 
     def state_dict(self) -> dict[str, Any]:
         """The cursor after the last batch that the loop received. It is equal on all ranks.
@@ -205,15 +209,15 @@ class BatchSampler:
         return self._state()
 
     def _flush(self) -> None:
-        if self._feedback is not None:
-            self._feedback.flush()
+        if self._steering is not None:
+            self._steering.flush()
 
     def _state(self) -> dict[str, Any]:
         state = {"version": _STATE_VERSION, "plan_id": self.plan.plan_id, "step": self.step}
         if self._inference is not None:
             self._inference.check_state()
-        if self._feedback is not None:
-            state["feedback"] = self._feedback._state() | {"epoch": self._feedback_epoch}
+        if self._steering is not None:
+            state["feedback"] = self._steering.state(self.step)
         return state
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
@@ -236,11 +240,11 @@ class BatchSampler:
         if self._inference is not None:
             self._inference.forget_pass()
         self._cursor.resume(int(state["step"]), self._steps)
-        self._feedback = None
+        self._steering = None
         if saved := state.get("feedback"):
-            self._feedback = Feedback(self._client, self._dataset, kind=self._signal_kind())
-            self._feedback.load_state_dict(saved)
-            self._feedback_epoch = saved["epoch"]
+            feedback = Feedback(self._client, self._dataset, kind=self._signal_kind())
+            feedback.load_state_dict(saved)
+            self._steering = Steering(feedback, Rounds(self.plan), saved["epoch"])
 
     def close(self) -> None:
         """Ends the stream, as dropping the sampler does. A later pass opens another."""
@@ -252,6 +256,16 @@ class BatchSampler:
         if self._inference is not None:
             self._inference.settle()
         return vars(self) | {"_stream": None, "_stream_at": None, "_inference": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        # As version 0.1.0 pickled it.
+        if (feedback := vars(self).pop("_feedback", None)) is not None:
+            self._steering = Steering(feedback, Rounds(state["_plan"]), state["_feedback_epoch"])
+
+    @property
+    def _focuses(self) -> bool:
+        return bool(self._options.get("focus"))
 
     @property
     def _steps(self) -> int:
@@ -326,30 +340,36 @@ class BatchSampler:
             with explaining_forks(self._client):
                 return self._fetch_with_signals(step, place)
         except NotFoundError as error:
-            lost_signals = self._feedback is not None and error.reason == "SIGNALS_NOT_FOUND"
+            lost_signals = self._steering is not None and error.reason == "SIGNALS_NOT_FOUND"
             if not (lost_signals and self._allow_plan_change):
                 raise
             warnings.warn(f"feedback begins again from step {step}: {error}", stacklevel=2)
-            self._feedback = None
+            self._steering = None
             return self._fetch_with_signals(step, place)
 
     def _fetch_with_signals(self, step: int, place: tuple[int, int]) -> Batch:
-        feedback = self._feedback
-        if feedback is not None and (epoch := step // self._steps) != self._feedback_epoch:
-            feedback.seal(*place)
-            self._feedback_epoch = epoch
-        signals = None if feedback is None else feedback.signals
+        steering, signals = self._steering, None
+        if steering is not None:
+            signals = steering.signals_at(step, self._cursor.step, place)
+        if self._focuses and step == self._steps and not (steering or self._options.get("signals")):
+            warnings.warn(
+                "focus has had no signals in a whole epoch, so it changes nothing; call "
+                "sampler.watch(outputs) at each step",
+                stacklevel=2,
+            )
         if self._stream is None or self._stream_at != (step, place, signals):
             self.close()
-            self._stream = self._open(step, place, signals)
+            ready = steering.take_stream(step, place) if steering else None
+            self._stream = ready or self._open(step, signals, place)
         batch = next(self._stream)
-        # A stream of signals ends with its epoch, even if the next one has the same signals.
-        has_ended = signals and (step + 1) % self._steps == 0
+        # A stream of signals ends with its round, even if the next one has the same signals.
+        has_ended = steering and signals and steering.rounds.of(step + 1) > steering.rounds.of(step)
         self._stream_at = None if has_ended else (step + 1, place, signals)
         return batch
 
-    def _open(self, step: int, place: tuple[int, int], signals: str | None) -> BatchStream:
+    def _open(self, step: int, signals: str | None, place: tuple[int, int]) -> BatchStream:
         client = self._client if signals is None else self._client._first_replica()
+        rounds = Rounds(self.plan)
         options: SamplerOptions = {**self._options, "revision": self._revision()}
         if signals:
             options["signals"] = signals
@@ -357,7 +377,7 @@ class BatchSampler:
             self._dataset,
             self.plan.options["batch_size"],
             start=step,
-            count=self._steps - step % self._steps if signals else None,
+            count=rounds.end(rounds.of(step)) - step if signals else None,
             rank=place[0],
             world_size=place[1],
             plan_id=None if signals else self.plan.plan_id,
@@ -391,19 +411,21 @@ class BatchSampler:
             )
         return _SIGNAL_KINDS[method]
 
-    def _begin_feedback(self) -> Feedback:
-        if self._feedback is None:
-            kind = self._signal_kind()
-            self._feedback_epoch = self._received().step // self._steps
-            job = self._job or shared_job_name(self._find_place()[1])
-            signals = self._options.get("signals")
-            self._feedback = Feedback(
-                self._client, self._dataset, job=job, signals=signals, kind=kind
-            )
-            self._feedback._run.revision = self._revision()
-        return self._feedback
+    def _begin_feedback(self) -> None:
+        if self._steering is not None:
+            return
+        kind, step, rounds = self._signal_kind(), self._received().step, Rounds(self.plan)
+        job = self._job or shared_job_name(self._find_place()[1])
+        signals = self._options.get("signals")
+        feedback = Feedback(self._client, self._dataset, job=job, signals=signals, kind=kind)
+        feedback._run.revision = self._revision()
+        self._steering = Steering(feedback, rounds, rounds.of(step))
 
-    def _report(self, feedback: Feedback, batch: Batch, signals: Any) -> None:
-        feedback.report(batch.step, batch.indices, signals)
-        if (batch.step + 1) % self._steps == 0:
-            feedback.flush()  # The other ranks need not wait for whatever follows this epoch.
+    def _report(self, batch: Batch, signals: Any) -> None:
+        if self._focuses and self._last_reported is not batch:
+            last, self._last_reported = self._last_reported, batch
+            check_weighed(last)
+        if self._steering is not None:
+            place = self._find_place()
+            opener = functools.partial(self._open, place=place)
+            self._steering.report(batch.step, batch.indices, signals, place, opener)

@@ -7,6 +7,7 @@ from typing import Any, Callable
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 
 from varibatch._errors import InvalidArgumentError
 from varibatch._stream import Batch
@@ -18,7 +19,23 @@ class Indices(list[int]):
     def __init__(self, batch: Batch) -> None:
         super().__init__(batch.indices.tolist())
         self.step = batch.step
-        self.weights = batch.weights
+        self._weights = batch.weights
+        # Shared with the batch, which the sampler keeps.
+        self._unread = vars(batch)["_unread_weights"] = [True]
+
+    @property
+    def weights(self) -> NDArray[np.float32]:
+        self._unread.clear()
+        return self._weights
+
+    @staticmethod
+    def is_unweighed(batch: Batch) -> bool:
+        """Whether its list's weights have been neither read nor sent to a worker."""
+        return bool(vars(batch).get("_unread_weights"))
+
+    def __getstate__(self) -> dict[str, Any]:
+        self._unread.clear()
+        return vars(self)
 
 
 class Weighted(torch.utils.data.Dataset[Any]):  # type: ignore[misc,unused-ignore]

@@ -21,7 +21,8 @@ from varibatch.transformers import _checkpoints as checkpoints
 from varibatch.transformers import _refusals as refusals
 from varibatch.transformers._data import TrainingData
 from varibatch.transformers._embeddings import EmbeddingReporter
-from varibatch.transformers._loader import Loader, take_step
+from varibatch.transformers._focus import FocusLoss
+from varibatch.transformers._loader import Loader, Part, take_step
 from varibatch.transformers._loss import StepLoss
 from varibatch.transformers._ranks import failing_together, gather
 from varibatch.transformers._server import local_client
@@ -84,12 +85,13 @@ class _Attachment:
         self._get_train_dataloader = trainer.get_train_dataloader
         self._get_batch_samples = trainer.get_batch_samples
         self._callback = VaribatchCallback()
-        self._callback.lacks_neighbors = data.lacks_neighbors
-        self._parts_to_train: deque[int] = deque()
+        self._callback.one_epoch_warning = data.one_epoch_warning
+        self._parts_to_train: deque[tuple[int, Part]] = deque()
         self._sampler = self._make_sampler()
         # Sentence Transformers' parts are equal, and its losses are means over rows.
         is_uneven = "length" in data.options and not refusals.is_sentence_trainer(trainer)
-        self._loss = StepLoss(trainer) if is_uneven else None
+        self._focus = FocusLoss(trainer) if data.options.get("focus") else None
+        self._loss = StepLoss(trainer) if is_uneven and self._focus is None else None
 
     def take_over(self) -> None:
         trainer = self._trainer
@@ -113,6 +115,7 @@ class _Attachment:
             raise InvalidArgumentError(
                 "attach does not support hyperparameter_search; make a trainer for each trial"
             )
+        self._parts_to_train.clear()
         self._sampler.close()
         self._sampler = self._callback.sampler = self._make_sampler()
         with failing_together():
@@ -130,19 +133,28 @@ class _Attachment:
     def get_batch_samples(self, iterator: Any, count: int, *rest: Any, **named: Any) -> Any:
         parts = take_step(iterator, count, self._trainer.state.global_step, self._parts)
         self._callback.has_taken_step = bool(parts)
-        self._parts_to_train = deque(range(len(parts)))
+        if self._parts_to_train:
+            raise InvalidArgumentError(
+                "this trainer's training_step does not call compute_loss, where attach collects "
+                "signals; call it, or choose options that need none"
+            )
+        if self._data.has_feedback:
+            self._parts_to_train.extend(enumerate(parts))
         samples, items = self._get_batch_samples(
             (part.inputs for part in parts), count, *rest, **named
         )
-        if self._loss is not None and parts:
-            self._loss.begin_step(parts, items)
+        if (loss := self._loss or self._focus) is not None and parts:
+            loss.begin_step(parts, items)
         return samples, items
 
     def compute_loss(self, model: Any, inputs: Any, *arguments: Any, **keywords: Any) -> Any:
         compute = functools.partial(self._compute_loss, model, inputs, *arguments, **keywords)
         if not (model.training and self._parts_to_train):
             return compute()
-        self._sampler.set_part(self._parts_to_train.popleft())
+        number, part = self._parts_to_train.popleft()
+        self._sampler.set_part(number)
+        if self._focus is not None:
+            return self._focus.compute_loss(self._sampler, part, model, inputs)
         return self._reporter.compute_loss(self._sampler, inputs, compute)
 
     @property
@@ -195,7 +207,7 @@ class VaribatchCallback(TrainerCallback):  # type: ignore[misc,unused-ignore]
 
     sampler: BatchSampler
     has_taken_step = False
-    lacks_neighbors = False  # Until the model has embedded each row.
+    one_epoch_warning = ""
 
     def on_train_begin(self, args: Any, state: Any, control: Any, **_: Any) -> None:
         if state.global_step != self.sampler.step:
@@ -203,12 +215,8 @@ class VaribatchCallback(TrainerCallback):  # type: ignore[misc,unused-ignore]
                 f"the trainer begins at step {state.global_step} but attach expected "
                 f"{self.sampler.step}; resume by trainer.train(resume_from_checkpoint=...)"
             )
-        if self.lacks_neighbors and state.max_steps <= self.sampler.plan.steps_per_epoch:
-            warnings.warn(
-                "neighbors learns its groups in the first epoch, so this run is a plain shuffle; "
-                "train for longer, or give attach features=model.encode(...)",
-                stacklevel=2,
-            )
+        if self.one_epoch_warning and state.max_steps <= self.sampler.plan.steps_per_epoch:
+            warnings.warn(self.one_epoch_warning, stacklevel=2)
         checkpoints.record(self.sampler, state)
 
     def on_epoch_begin(self, args: Any, state: Any, control: Any, **given: Any) -> None:

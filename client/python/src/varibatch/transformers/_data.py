@@ -36,13 +36,10 @@ class TrainingData:
         self._labels = self._read_labels(columns)
         self._withheld: list[str] = []
         has_groups = self.options.get("method") == "neighbors"
-        self.has_feedback = has_groups and is_sentence_trainer(trainer)
-        self.lacks_neighbors = has_groups and features is None and "signals" not in self.options
-        if self.lacks_neighbors and not self.has_feedback:
-            raise InvalidArgumentError(
-                "neighbors needs features here, since attach collects embeddings only from a "
-                "SentenceTransformerTrainer; give features, or write the loop with BatchSampler.report"
-            )
+        self.has_feedback = bool(self.options.get("focus")) or (
+            has_groups and is_sentence_trainer(trainer)
+        )
+        self.one_epoch_warning = _needs_second_epoch(trainer, self.options, features)
         if "length" in self.options:
             self._attributes[self.options["length"]] = columns.lengths(self.options["length"])
         elif "length" not in options and _TOKENS in columns.names and not has_groups:
@@ -118,6 +115,28 @@ class TrainingData:
         for message, _ in DatasetMessages("", self._features, self._labels, self._attributes):
             digest.update(message.SerializeToString())
         return f"trainer-{digest.hexdigest()[:24]}"
+
+
+def _needs_second_epoch(trainer: Any, options: Mapping[str, Any], features: Any) -> str:
+    """What to tell a run of one epoch, if its options do nothing until the second."""
+    if "signals" in options:
+        return ""
+    if options.get("focus"):
+        return (
+            "focus learns each row's gradient in the first epoch, so it changes nothing in "
+            "this run; train for longer, or leave it out"
+        )
+    if options.get("method") != "neighbors" or features is not None:
+        return ""
+    if not is_sentence_trainer(trainer):
+        raise InvalidArgumentError(
+            "neighbors needs features here, since attach collects embeddings only from a "
+            "SentenceTransformerTrainer; give features, or write the loop with BatchSampler.report"
+        )
+    return (
+        "neighbors learns its groups in the first epoch, so this run is a plain shuffle; train for "
+        "longer, or give attach features=model.encode(...)"
+    )
 
 
 def _check_rows(features: Any, items: int) -> None:

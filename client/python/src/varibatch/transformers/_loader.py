@@ -26,6 +26,7 @@ class Part(NamedTuple):
     inputs: Any
     step: int
     rows: int
+    weights: torch.Tensor
 
 
 class Loader(DataLoader[Any]):  # type: ignore[misc,unused-ignore]
@@ -119,6 +120,8 @@ class _Lists:
 class _Parts(torch.utils.data.Dataset[Any]):  # type: ignore[misc,unused-ignore]
     """Fetches and collates in one go, under a seed that no worker, peek or resume changes."""
 
+    _takes_weights = True
+
     def __init__(self, dataset: Any, collator: Any, seed: int) -> None:
         self._dataset = dataset
         self._collator = collator
@@ -139,7 +142,7 @@ class _Parts(torch.utils.data.Dataset[Any]):  # type: ignore[misc,unused-ignore]
         fetch = getattr(self._dataset, "__getitems__", None)
         with _seeded(self._seed, rows.step, rows[0]):
             items = fetch(list(rows)) if fetch else [self._dataset[row] for row in rows]
-            return Part(self._collator(items), rows.step, len(rows))
+            return Part(self._collator(items), rows.step, len(rows), torch.tensor(rows.weights))
 
 
 def _unchanged(part: Any) -> Any:

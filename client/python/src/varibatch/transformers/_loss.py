@@ -19,7 +19,7 @@ from transformers import PreTrainedModel, Trainer
 from varibatch._errors import InvalidArgumentError
 from varibatch.transformers._loader import Part
 
-_IGNORED = -100
+IGNORED = -100
 
 
 class StepLoss:
@@ -99,10 +99,7 @@ class StepLoss:
     def _weigh(self, loss: Any, share: float) -> Any:
         if share == 0:
             return loss.nan_to_num() * 0  # A mean of no labels. The ranks still need its backward.
-        trainer = self._trainer
-        is_divided = getattr(trainer, "loss_is_scaled_for_ga", None) is False or not (
-            trainer.model_accepts_loss_kwargs and self._items is not None
-        )
+        is_divided = is_divided_by_parts(self._trainer, self._items)
         # Undoes the mean over ranks, and the one that training_step may take over parts.
         return loss * (share * self._ranks * (self._parts if is_divided else 1))
 
@@ -116,37 +113,46 @@ class StepLoss:
             return [part.rows for part in parts]
         if first.numel() > parts[0].rows:
             self._warn_if_unknown("labelled tokens")
-        start = int(name == "labels" and self._predicts_next_token(batches))
-        return [int(batch[name][..., start:].ne(_IGNORED).sum()) for batch in batches]
-
-    def _predicts_next_token(self, batches: Sequence[Mapping[str, Any]]) -> bool:
-        """Labels that copy the inputs are shifted by the model, so a row's first does not count."""
-        model = self._inner_model()
-        if getattr(getattr(model, "config", None), "is_encoder_decoder", False):
-            return False
-        if type(model).__name__.endswith(("ForMaskedLM", "ForTokenClassification")):
-            return False
-        for batch in batches:
-            labels, tokens = batch["labels"], batch.get("input_ids")
-            if tokens is None or tokens.shape != labels.shape:
-                return False
-            if not (labels.eq(tokens) | labels.eq(_IGNORED)).all():
-                return False
-        return True
-
-    def _inner_model(self) -> Any:
-        model = self._trainer.accelerator.unwrap_model(self._trainer.model)
-        model = getattr(model, "_orig_mod", model)
-        return model.get_base_model() if hasattr(model, "get_base_model") else model  # PEFT
+        start = int(name == "labels" and predicts_next_token(self._trainer, batches))
+        return [int(batch[name][..., start:].ne(IGNORED).sum()) for batch in batches]
 
     def _warn_if_unknown(self, unit: str) -> None:
         if self._has_warned:
             return
         self._has_warned = True
         is_known = type(self._trainer).compute_loss is Trainer.compute_loss
-        if not (is_known and isinstance(self._inner_model(), PreTrainedModel)):
+        if not (is_known and isinstance(inner_model(self._trainer), PreTrainedModel)):
             warnings.warn(
                 f"attach takes this custom loss for a mean over {unit}, and weighs micro-batches "
                 "of unlike lengths by that; if it is not one, give attach length=None",
                 stacklevel=2,
             )
+
+
+def predicts_next_token(trainer: Any, batches: Sequence[Mapping[str, Any]]) -> bool:
+    """Labels that copy the inputs are shifted by the model, so a row's first does not count."""
+    model = inner_model(trainer)
+    if getattr(getattr(model, "config", None), "is_encoder_decoder", False):
+        return False
+    if type(model).__name__.endswith(("ForMaskedLM", "ForTokenClassification")):
+        return False
+    for batch in batches:
+        labels, tokens = batch["labels"], batch.get("input_ids")
+        if tokens is None or tokens.shape != labels.shape:
+            return False
+        if not (labels.eq(tokens) | labels.eq(IGNORED)).all():
+            return False
+    return True
+
+
+def inner_model(trainer: Any) -> Any:
+    model = trainer.accelerator.unwrap_model(trainer.model)
+    model = getattr(model, "_orig_mod", model)
+    return model.get_base_model() if hasattr(model, "get_base_model") else model  # PEFT
+
+
+def is_divided_by_parts(trainer: Any, items: Any) -> bool:
+    """Whether training_step divides what compute_loss returns by the number of micro-batches."""
+    return getattr(trainer, "loss_is_scaled_for_ga", None) is False or not (
+        trainer.model_accepts_loss_kwargs and items is not None
+    )

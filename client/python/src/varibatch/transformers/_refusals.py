@@ -66,6 +66,10 @@ def check_options(trainer: Any, options: Mapping[str, Any]) -> None:
             f"weights={options['weights']!r} cannot reach the loss, since the model averages its "
             "rows itself; leave weights out, or write the loop with varibatch.torch.Weighted"
         )
+    if is_sentence_trainer(trainer) and options.get("focus"):
+        raise InvalidArgumentError(
+            'focus needs a loss for each row, and this trainer\'s is of a batch; use method="neighbors"'
+        )
     if is_sentence_trainer(trainer) and options.get("max_tokens") is not None:
         raise InvalidArgumentError(
             "max_tokens gives unequal micro-batches, which would change a loss with in-batch "

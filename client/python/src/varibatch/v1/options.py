@@ -49,6 +49,10 @@ class PlainOptions(TypedDict, total=False):
     pool: int | None
     """For dpp_map, herding, sbq: Each step chooses among pool * k random rows. Default: 8. For
     herded_epochs: How many batches exchange rows with each other, at most 128. Default: 32."""
+    focus: bool | None
+    """For herded_epochs: Draw rows by the size of their signals, in rounds of a quarter of an
+    epoch. The batches then have weights that undo this, which must reach the loss. Without signals
+    it changes no batch."""
     group_size: int | None
     """For neighbors: The rows of a group, at most 256. Where it does not divide the batch size, the
     groups come as near to it as they can. Default: 8."""

@@ -142,10 +142,12 @@ class Stratified(_message.Message):
     def __init__(self) -> None: ...
 
 class HerdedEpochs(_message.Message):
-    __slots__ = ("pool",)
+    __slots__ = ("pool", "focus")
     POOL_FIELD_NUMBER: _ClassVar[int]
+    FOCUS_FIELD_NUMBER: _ClassVar[int]
     pool: int
-    def __init__(self, pool: _Optional[int] = ...) -> None: ...
+    focus: bool
+    def __init__(self, pool: _Optional[int] = ..., focus: bool = ...) -> None: ...
 
 class Neighbors(_message.Message):
     __slots__ = ("group_size", "hard_core", "single_source")
@@ -206,7 +208,7 @@ class CustomTarget(_message.Message):
     def __init__(self, row_weights: _Optional[_Iterable[float]] = ..., id: _Optional[str] = ..., attribute: _Optional[str] = ...) -> None: ...
 
 class Plan(_message.Message):
-    __slots__ = ("plan_id", "spec", "rows", "steps_per_epoch", "content_id", "approximation", "drawable_rows", "micro_batches")
+    __slots__ = ("plan_id", "spec", "rows", "steps_per_epoch", "content_id", "approximation", "drawable_rows", "micro_batches", "steps_per_round")
     PLAN_ID_FIELD_NUMBER: _ClassVar[int]
     SPEC_FIELD_NUMBER: _ClassVar[int]
     ROWS_FIELD_NUMBER: _ClassVar[int]
@@ -215,6 +217,7 @@ class Plan(_message.Message):
     APPROXIMATION_FIELD_NUMBER: _ClassVar[int]
     DRAWABLE_ROWS_FIELD_NUMBER: _ClassVar[int]
     MICRO_BATCHES_FIELD_NUMBER: _ClassVar[int]
+    STEPS_PER_ROUND_FIELD_NUMBER: _ClassVar[int]
     plan_id: str
     spec: SamplerSpec
     rows: int
@@ -223,7 +226,8 @@ class Plan(_message.Message):
     approximation: Approximation
     drawable_rows: int
     micro_batches: int
-    def __init__(self, plan_id: _Optional[str] = ..., spec: _Optional[_Union[SamplerSpec, _Mapping]] = ..., rows: _Optional[int] = ..., steps_per_epoch: _Optional[int] = ..., content_id: _Optional[str] = ..., approximation: _Optional[_Union[Approximation, _Mapping]] = ..., drawable_rows: _Optional[int] = ..., micro_batches: _Optional[int] = ...) -> None: ...
+    steps_per_round: int
+    def __init__(self, plan_id: _Optional[str] = ..., spec: _Optional[_Union[SamplerSpec, _Mapping]] = ..., rows: _Optional[int] = ..., steps_per_epoch: _Optional[int] = ..., content_id: _Optional[str] = ..., approximation: _Optional[_Union[Approximation, _Mapping]] = ..., drawable_rows: _Optional[int] = ..., micro_batches: _Optional[int] = ..., steps_per_round: _Optional[int] = ...) -> None: ...
 
 class Approximation(_message.Message):
     __slots__ = ("kernel_trace_error", "marginal_error", "worst_marginal_error", "reference_rows")

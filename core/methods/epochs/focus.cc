@@ -1,0 +1,100 @@
+#include "core/methods/epochs/focus.h"
+
+#include <cmath>
+#include <cstdlib>
+
+#include "core/base/error.h"
+#include "core/methods/epochs/counted_deal.h"
+
+namespace varibatch {
+namespace {
+
+// The share of its chance that every row keeps, so no weight is much above its inverse.
+const double kFloor = std::getenv("FLOOR") ? std::atof(std::getenv("FLOOR")) : 0.3;
+// Relative to the mean. A wrong label's gradient stays large however often it is drawn.
+const double kLargestSize = std::getenv("CAP") ? std::atof(std::getenv("CAP")) : 8;
+
+// Divides the sizes by their mean in each source, so that sources keep their shares. A negative
+// size is unknown, and becomes the mean.
+void ToRelative(const SamplerSetup& setup, Buffer<double>& sizes) {
+  struct Sums {
+    double size;
+    double mass;
+  };
+  const Attribute* sources = setup.scope.sources;
+  Buffer<Sums> sums(sources != nullptr ? sources->value_count() : 1);
+  const auto sums_of = [&](Index row) -> Sums& {
+    return sums[sources != nullptr ? sources->codes[row] : 0];
+  };
+  for (Index row = 0; row < sizes.size(); ++row) {
+    const double mass = sizes[row] < 0 ? 0 : setup.target.Probability(row);
+    sums_of(row).size += mass * sizes[row];
+    sums_of(row).mass += mass;
+  }
+  for (Index row = 0; row < sizes.size(); ++row) {
+    const auto [size, mass] = sums_of(row);
+    sizes[row] = sizes[row] < 0 || size == 0 ? 1 : std::min(sizes[row] / (size / mass), 1e30);
+  }
+}
+
+Buffer<double> FocusedMasses(const SamplerSetup& setup) {
+  const Signals& signals = *setup.spec.signals;
+  Buffer<double> sizes(signals.rows());
+  for (Index row = 0; row < sizes.size(); ++row) {
+    double squared = 0;
+    for (const double value : signals.Gradient(row)) squared += value * value;
+    sizes[row] = signals.reported[row] != 0 ? std::sqrt(squared) : -1;
+  }
+  ToRelative(setup, sizes);
+  for (double& size : sizes) size = std::min(size, kLargestSize);
+  ToRelative(setup, sizes);
+  for (Index row = 0; row < sizes.size(); ++row) {
+    sizes[row] = setup.target.Probability(row) * (kFloor + (1 - kFloor) * sizes[row]);
+  }
+  return sizes;
+}
+
+}  // namespace
+
+void Focus::Check(const SamplerSetup& setup) {
+  if (setup.spec.revision == 1)
+    Fail(Reason::kInvalidRequest,
+         "focus needs revision 2 or later; ask for that, or leave focus out");
+  if (setup.spec.weights == Weighting::kQuadrature) {
+    Fail(Reason::kInvalidRequest,
+         "focus has weights of its own, which quadrature would replace; leave one of them out");
+  }
+  if (!setup.scope.distinct.empty()) {
+    Fail(Reason::kInvalidRequest,
+         "focus may make a value of distinct due more than once a step, at any round; leave one of "
+         "them out");
+  }
+}
+
+Focus Focus::On(const SamplerSetup& setup) {
+  const Index size = setup.spec.batch_size;
+  const Attribute* sources = setup.scope.sources;
+  const Target target = setup.target.Reweighed(
+      absl::StrCat("/focus:", setup.spec.signals->id, ":", sources != nullptr ? sources->id : ""),
+      [&] { return FocusedMasses(setup); }, setup.job);
+  Focus focus{.schedule = Schedule(setup.schedule.steps_per_round() * size, size),
+              .deal = {},
+              .weights = {}};
+  const SamplerSetup round{setup.spec, setup.approximation, setup.dataset, setup.scope,
+                           target,     focus.schedule,      false,         setup.optional_kernel,
+                           setup.job};
+  focus.deal = DealByCounts(round, Stratify::kYes);
+  focus.weights = setup.job.Share(Line::Key(round, Stratify::kYes) + "/weights", [&] {
+    // Not the masses themselves: no row can be in a batch twice.
+    const Buffer<double> chances = focus.deal->Marginals();
+    Buffer<float> weights(chances.size());
+    for (Index row = 0; row < chances.size(); ++row) {
+      if (chances[row] > 0)
+        weights[row] = static_cast<float>(size * setup.target.Probability(row) / chances[row]);
+    }
+    return weights;
+  });
+  return focus;
+}
+
+}  // namespace varibatch

@@ -1,0 +1,304 @@
+"""focus and watch: in a plain loop, under a GradScaler, and under Trainer."""
+
+import threading
+
+import numpy as np
+import pytest
+import torch
+from torch.utils.data import DataLoader
+
+import varibatch
+from tests.support.data import gaussian
+from tests.trainers import attach_jobs
+from tests.trainers.attach_jobs import TASKS, corpus, make_trainer, parameters
+from varibatch.torch import BatchSampler, Weighted
+from varibatch.transformers import attach
+
+pytestmark = pytest.mark.core
+ROWS, K, EPOCH, ROUND = 640, 8, 80, 20
+
+
+@pytest.fixture(scope="module")
+def name(upload):
+    return upload(gaussian(ROWS, 4))
+
+
+@pytest.fixture
+def reported(monkeypatch):
+    """(step, row, signal) for all that is reported."""
+    found, report = [], varibatch.Feedback.report
+
+    def note(feedback, step, rows, signals):
+        found.extend((step, *each) for each in zip(rows, signals, strict=True))
+        report(feedback, step, rows, signals)
+
+    monkeypatch.setattr(varibatch.Feedback, "report", note)
+    return found
+
+
+def signals_at(step, rows):
+    """They change with the step, so a snapshot shows which reports it has."""
+    return torch.from_numpy(gaussian(ROWS, 2, seed=step)[rows] ** 3)
+
+
+def train(sampler, until, workers=0, states=None):
+    loader, seen = DataLoader(Weighted(range(ROWS)), batch_sampler=sampler, num_workers=workers), []
+    while True:
+        for rows, weights in sampler.follow(loader):
+            outputs = torch.zeros(len(rows), 2, dtype=torch.float64, requires_grad=True)
+            sampler.watch(outputs)
+            (weights * (outputs * signals_at(sampler.step - 1, rows)).sum(1)).mean().backward()
+            seen.append((rows.tolist(), weights.tolist()))
+            if states is not None:
+                states[sampler.step] = sampler.state_dict()
+            if sampler.step == until:
+                return seen
+
+
+def make(client, name, **options):
+    return BatchSampler(client, name, global_batch_size=K, focus=True, **options)
+
+
+@pytest.fixture(scope="module")
+def unbroken(client, name):
+    return train(make(client, name), 180)
+
+
+def test_each_round_follows_the_reports_up_to_sixteen_steps_before_it(client, name, unbroken):
+    assert all(weights == [1] * K for _, weights in unbroken[:EPOCH])
+    for first in range(EPOCH, 180, ROUND):
+        feedback = varibatch.Feedback(client, name)
+        for step, (rows, _) in enumerate(unbroken[: first - 16]):
+            feedback.report(step, rows, signals_at(step, rows))
+        batches = client.batches(
+            name, K, start=first, count=ROUND, focus=True, signals=feedback.seal()
+        )
+        assert [(b.indices.tolist(), b.weights.tolist()) for b in batches] == unbroken[
+            first : first + ROUND
+        ]
+
+
+@pytest.mark.filterwarnings("error:a round began")
+@pytest.mark.parametrize("workers", [0, 2])
+def test_a_run_that_stops_anywhere_in_a_round_goes_on_exactly(client, name, unbroken, workers):
+    seen, state = [], None
+    for until in 30, 64, 65, 80, 83, 84, 85, 99, 100, 101, 139, 160, 180:
+        sampler = make(client, name)
+        if state:
+            sampler.load_state_dict(state)
+        seen += train(sampler, until, workers)
+        state = sampler.state_dict()
+    assert seen == unbroken
+
+
+def test_it_goes_on_at_another_world_size(client, name, unbroken):
+    first, seen = make(client, name), {}
+    train(first, 110)
+    state = first.state_dict()
+
+    def run(rank):
+        sampler = make(client, name, rank=rank, world_size=2)
+        sampler.load_state_dict(state)
+        seen[rank] = train(sampler, 180)
+
+    ranks = [threading.Thread(target=run, args=[rank]) for rank in range(2)]
+    for action in threading.Thread.start, threading.Thread.join:
+        for thread in ranks:
+            action(thread)
+    for rank in range(2):
+        assert seen[rank] == [(rows[rank::2], weights[rank::2]) for rows, weights in unbroken[110:]]
+
+
+def test_the_loop_neither_seals_nor_opens_a_round_itself(client, name, monkeypatch):
+    sampler, threads = make(client, name), []
+    train(sampler, 10)
+    for owner, method in (varibatch.Feedback, "seal"), (varibatch.Client, "batches"):
+
+        def note(*arguments, original=vars(owner)[method], **keywords):
+            threads.append(threading.current_thread())
+            return original(*arguments, **keywords)
+
+        monkeypatch.setattr(owner, method, note)
+    train(sampler, 150)
+    assert len(threads) >= 8
+    assert threading.main_thread() not in threads
+
+
+def test_a_long_read_ahead_is_told(client, name):
+    sampler = make(client, name)
+    loader = DataLoader(
+        Weighted(range(ROWS)), batch_sampler=sampler, num_workers=1, prefetch_factor=19
+    )
+
+    def run():
+        for rows, _ in (batch for _ in range(2) for batch in sampler.follow(loader)):
+            sampler.report(signals_at(0, rows))
+
+    with pytest.warns(UserWarning, match="at most 16 steps"):
+        run()
+
+
+def test_weights_that_would_not_reach_the_loss_are_an_error(client, name):
+    def behind_a_wrapper(sampler):
+        next(iter(sampler.follow(x for x in DataLoader(range(ROWS), batch_sampler=sampler))))
+
+    def without_a_loader(sampler):
+        for rows in sampler:
+            sampler.report(signals_at(0, rows))
+
+    for loop in (
+        lambda s: list(DataLoader(range(ROWS), batch_sampler=s)),
+        behind_a_wrapper,
+        without_a_loader,
+    ):
+        with pytest.raises(varibatch.InvalidArgumentError, match="do not reach the loss"):
+            loop(make(client, name))
+
+
+def test_a_run_without_signals_is_told(client, name):
+    sampler = make(client, name)
+    list(sampler)
+    with pytest.warns(UserWarning, match="sampler.watch"):
+        list(sampler)
+
+
+@pytest.mark.parametrize("parts", [None, 2])
+def test_watch_undoes_a_changing_loss_scale_and_accumulation(client, name, reported, parts):
+    sampler, weight = make(client, name, micro_batches=parts), torch.zeros(2, requires_grad=True)
+    scaler = torch.amp.GradScaler("cpu", init_scale=4, growth_interval=7)
+    optimizer, truth = torch.optim.SGD([weight], 0), signals_at(0, range(ROWS))
+    for count, rows in enumerate((rows for _ in range(2) for rows in sampler.follow(sampler)), 1):
+        outputs = weight.expand(len(rows), 2) * 1
+        sampler.watch(outputs)
+        loss = (torch.from_numpy(rows.weights) * (outputs * truth[rows]).sum(1)).mean()
+        scaler.scale(loss / (parts or 1)).backward()
+        if count % (parts or 1) == 0:
+            scaler.step(optimizer)
+            scaler.update()
+    sampler.state_dict()
+    assert scaler.get_scale() > 1e6
+    assert len(reported) == 2 * ROWS
+    assert all(np.allclose(signal, truth[row], rtol=1e-5) for _, row, signal in reported)
+
+
+def test_wide_outputs_travel_as_48_columns_of_the_same_length(client, name, reported):
+    sampler = make(client, name)
+    for tokens, rows in zip((5, 9), sampler.follow(sampler), strict=False):
+        outputs, gradient = (
+            torch.zeros(K, tokens, 300, requires_grad=True),
+            torch.randn(K, tokens, 300),
+        )
+        gradient[0], gradient[1, 2:], gradient[1, 1] = 0, 0, -gradient[1, 0]
+        sampler.watch(outputs)
+        (torch.from_numpy(rows.weights) * (outputs * gradient).sum((1, 2))).mean().backward()
+        signals = np.array([signal for *_, signal in reported[-K:]])
+        assert signals.shape == (K, 48)
+        assert np.allclose(
+            np.linalg.norm(signals, axis=1), gradient.flatten(1).norm(dim=1), rtol=1e-5
+        )
+
+
+def test_only_the_sending_thread_waits_for_a_device(client, name):
+    waiters = []
+
+    class OnDevice(torch.Tensor):
+        is_cpu = False
+
+        def cpu(self):
+            waiters.append(threading.current_thread())
+            return self.as_subclass(torch.Tensor)
+
+    def second_epoch(convert):
+        sampler = BatchSampler(client, name, global_batch_size=K)
+        for rows in sampler:
+            signals = convert(signals_at(0, rows))
+            sampler.report(signals)
+            signals.zero_()
+        return list(sampler)
+
+    assert second_epoch(lambda x: x.as_subclass(OnDevice)) == second_epoch(lambda x: x)
+    assert waiters
+    assert threading.main_thread() not in waiters
+
+
+@pytest.mark.parametrize("task", ["causal", "smoothed", "seq2seq", "masked", "classes"])
+@pytest.mark.parametrize("options", [{}, {"max_tokens": 60}], ids=str)
+def test_attach_weighs_each_row_and_reports_its_gradient(client, tmp_path, reported, task, options):
+    rows, settings = attach_jobs.ROWS, TASKS[task]
+    trainer = make_trainer(tmp_path, **settings, learning_rate=1.0, max_steps=8)
+    attach(trainer, client=client, focus=True, **options)
+    seen = {}
+
+    def remember():
+        sampler = trainer.callback_handler.callbacks[-2].sampler
+        seen["state"] = {k: v.clone() for k, v in trainer.model.state_dict().items()}
+        seen["before"], seen["sampler"] = parameters(trainer), sampler
+        fetch = sampler._cursor.handed_out
+        seen["batch"] = fetch.get(7) or sampler._fetch(7, (0, 1))
+
+    trainer.add_callback(attach_jobs.At(7, remember))
+    trainer.train()
+    found, batch = seen["before"] - parameters(trainer), seen["batch"]
+    assert batch.weights.std() > 0
+    assert {row for _, row, _ in reported} == set(range(rows))
+
+    # Each row by itself, with the loss of a trainer that is not attached.
+    plain = make_trainer(tmp_path, **settings)
+    plain.model.load_state_dict(seen["state"])
+    plain.model.train()
+    lengths, total = {row: np.linalg.norm(signal) for step, row, signal in reported if step == 7}, 0
+    for row, weight in zip(batch.indices.tolist(), batch.weights.tolist(), strict=True):
+        inputs = plain.data_collator([corpus()[row]])
+        count = int(inputs["labels"].ne(-100).sum()) - (task in ("causal", "smoothed"))
+        if count:
+            loss, outputs = plain.compute_loss(plain.model, inputs, return_outputs=True)
+            outputs.logits.retain_grad()
+            (weight * count * loss).backward()
+            assert lengths[row] == pytest.approx(
+                float(outputs.logits.grad.norm()) / weight, rel=1e-3
+            )
+        total += weight * count
+    gradients = [
+        torch.zeros_like(p) if p.grad is None else p.grad for p in plain.model.parameters()
+    ]
+    expected = torch.cat([each.flatten() for each in gradients]) / (
+        attach_jobs.K if task == "classes" else total
+    )
+    assert attach_jobs.distance(found, expected) < 1e-3
+
+
+@pytest.mark.parametrize("step", [5, 7])
+def test_attach_resumes_exactly_with_no_client(tmp_path, step):
+    def run(checkpoint=None, **arguments):
+        trainer = make_trainer(tmp_path, num_train_epochs=3, bf16=True, **arguments)
+        attach(trainer, focus=True)
+        trainer.train(checkpoint)
+        return trainer
+
+    whole = run(save_strategy="steps", save_steps=step)
+    resumed = run(f"{tmp_path}/checkpoint-{step}")
+    assert resumed.trained == whole.trained[2 * step :]
+    assert torch.equal(parameters(resumed), parameters(whole))
+
+
+def with_a_penalty():
+    model = attach_jobs.gpt2()
+    model.loss_function = lambda *a, own=model.loss_function, **k: own(*a, **k) + 1
+    return model
+
+
+@pytest.mark.parametrize(
+    ("task", "message"),
+    [
+        (TASKS["loss_function"], "of its own"),
+        (TASKS["no_loss_kwargs"], 'no "logits"'),
+        ({"model": with_a_penalty}, "not the mean"),
+    ],
+)
+def test_attach_refuses_a_loss_that_it_cannot_weigh(client, tmp_path, task, message):
+    def run(trainer):
+        attach(trainer, client=client, focus=True)
+        trainer.train()
+
+    with pytest.raises(varibatch.InvalidArgumentError, match=message):
+        run(make_trainer(tmp_path, **task))
