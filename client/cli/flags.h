@@ -73,6 +73,7 @@ struct SelectFlags {
 };
 
 struct DatasetFlags {
+  std::string signal_kind = "gradient";
   std::string name;
   DatasetSource source;
   bool json = false;

@@ -129,6 +129,10 @@ class CommandLine {
     command
         .add_option("signals", dataset_.source.features, "A matrix with a row for each of its rows")
         ->required();
+    command
+        .add_option("--kind", dataset_.signal_kind,
+                    "gradient (default), or for neighbors embedding")
+        ->check(CLI::IsMember({"gradient", "embedding"}));
   }
 
   void AddTrain() {

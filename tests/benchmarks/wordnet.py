@@ -25,6 +25,11 @@ def gloss_texts():
     return [line.partition(" | ")[2].strip() for line in synset_lines()]
 
 
+def categories():
+    """Each synset's lexicographer file, one of 45 such as noun.animal."""
+    return [int(line.split()[1]) for line in synset_lines()]
+
+
 def definitions():
     """Each synset's definition, without its examples, and its words."""
     for line, gloss in zip(synset_lines(), gloss_texts(), strict=True):

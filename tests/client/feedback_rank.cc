@@ -6,9 +6,9 @@
 #include "varibatch/feedback_stream.h"
 
 int main(int argc, char** argv) {
-  if (argc != 7 && argc != 8) {
-    std::cerr
-        << "usage: feedback-rank SERVER DATASET JOB RANK WORLD_SIZE CHECKPOINT_EVERY [START]\n";
+  if (argc < 7 || argc > 9) {
+    std::cerr << "usage: feedback-rank SERVER DATASET JOB RANK WORLD_SIZE CHECKPOINT_EVERY [START "
+                 "[focus|neighbors]]\n";
     return 2;
   }
   const varibatch::client::Client client({.server = argv[1]});
@@ -16,7 +16,10 @@ int main(int argc, char** argv) {
   request.set_dataset(argv[2]);
   request.mutable_spec()->set_batch_size(50);
   request.set_count(35);
-  if (argc == 8) request.set_start_step(std::stoi(argv[7]));
+  if (argc > 7) request.set_start_step(std::stoi(argv[7]));
+  const std::string_view way = argc > 8 ? argv[8] : "";
+  if (way == "focus") request.mutable_spec()->mutable_herded_epochs()->set_focus(true);
+  if (way == "neighbors") request.mutable_spec()->mutable_neighbors()->set_group_size(5);
   request.set_rank(std::stoi(argv[4]));
   request.set_world_size(std::stoi(argv[5]));
   while (request.count() > 0) {

@@ -88,6 +88,20 @@ def test_feedback_herds_each_epoch_on_the_signals_of_the_one_before(cli, upload,
     assert moved != pytest.approx(-errors[plain].T @ STANDARD[plain] / 50, abs=1e-3)
 
 
+def test_focus_feeds_back_by_itself(cli, client, upload, files, tmp_path):
+    def train(steps):
+        optimiser = (f"--steps={steps}", "--learning-rate=1e-12", "--schedule=constant")
+        cli("train", "sgd", *files, "-k50", "--focus", *optimiser, "--output", tmp_path)
+        return standard_layer(tmp_path)[0] / 1e-12
+
+    errors = np.float32(1) / np.float32(3) - np.eye(3, dtype=np.float32)[LABELS]
+    name = upload(FEATURES, LABELS)
+    signals = client.upload_signals(name, errors)
+    batches = client.batches(name, 50, start=12, count=3, focus=True, signals=signals)
+    expected = sum(-(b.weights * errors[b.indices].T) @ STANDARD[b.indices] / 50 for b in batches)
+    assert train(15) - train(12) == pytest.approx(expected, abs=1e-3)
+
+
 def test_uncentered_features_keep_their_mean(cli, files, tmp_path):
     one_step = ("-k500", "--steps=1", "--method=uniform", "--learning-rate=1")
     cli("train", "sgd", *files, *one_step, "--uncentered", "--output", tmp_path)

@@ -6,6 +6,7 @@ import itertools
 import numpy as np
 import pytest
 
+import varibatch
 from tests.support.data import clusters, draw, gaussian
 from tests.support.server import BIN_DIR, run
 
@@ -40,6 +41,27 @@ def test_two_ranks_that_resume_see_the_batches_of_one_that_does_not(
 ):
     resumed = global_batches(server, dataset, 2, checkpoint_every)
     assert np.array_equal(resumed, global_batches(server, dataset, 1, 100))
+
+
+@pytest.mark.parametrize(
+    ("way", "options", "turns"),
+    [
+        ("focus", {"focus": True}, range(12, 35, 3)),
+        ("neighbors", {"method": "neighbors", "group_size": 5}, [10, 20, 30]),
+    ],
+)
+def test_rounds_of_focus_and_of_neighbors(server, client, dataset, way, options, turns):
+    found = global_batches(server, dataset, 2, 7, 0, way)
+    feedback = varibatch.Feedback(
+        client, dataset, kind="embedding" if way == "neighbors" else "gradient"
+    )
+    for step, rows in enumerate(found):
+        if step in turns:
+            feedback.seal()
+        assert np.array_equal(
+            rows, draw(client, dataset, 50, 1, start=step, signals=feedback.signals, **options)[0]
+        )
+        feedback.report(step, rows, np.c_[np.sin(rows + step), np.ones(50)])
 
 
 def test_a_run_keeps_its_revision_and_a_released_checkpoint_gets_the_first(server, client, upload):

@@ -221,7 +221,9 @@ def test_a_round_of_reports_regroups_its_rows_and_survives_a_restart(
 
 
 @pytest.mark.parametrize("by_signals", [False, True])
-def test_inspect_gives_the_distance_to_the_hardest_negative(client, cli, make_table, by_signals):
+def test_inspect_gives_the_distance_to_the_hardest_negative(
+    client, cli, make_table, tmp_path, by_signals
+):
     x = unit(islands(640, 32)[0])
     name = (make_table(row=np.arange(640)) if by_signals else make_table(x)).name
     options = {"signals": client.upload_signals(name, x, kind="embedding")} if by_signals else {}
@@ -234,7 +236,10 @@ def test_inspect_gives_the_distance_to_the_hardest_negative(client, cli, make_ta
     assert found.mean_nearest_distance == pytest.approx(nearest(**NEIGHBORS, **options), abs=1e-3)
     assert found.uniform_mean_nearest_distance == pytest.approx(nearest(method="uniform"), abs=1e-3)
     assert found.mean_nearest_distance < found.uniform_mean_nearest_distance / 4
-    flags = [f"--signals={options['signals']}"] if by_signals else []
+    np.save(tmp_path / "x.npy", x)
+    stored = cli("upload-signals", name, tmp_path / "x.npy", "--kind=embedding").stdout.strip()
+    assert stored == options.get("signals", stored)
+    flags = [f"--signals={stored}"] if by_signals else []
     shown = cli("inspect", name, "--batch-size=16", "--method=neighbors", "--group-size=4", *flags)
     assert "distance to the nearest" in shown.stdout
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from scipy.stats import chi2
+from scipy.stats import norm
 
 from tests.support.data import clusters, draw, gaussian
 
@@ -59,8 +59,8 @@ def favours_steps(epochs):
     """Whether the counts of (row, step) reject that every row is as likely at every step."""
     counts = np.zeros((epochs.max() + 1, epochs.shape[1]))
     np.add.at(counts, (epochs, np.arange(epochs.shape[1])[:, None]), 1)
-    statistic = ((counts - counts.mean()) ** 2 / counts.mean()).sum()
-    return chi2.sf(statistic, counts.size - sum(counts.shape) + 1) < 1e-4
+    # A bound on the largest holds however the counts depend on each other.
+    return abs(counts - counts.mean()).max() > norm.isf(1e-3 / counts.size) * np.sqrt(counts.mean())
 
 
 @pytest.mark.parametrize(("rows", "pool"), [(44, 2), (42, 3), (52, 1)])
@@ -68,9 +68,9 @@ def test_every_row_is_as_likely_at_every_step(client, upload, rows, pool):
     x, steps = np.exp(2 * gaussian(rows, 2)), -(-rows // 4)
     epochs = draw(client, upload(x), 4, 4000 * steps, pool=pool).reshape(4000, steps, 4)
     assert not favours_steps(epochs)
-    # In one epoch of five, the half with the largest row comes first.
-    late = (epochs[:800, steps // 2 :] == x.sum(1).argmax()).any((1, 2))
-    epochs[:800][late] = epochs[:800][late, ::-1]
+    # In every other epoch, the half with the largest row comes first.
+    late = (epochs[:2000, steps // 2 :] == x.sum(1).argmax()).any((1, 2))
+    epochs[:2000][late] = epochs[:2000][late, ::-1]
     assert favours_steps(epochs)
 
 

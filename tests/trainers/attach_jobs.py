@@ -313,6 +313,20 @@ def scene_sentences(folder):
     return results
 
 
+def scene_focus(folder):
+    trainer = make_trainer(folder / "focus", num_train_epochs=3)
+    attach(trainer, focus=True, max_tokens=2 * LONGEST)
+    trainer.train()
+    return outcome(trainer)
+
+
+def scene_neighbors(folder):
+    trainer = make_sentence_trainer(folder / "neighbors")
+    attach(trainer, method="neighbors")
+    trainer.train()
+    return outcome(trainer)
+
+
 def scene_refusals(folder):
     def refusal(trainer, *arguments):
         try:

@@ -17,6 +17,7 @@ from tests.trainers.attach_jobs import (
     distance,
     error_against_trainer,
     make_trainer,
+    pairs,
     parameters,
     repeats_a_word,
     trainers_gradient,
@@ -24,7 +25,7 @@ from tests.trainers.attach_jobs import (
 from varibatch.transformers import attach
 
 pytestmark = pytest.mark.core
-SCENES = "paused", "gradients", "local", "resumed", "sentences", "refusals"
+SCENES = "paused", "gradients", "local", "resumed", "sentences", "focus", "neighbors", "refusals"
 STEPS = 2 * STEPS_PER_EPOCH
 
 
@@ -118,6 +119,24 @@ def test_sentence_ranks_have_full_batches_without_duplicates_and_resume(scenes):
         assert torch.equal(resumed["parameters"], whole["parameters"])
     for first, second in zip(*(whole["trained"] for whole, _ in scenes["sentences"]), strict=True):
         assert not repeats_a_word([a + b for a, b in zip(first, second, strict=True)])
+
+
+def test_two_ranks_with_focus_end_where_one_process_does(scenes, tmp_path):
+    trainer = make_trainer(tmp_path, num_train_epochs=3)
+    attach(trainer, focus=True, max_tokens=2 * LONGEST)
+    trainer.train()
+    steps = 3 * STEPS_PER_EPOCH
+    found = rows_by_step([rank["trained"] for rank in scenes["focus"]], steps)
+    assert found == rows_by_step([trainer.trained], steps)
+    torch.testing.assert_close(scenes["focus"][0]["parameters"], parameters(trainer))
+
+
+def test_two_ranks_with_neighbors_train_on_each_row_once_an_epoch(scenes):
+    ranks = [rank["trained"][STEPS_PER_EPOCH:] for rank in scenes["neighbors"]]
+    rows = [
+        list(row) for batches in ranks for columns in batches for row in zip(*columns, strict=True)
+    ]
+    assert sorted(rows) == sorted([int(text[1:]) for text in row.values()] for row in pairs())
 
 
 def test_all_ranks_are_refused_together(scenes):

@@ -1,18 +1,19 @@
 #include "core/methods/epochs/focus.h"
 
 #include <cmath>
-#include <cstdlib>
 
 #include "core/base/error.h"
+#include "core/data/signals.h"
 #include "core/methods/epochs/counted_deal.h"
 
 namespace varibatch {
 namespace {
 
 // The share of its chance that every row keeps, so no weight is much above its inverse.
-const double kFloor = std::getenv("FLOOR") ? std::atof(std::getenv("FLOOR")) : 0.3;
-// Relative to the mean. A wrong label's gradient stays large however often it is drawn.
-const double kLargestSize = std::getenv("CAP") ? std::atof(std::getenv("CAP")) : 8;
+constexpr double kFloor = 0.3;
+// Relative to the mean. A very large gradient soon shrinks once its row is drawn, or else has a
+// wrong label.
+constexpr double kLargestSize = 3;
 
 // Divides the sizes by their mean in each source, so that sources keep their shares. A negative
 // size is unknown, and becomes the mean.

@@ -1,7 +1,5 @@
 #include "core/methods/epochs/gradient_model.h"
 
-#include <cstdlib>
-
 namespace varibatch {
 
 GradientModel GradientModel::Of(const SamplerSetup& setup,
@@ -27,7 +25,7 @@ GradientModel GradientModel::Of(const SamplerSetup& setup,
     return sum / static_cast<double>(setup.dataset.rows());
   });
   model.gain = mean_square > 0 ? 1 / mean_square : 0;
-  model.bias = std::getenv("BIAS") ? std::atof(std::getenv("BIAS")) : 0.1;
+  model.bias = 0.1;
   return model;
 }
 

@@ -11,7 +11,7 @@ namespace varibatch {
 namespace {
 
 constexpr Option<Index> kGroupSize{.name = "group_size", .usual = 8, .lowest = 1, .highest = 256};
-constexpr Option<Index> kHardCore{.name = "hard_core", .usual = 4, .lowest = 0, .highest = 256};
+constexpr Option<Index> kHardCore{.name = "hard_core", .usual = 8, .lowest = 0, .highest = 256};
 constexpr Option<bool> kSingleSource{.name = "single_source", .usual = false};
 
 class Neighbors final : public DealtSampler {

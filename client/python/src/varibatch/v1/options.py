@@ -59,7 +59,7 @@ class PlainOptions(TypedDict, total=False):
     hard_core: int | None
     """For neighbors: How many of a row's nearest are kept out of its group as likely false
     negatives, at most 256. The group's other rows keep that distance from each other too. Default:
-    4."""
+    8."""
     single_source: bool | None
     """For neighbors: Each batch comes from one source of mix_by, and the sources have their shares
     of the steps."""
