@@ -21,6 +21,8 @@ struct Method {
   KernelType default_kernel = KernelType::kRbf;
   // If not, SamplerSetup::kernel() must not be called.
   bool uses_kernel = true;
+  // If not, its kernel's label_weight is 0, and any other is refused.
+  bool uses_labels = true;
   // If not, it does without its kernel on a dataset that has no features.
   bool needs_features = true;
   bool takes_target = true;

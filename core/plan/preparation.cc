@@ -62,10 +62,15 @@ std::optional<Kernel> ResolveKernel(const std::shared_ptr<const Dataset>& datase
   const Method& method = *spec.method;
   KernelSpec& asked = spec.kernel;
   const bool labelled = !dataset->labels.empty();
+  if (!method.uses_labels) {
+    if (asked.label_weight.value_or(0) > 0) {
+      Fail(Reason::kInvalidRequest, method.name, " has no use for labels; leave label_weight out");
+    }
+    asked.label_weight = 0;
+  }
   if (!dataset->has_features()) {
     // Strata can still follow the classes, or not.
-    const double weight =
-        asked.label_weight.value_or(labelled && method.default_kernel == KernelType::kRbf ? 1 : 0);
+    const double weight = asked.label_weight.value_or(labelled ? 1 : 0);
     const bool compares_rows =
         asked.type || asked.bandwidth || asked.center || (weight > 0 && weight < 1);
     if (needs_kernel || method.needs_features || compares_rows) dataset->RequireFeatures();

@@ -5,7 +5,7 @@ namespace varibatch::server {
 std::vector<Section> WithForm(const SignalForm& form, std::initializer_list<Section> sections) {
   std::vector<Section> all = {Section::Of<Index>("columns", {&form.columns, 1})};
   if (form.kind != SignalKind::kGradient) {
-    all.emplace_back(Section::Of<SignalKind>("kind", {&form.kind, 1})).version = kSignalKindVersion;
+    all.emplace_back(Section::Of<SignalKind>("kind", {&form.kind, 1})).version = kSecondVersion;
   }
   all.insert(all.end(), sections);
   return all;

@@ -70,7 +70,7 @@ void AddAttributeSections(std::span<const Attribute> attributes, std::vector<Sec
   for (size_t i = 0; i < attributes.size(); ++i) {
     const Attribute& attribute = attributes[i];
     sections.insert(sections.end(),
-                    {{AttributeSection(i, "name"), attribute.name, kAttributesVersion},
+                    {{AttributeSection(i, "name"), attribute.name, kSecondVersion},
                      Section::Of<AttributeType>(AttributeSection(i, "type"), {&attribute.type, 1}),
                      Section::Of<int32_t>(AttributeSection(i, "codes"), attribute.codes),
                      Section::Of<int64_t>(AttributeSection(i, "integers"), attribute.integers),

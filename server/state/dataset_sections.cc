@@ -57,7 +57,7 @@ DatasetSections::DatasetSections(const Dataset& dataset)
   if (projected_from_ > 0) {
     sections_.push_back(Section::Of<Index>("projected_from", {&projected_from_, 1}));
   }
-  if (!dataset.has_features()) sections_[0].version = kAttributesVersion;
+  if (!dataset.has_features()) sections_[0].version = kSecondVersion;
   AddAttributeSections(dataset.attributes, sections_);
 }
 

@@ -89,9 +89,9 @@ SectionFile::SectionFile(SharedBytes file) : file_(std::move(file)) {
   Require(bytes.size() >= sizeof(Header), "it is cut short");
   const auto header = ReadAt<Header>(bytes, 0);
   Require(header.magic == kMagic, "it is not a state file");
-  Require(header.version >= kFirstVersion && header.version <= kSignalKindVersion,
+  Require(header.version >= kFirstVersion && header.version <= kSecondVersion,
           absl::StrCat("it has format version ", header.version, ", and this server reads ",
-                       kFirstVersion, " to ", kSignalKindVersion));
+                       kFirstVersion, " to ", kSecondVersion));
   const size_t table_size = size_t{header.section_count} * sizeof(TableEntry);
   const std::string_view table = bytes.substr(sizeof(Header), table_size);
   Require(table.size() == table_size, "it is cut short");

@@ -17,10 +17,8 @@ namespace varibatch::server {
 
 // A file has the lowest format version that serves, so that older servers read all that they can.
 constexpr uint32_t kFirstVersion = 1;
-// Of a dataset with attributes or without features.
-constexpr uint32_t kAttributesVersion = 2;
-// Of signals that are not gradients.
-constexpr uint32_t kSignalKindVersion = 3;
+// Of a dataset with attributes or without features, and of signals that are not gradients.
+constexpr uint32_t kSecondVersion = 2;
 
 struct Section {
   template <typename T>

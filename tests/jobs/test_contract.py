@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import varibatch
-from tests.support.data import EPOCH_METHODS, METHODS
+from tests.support.data import EPOCH_METHODS, METHODS, SORTING_EPOCH_METHODS
 from tests.support.jobs import Job, corpus
 from tests.support.promises import check_job
 
@@ -147,7 +147,7 @@ def test_every_option_that_changes_the_batches_changes_the_plan_id(client, table
     assert len(ids) == len(changes)
 
 
-@pytest.mark.parametrize("method", EPOCH_METHODS)
+@pytest.mark.parametrize("method", SORTING_EPOCH_METHODS)
 @pytest.mark.parametrize(
     "options",
     [{"rows": range(99)}, {"mix_by": "source"}, {"distinct": "author"}, {"length": "length"}],

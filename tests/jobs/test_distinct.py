@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import varibatch
-from tests.support.data import EPOCH_METHODS, METHODS, gaussian
+from tests.support.data import EPOCH_METHODS, METHODS, SORTING_EPOCH_METHODS, gaussian
 from tests.support.jobs import Job
 from tests.support.promises import check_sequence
 
@@ -56,7 +56,7 @@ def test_two_attributes_make_a_latin_square(client, make_table, method, side):
     assert_kept_without_filling(job, client)
 
 
-@epoch_methods
+@pytest.mark.parametrize("method", SORTING_EPOCH_METHODS)
 @pytest.mark.parametrize("features", [False, True])
 def test_with_a_mixture_and_lengths(client, make_table, method, features):
     # Each question has 10 rows of each source, and is in every one of an epoch's 20 steps.

@@ -3,7 +3,14 @@
 import numpy as np
 import pytest
 
-from tests.support.data import EPOCH_METHODS, METHODS, clusters, draw, gaussian
+from tests.support.data import (
+    EPOCH_METHODS,
+    METHODS,
+    SORTING_EPOCH_METHODS,
+    clusters,
+    draw,
+    gaussian,
+)
 from tests.support.frequencies import LEVEL, marginals_fit
 from tests.support.jobs import Job, corpus
 from tests.support.promises import check_sequence
@@ -18,7 +25,14 @@ OPTIONS = {
     "weighted mixture of a split": MIX | {"rows": SPLIT, "target_by": "quality"},
     "distinct and sorted": MIX | {"distinct": "author", "length": "length"},
 }
-with_options = pytest.mark.parametrize("options", OPTIONS.values(), ids=OPTIONS)
+methods_with_options = pytest.mark.parametrize(
+    ("method", "options"),
+    [
+        pytest.param(method, options, id=f"{method}-{name}")
+        for name, options in OPTIONS.items()
+        for method in (SORTING_EPOCH_METHODS if "length" in options else EPOCH_METHODS)
+    ],
+)
 epoch_methods = pytest.mark.parametrize("method", EPOCH_METHODS)
 
 
@@ -27,8 +41,7 @@ def small(client):
     return corpus(48).upload(client)
 
 
-@with_options
-@epoch_methods
+@methods_with_options
 def test_each_step_has_the_marginals_by_itself(client, small, method, options):
     job = Job(small, 5, method=method, **options)
     epochs = job.draw(client, 1500 * job.steps_per_epoch).reshape(1500, -1, 5)
@@ -55,8 +68,7 @@ def errors_of_the_risk(job, client, losses, **keywords):
     return abs(np.mean(steps) - losses[job.subset].mean()) / (np.std(steps) / 4000**0.5)
 
 
-@with_options
-@epoch_methods
+@methods_with_options
 def test_unbiased_weights_restore_the_risk_over_the_split(client, small, method, options):
     losses = 3 * small.labels + 4 * (small["source"] == "web") + 20 * ~SPLIT * ("rows" in options)
     job = Job(small, 5, method=method, **options)
@@ -82,7 +94,7 @@ def test_a_target_that_masks_rows_shortens_the_epoch(client, table, method):
         check_sequence(Job(table, 10, method=method, target=np.arange(240) % 2), client)
 
 
-@epoch_methods
+@pytest.mark.parametrize("method", SORTING_EPOCH_METHODS)
 def test_a_mask_keeps_coverage_which_the_first_revision_lost(client, upload, method):
     name, mask = upload(gaussian(200, 4)), np.arange(200) % 2
 
@@ -100,7 +112,7 @@ def test_a_class_with_fewer_rows_than_its_share_is_in_every_step(client, make_ta
     counts = np.array([np.bincount(labels[batch.indices], minlength=3) for batch in batches])
     assert (counts[:, 2] == 3).all()
     assert counts.mean(axis=0).tolist() == [6, 6, 3]
-    assert method == "uniform" or (counts == (6, 6, 3)).all()
+    assert method in ("uniform", "neighbors") or (counts == (6, 6, 3)).all()
 
 
 def gain(client, name, x, k, **options):

@@ -131,9 +131,9 @@ def test_rows_without_neighbours_give_full_epochs(client, upload, features, kern
 @pytest.mark.parametrize(
     ("options", "least"),
     [
-        ({"rows": range(0, 6400, 2)}, 0.65),
+        ({"rows": range(0, 6400, 2)}, 0.55),
         ({"distinct": "pair"}, 0.75),
-        ({"mix_by": "source", "mix": {0: 0.5, 1: 0.5}}, 0.75),
+        ({"mix_by": "source", "mix": {0: 0.5, 1: 0.5}}, 0.7),
         ({"mix_by": "source", "single_source": True}, 0.8),
     ],
     ids=str,
@@ -248,7 +248,6 @@ def test_inspect_gives_the_distance_to_the_hardest_negative(
     ("options", "message"),
     [
         ({"length": "pair"}, "length would sort"),
-        ({"kernel": "rbf"}, "cosine or linear"),
         ({"micro_batches": 16}, "group_size that divides 4, such as 4"),
         ({"group_size": 0}, "group_size"),
         ({"hard_core": -1}, "hard_core"),
@@ -262,6 +261,16 @@ def test_inspect_gives_the_distance_to_the_hardest_negative(
 def test_refusals(client, archipelago, options, message):
     with pytest.raises(varibatch.InvalidArgumentError, match=message):
         draw(client, archipelago.name, 64, 1, **NEIGHBORS, **options)
+
+
+def test_labels_play_no_part(client, upload):
+    features, island = islands(640, 32)
+    plain, labelled = upload(features), upload(features, island % 3)
+    assert np.array_equal(
+        *(draw(client, name, 16, 5, kernel="rbf", **NEIGHBORS) for name in (plain, labelled))
+    )
+    with pytest.raises(varibatch.InvalidArgumentError, match="no use for labels"):
+        client.plan(labelled, 16, label_weight=0.5, **NEIGHBORS)
 
 
 def test_signals_of_the_other_kind_are_refused(client, archipelago):

@@ -12,7 +12,8 @@ OPTIONS = [(method, field) for method in METHODS for field in FIELDS[method].mes
 
 @pytest.mark.parametrize(("method", "field"), OPTIONS, ids=lambda each: getattr(each, "name", each))
 def test_a_methods_option_reaches_its_plan_from_both_clients(cli, client, dataset, method, field):
-    usual = client.plan(dataset, 10, method=method)
+    given = {"method": method} | ({"mix_by": "label"} if field.name == "single_source" else {})
+    usual = client.plan(dataset, 10, **given)
     flag = "--" + field.name.replace("_", "-")
     if field.type == field.TYPE_BOOL:
         value, arguments = True, [flag]
@@ -20,10 +21,11 @@ def test_a_methods_option_reaches_its_plan_from_both_clients(cli, client, datase
         value = usual.options.get(field.name, 2) / 2
         value = value if field.type == field.TYPE_DOUBLE else int(value)
         arguments = [f"{flag}={value!r}"]
-    plan = client.plan(dataset, 10, method=method, **{field.name: value})
+    plan = client.plan(dataset, 10, **given, **{field.name: value})
     assert plan.options[field.name] == value
     assert plan.plan_id != usual.plan_id
-    assert plan.plan_id in cli("sample", dataset, "-k10", "--method", method, *arguments).stderr
+    arguments += [f"--{name.replace('_', '-')}={value}" for name, value in given.items()]
+    assert plan.plan_id in cli("sample", dataset, "-k10", *arguments).stderr
     assert field.name in varibatch.SamplerOptions.__annotations__
 
 

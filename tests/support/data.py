@@ -5,7 +5,9 @@ import numpy as np
 from varibatch.v1.sampler_pb2 import SamplerSpec
 
 METHODS = tuple(field.name for field in SamplerSpec.DESCRIPTOR.oneofs_by_name["method"].fields)
-EPOCH_METHODS = ("uniform", "stratified", "herded_epochs", "neighbors")
+# These take lengths, and were in the first release.
+SORTING_EPOCH_METHODS = ("uniform", "stratified", "herded_epochs")
+EPOCH_METHODS = (*SORTING_EPOCH_METHODS, "neighbors")
 GREEDY_METHODS = ("dpp_map", "herding", "sbq")
 
 

@@ -17,11 +17,13 @@ Imbalance::Terms Imbalance::Terms::Of(GradientModel model, const SamplerSetup& s
     terms.scale = largest > 0 ? 1 / double{largest} : 0;
     return terms;
   }
-  // With more classes, each has too few rows to be balanced, and their errors would add up.
+  // With more classes, each has too few rows to be balanced.
   const Index classes = setup.dataset.labels.class_count();
   if (setup.spec.kernel.label_weight > 0 && classes <= SignalForm::kWidestGradient) {
     terms.classes = &setup.dataset;
-    terms.width = std::max<Index>(1, classes);
+    // The errors that many classes are left with would add up.
+    terms.has_total = classes > 12;
+    terms.width = std::max<Index>(1, classes) + (terms.has_total ? 1 : 0);
   }
   return terms;
 }
@@ -44,9 +46,10 @@ void Imbalance::Read(Index row, Factors& factors) const {
   const GradientModel& model = terms_.model;
   factors.x = dimensions_ > 0 ? model.sketch->Row(row) : nullptr;
   if (!model.signals) {
-    factors.count = 1;
+    factors.count = terms_.has_total ? 2 : 1;
     factors.places[0] = terms_.classes != nullptr ? terms_.classes->ClassOf(row) : 0;
-    factors.values[0] = 1;
+    factors.places[1] = static_cast<int>(terms_.width - 1);
+    factors.values[0] = factors.values[1] = 1;
     return;
   }
   const std::span<const float> signal = model.signals->Gradient(row);

@@ -18,6 +18,8 @@ class Imbalance {
     GradientModel model;
     // Null unless it stands in for the signals.
     const Dataset* classes = nullptr;
+    // Whether r has one more value, which is 1 in every class.
+    bool has_total = false;
     // The length of r, and a factor that keeps its products within float's range.
     Index width = 1;
     double scale = 1;

@@ -60,11 +60,6 @@ void RefuseWhatGroupsCannotKeep(const SamplerSetup& setup) {
          "length would sort the batch, which would break up the groups of neighbors; leave length "
          "and max_tokens out");
   }
-  if (spec.kernel.label_weight > 0 || spec.kernel.type == KernelType::kRbf) {
-    Fail(Reason::kInvalidRequest,
-         "neighbors needs only the order of distances, and no labels; use the kernel cosine or "
-         "linear, without label_weight");
-  }
   if (!spec.options.Get(kSingleSource)) return;
   if (setup.scope.sources == nullptr) {
     Fail(Reason::kInvalidRequest,
@@ -110,6 +105,7 @@ Method NeighborsMethod() {
   return {.name = "neighbors",
           .options = {kGroupSize, kHardCore, kSingleSource, kMixBy, kMix},
           .default_kernel = KernelType::kCosine,
+          .uses_labels = false,
           .needs_features = false,
           .signals = SignalKind::kEmbedding,
           .keeps_distinct = true,
