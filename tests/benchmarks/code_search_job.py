@@ -60,7 +60,7 @@ def with_mined_negatives(dataset, model):
 
 @kept("code_search")
 def train(side, rate, seed, options=()):
-    """The recall, on the validation pairs for the tuning seed, and the seconds in all and mining."""
+    """The recall, on validation pairs for the tuning seed, and the seconds in all and mining."""
     model, pairs = pretrained(), docstrings.pairs("train")[seed * ROWS :][:ROWS]
     dataset = datasets.Dataset.from_list([{"anchor": a, "positive": p} for a, p in pairs])
     with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stdout(sys.stderr):

@@ -1,9 +1,9 @@
 """Feedback and focus on Fashion-MNIST, k = 100, with Adam and a rate that falls to zero.
 
-Each side has its best rate on a seed of its own: by training loss, or with wrong labels by validation
-accuracy. ± is the standard deviation over five seeds, or three for the convolutional networks. Times
-include the upload, and a run and its server share about one core. The wide network's step takes some
-20 ms. GraB and InfoBatch are our own implementations.
+Each side has its best rate on a seed of its own: by training loss, or with wrong labels by
+validation accuracy. ± is the standard deviation over five seeds, or three for the convolutional
+networks. Times include the upload, and a run and its server share about one core. The wide
+network's step takes some 20 ms. GraB and InfoBatch are our own implementations.
 """
 
 from tests.benchmarks.harness import Target

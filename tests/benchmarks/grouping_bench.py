@@ -1,9 +1,9 @@
 """neighbors groups generated embeddings of 384 columns, beside FAISS, with two threads each.
 
 Our time runs from the request to the first batch, with the embeddings on the server. FAISS builds
-an index and searches it for only one row in eight, as many as we have groups, and need not give each
-row to one group. It gets the fastest of its settings whose 7 neighbours are as near, by mean cosine,
-as a group's rows are to the most central of them. Neither side has a hard core.
+an index and searches it for only one row in eight, as many as we have groups, and need not give
+each row to one group. It gets the fastest of its settings whose 7 neighbours are as near, by mean
+cosine, as a group's rows are to the most central of them. Neither side has a hard core.
 
 The second table is the share of a row's 8 nearest that are still its 8 nearest, among 2,048
 embeddings whose variance falls with the axis, when they are kept as each kind of signal is.

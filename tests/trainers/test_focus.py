@@ -112,13 +112,16 @@ def test_it_goes_on_at_another_world_size(client, name, unbroken):
 def test_the_loop_neither_seals_nor_opens_a_round_itself(client, name, monkeypatch):
     sampler, threads = make(client, name), []
     train(sampler, 10)
-    for owner, method in (varibatch.Feedback, "seal"), (varibatch.Client, "batches"):
 
-        def note(*arguments, original=vars(owner)[method], **keywords):
+    def noting(original):
+        def note(*arguments, **keywords):
             threads.append(threading.current_thread())
             return original(*arguments, **keywords)
 
-        monkeypatch.setattr(owner, method, note)
+        return note
+
+    monkeypatch.setattr(varibatch.Feedback, "seal", noting(varibatch.Feedback.seal))
+    monkeypatch.setattr(varibatch.Client, "batches", noting(varibatch.Client.batches))
     train(sampler, 150)
     assert len(threads) >= 8
     assert threading.main_thread() not in threads

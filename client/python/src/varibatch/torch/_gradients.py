@@ -29,7 +29,7 @@ class _LossScale:
     @classmethod
     def expect_backward(cls) -> None:
         cls.current = None
-        kinds = [getattr(torch.amp, "GradScaler", torch.cuda.amp.GradScaler)]
+        kinds: list[Any] = [getattr(torch.amp, "GradScaler", torch.cuda.amp.GradScaler)]
         for kind in kinds:
             kinds += kind.__subclasses__()
             if "scale" in vars(kind) and not hasattr(kind.scale, "_notes_scale"):

@@ -63,7 +63,7 @@ def _join_sides(
             "order, as the ranking losses do; use one of those, or another method"
         )
     sides = torch.cat([each.embeddings for each in heard])[:count].float()
-    return torch.nn.functional.normalize(sides, dim=1).unflatten(0, (-1, rows)).sum(0)
+    return torch.nn.functional.normalize(sides, dim=1).reshape(len(expected), rows, -1).sum(0)
 
 
 def _is_in_order(heard: Sequence[_Embedded], expected: Sequence[torch.Tensor | None]) -> bool:
@@ -71,4 +71,4 @@ def _is_in_order(heard: Sequence[_Embedded], expected: Sequence[torch.Tensor | N
     wanted = [sums for sums in expected if sums is not None]
     if len(found) < len(heard) or len(wanted) < len(expected):
         return True  # Images, say. Their number is all that can be checked.
-    return torch.equal(torch.cat(found)[: sum(map(len, wanted))], torch.cat(wanted))
+    return bool(torch.equal(torch.cat(found)[: sum(map(len, wanted))], torch.cat(wanted)))

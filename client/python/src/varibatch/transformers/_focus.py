@@ -75,18 +75,17 @@ class FocusLoss:
         if logits.shape[:-1].numel() != labels.numel() or len(logits) != part.rows:
             raise _refuse("the logits are not one set for each label of each row")
         if not self._is_checked:
-            self._check(outputs.get("loss"), logits, labels)
+            self._check(outputs.get("loss"), logits.detach(), labels)
         losses = _cross_entropy(logits, labels, self._trainer.args.label_smoothing_factor)
         sampler._watch(logits, self._divisor * _size_factor(part, self._parts))
         weights = _in_step(part, self._parts).to(losses.device, non_blocking=True)
         return (losses * weights).sum() * (self._factor / max(self._divisor, 1e-9))
 
-    @torch.no_grad()
     def _check(self, own: Any, logits: torch.Tensor, labels: torch.Tensor) -> None:
         if count := int(labels.ne(IGNORED).sum()):
             mean = float(_cross_entropy(logits, labels, 0).sum()) / count
             # The model may compute its own in 16 bits.
-            if own is None or not math.isclose(float(own), mean, rel_tol=1e-2, abs_tol=1e-4):
+            if own is None or not math.isclose(own.item(), mean, rel_tol=1e-2, abs_tol=1e-4):
                 raise _refuse("the model's loss is not the mean cross-entropy of its logits")
             self._is_checked = True
 
