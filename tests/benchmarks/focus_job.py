@@ -70,8 +70,8 @@ TASKS = {
         functools.partial(convolutional, 96),
         [("shuffle", 1), ("shuffle", 1.25), ("focus", 1)],
         0.004,
-        12_800,
-        1024,
+        6400,
+        512,
         seeds=3,
     ),
 }

@@ -14,8 +14,8 @@ from varibatch._stream import Batch
 from varibatch.torch._weighted import Indices, Weighted
 
 _UNWEIGHTED_FOCUS = (
-    "focus draws some rows more often, and its weights, which undo that, do not reach the loss; wrap "
-    "the dataset in varibatch.torch.Weighted, or without a loader use the weights of each list"
+    "focus draws some rows more often, and its weights, which undo that, do not reach the loss; "
+    "wrap the dataset in varibatch.torch.Weighted, or without a loader use each list's weights"
 )
 
 

@@ -153,8 +153,8 @@ class Steering:
         )
         if is_early and step % self.rounds.epoch_steps:
             warnings.warn(
-                "a round began before the steps that it follows were reported, so the batches depend "
-                "on the loader's read-ahead; keep num_workers times prefetch_factor at most "
+                "a round began before the steps that it follows were reported, so the batches "
+                "depend on the loader's read-ahead; keep num_workers times prefetch_factor at most "
                 f"{self.rounds.end(self._open) - self.rounds.cutoff(self._open)} steps",
                 stacklevel=2,
             )

@@ -59,8 +59,8 @@ def _join_sides(
     count = len(expected) * rows
     if sum(len(each.embeddings) for each in heard) < count or not _is_in_order(heard, expected):
         raise InvalidArgumentError(
-            "neighbors needs a loss that gives each row's first two columns a sentence_embedding, in "
-            "order, as the ranking losses do; use one of those, or another method"
+            "neighbors needs a loss that gives each row's first two columns a sentence_embedding, "
+            "in order, as the ranking losses do; use one of those, or another method"
         )
     sides = torch.cat([each.embeddings for each in heard])[:count].float()
     return torch.nn.functional.normalize(sides, dim=1).reshape(len(expected), rows, -1).sum(0)

@@ -68,7 +68,8 @@ def check_options(trainer: Any, options: Mapping[str, Any]) -> None:
         )
     if is_sentence_trainer(trainer) and options.get("focus"):
         raise InvalidArgumentError(
-            'focus needs a loss for each row, and this trainer\'s is of a batch; use method="neighbors"'
+            "focus needs a loss for each row, and this trainer's is of a batch; use "
+            'method="neighbors"'
         )
     if is_sentence_trainer(trainer) and options.get("max_tokens") is not None:
         raise InvalidArgumentError(
