@@ -19,10 +19,14 @@ varibatch_core_library(stats varibatch_methods)
 # Highway includes each of these files once for each instruction set.
 set_target_properties(varibatch_simd PROPERTIES UNITY_BUILD OFF)
 
+find_package(ICU REQUIRED COMPONENTS uc)
+target_link_libraries(varibatch_data PRIVATE ICU::uc)
+
+find_package(re2 CONFIG REQUIRED)
 find_package(Parquet CONFIG REQUIRED)
 find_library(ZIP_LIBRARY zip REQUIRED)
-target_link_libraries(varibatch_io PRIVATE
-  Parquet::parquet_shared ${ZIP_LIBRARY} absl::flat_hash_map nlohmann_json::nlohmann_json)
+target_link_libraries(varibatch_io PUBLIC absl::flat_hash_map PRIVATE
+  Parquet::parquet_shared ${ZIP_LIBRARY} nlohmann_json::nlohmann_json re2::re2)
 
 target_link_libraries(varibatch_kernel PRIVATE Eigen3::Eigen)
 # Eigen would size its blocks by the CPU's caches, which changes the order of its sums.

@@ -42,7 +42,7 @@ void AddReadingFlags(CLI::App& app, ReadOptions& options) {
   for (CLI::Option* flag : {
            Add(app, "label-column", "COL", options.label_column,
                "The column that holds the labels"),
-           Add(app, "columns", "COL,...", options.columns, "The features; default: all numbers")
+           Add(app, "columns", "COL,...", options.columns, "The features; default: detect")
                ->delimiter(','),
            Add(app, "drop-columns", "COL,...", options.drop_columns, "Columns to leave out")
                ->delimiter(','),
@@ -50,6 +50,9 @@ void AddReadingFlags(CLI::App& app, ReadOptions& options) {
                ->delimiter(','),
            app.add_flag("--no-features", options.no_features, "Read only attributes and labels")
                ->envname("VARIBATCH_NO_FEATURES"),
+           app.add_flag("--keep-missing", options.keep_missing,
+                        "Keep NA, empty or -1 labels as classes")
+               ->envname("VARIBATCH_KEEP_MISSING"),
            app.add_flag("--standardize", options.standardize,
                         "Scale each column to mean 0, deviation 1")
                ->envname("VARIBATCH_STANDARDIZE"),

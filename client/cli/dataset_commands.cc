@@ -114,6 +114,7 @@ void LoadDataset(const client::Options& options, const DatasetFlags& flags) {
   request.set_decimal(reading.decimal);
   request.mutable_attributes()->Assign(reading.attributes.begin(), reading.attributes.end());
   request.set_no_features(reading.no_features);
+  request.set_keep_missing(reading.keep_missing);
   const v1::DatasetInfo info = client::Client(options).LoadDataset(request);
   Note(absl::StrCat(request.features(), ": ", info.read_summary()));
   PrintDatasets({info}, flags.json);

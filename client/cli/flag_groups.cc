@@ -73,10 +73,11 @@ void AddSourceFlags(CLI::App& command, DatasetSource& source) {
   ReadOptions& options = source.options;
   add("--label-column", options.label_column, "Or their column: a name, a pattern or a position");
   for (CLI::Option* list :
-       {add("--columns", options.columns, "The features, likewise; default: all numbers"),
+       {add("--columns", options.columns, "The features, likewise; default: detect"),
         add("--drop-columns", options.drop_columns, "Columns to leave out")}) {
     list->delimiter(',')->allow_extra_args(false);
   }
+  add("--keep-missing", options.keep_missing, "Keep NA, empty or -1 labels as classes");
   add("--standardize", options.standardize, "Scale each column to mean 0, deviation 1");
   add("--header", options.header, "Text: whether there is one; default: detect")
       ->type_name("YES|NO");

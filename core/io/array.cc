@@ -1,12 +1,14 @@
 #include "core/io/array.h"
 
+#include <arrow/util/float16.h>
+#include <unicode/utf8.h>
+
 #include <algorithm>
 #include <array>
 #include <bit>
 #include <cmath>
 #include <cstring>
-#include <string>
-#include <unordered_map>
+#include <numeric>
 
 #include "absl/strings/str_join.h"
 #include "core/base/error.h"
@@ -16,22 +18,13 @@ namespace {
 
 static_assert(std::endian::native == std::endian::little);
 
-// IEEE binary16, which C++20 has no type for.
-struct Half {
+// Floats of 16 bits, which C++20 has no types for. A bfloat16 is the upper half of a float32.
+template <bool kBrain>
+struct ShortFloat {
   explicit operator float() const {
-    // The same bits in a float32's places stand for a number 2^112 times smaller.
-    float size = std::bit_cast<float>((bits & 0x7fffU) << 13) * 0x1p112F;
-    if (size > 65'504) size = (bits & 1023) == 0 ? INFINITY : NAN;
-    return (bits & 0x8000) != 0 ? -size : size;
+    return kBrain ? std::bit_cast<float>(uint32_t{bits} << 16)
+                  : arrow::util::Float16::FromBits(bits).ToFloat();
   }
-  explicit operator long double() const { return static_cast<float>(*this); }
-
-  uint16_t bits;
-};
-
-// The upper half of a float32.
-struct BrainFloat {
-  explicit operator float() const { return std::bit_cast<float>(uint32_t{bits} << 16); }
   explicit operator long double() const { return static_cast<float>(*this); }
 
   uint16_t bits;
@@ -71,9 +64,9 @@ void VisitNumberType(ElementType type, const Visit& visit) {
   } else if (type.kind == ElementKind::kUnsigned) {
     VisitTypeOfSize<uint8_t, uint16_t, uint32_t, uint64_t>(type.size, visit);
   } else if (type.kind == ElementKind::kBrainFloat) {
-    visit(BrainFloat{});
+    visit(ShortFloat<true>{});
   } else {
-    VisitTypeOfSize<Half, float, double, long double>(type.size, visit);
+    VisitTypeOfSize<ShortFloat<false>, float, double, long double>(type.size, visit);
   }
 }
 
@@ -84,51 +77,26 @@ bool IsVector(const ArrayView& array) {
 
 // Where each column's first element lies, counted in elements.
 Buffer<Index> ColumnStarts(const ArrayView& array, Index columns) {
-  Buffer<Index> starts = Iota(columns);
-  if (!array.fortran_order) return starts;
-  for (Index& start : starts) {
-    Index rest = std::exchange(start, 0);
-    for (size_t axis = array.shape.size() - 1; axis > 0; --axis) {
-      start = (start * array.shape[axis]) + (rest % array.shape[axis]);
-      rest /= array.shape[axis];
+  if (!array.fortran_order) return Iota(columns);
+  std::vector<Index> steps(array.shape.size());
+  std::partial_sum(array.shape.begin(), array.shape.end(), steps.begin(), std::multiplies());
+  return PlacesByRow(std::span(array.shape).subspan(1), steps);
+}
+
+// As UTF-8, and without its padding.
+std::string TextAt(const ArrayView& array, Index at) {
+  std::string text(array.data.substr(at * array.type.size, array.type.size));
+  if (array.type.kind == ElementKind::kUtf32Text) {
+    const Index width = array.type.size / 4;
+    size_t size = 0;
+    for (Index i = at * width; i < (at + 1) * width; ++i) {
+      // What is past Unicode's range stays so, and is refused as not being UTF-8.
+      U8_APPEND_UNSAFE(text, size, std::min(Load<uint32_t>(array, i), 0x110000U));
     }
-    start *= array.shape[0];
+    text.resize(size);
   }
-  return starts;
-}
-
-void AppendUtf8(uint32_t point, std::string& text) {
-  if (point > 0x10ffff || (point >= 0xd800 && point < 0xe000)) {
-    Fail(Reason::kInvalidData, "a label or attribute is not valid Unicode; save it again");
-  }
-  constexpr std::array<uint32_t, 4> kLeads = {0, 0xc0, 0xe0, 0xf0};
-  const int more = int{point >= 0x80} + int{point >= 0x800} + int{point >= 0x10000};
-  text.push_back(static_cast<char>(kLeads[more] | (point >> (6 * more))));
-  for (int i = more - 1; i >= 0; --i) {
-    text.push_back(static_cast<char>(0x80 | ((point >> (6 * i)) & 63)));
-  }
-}
-
-Labels TextLabels(const ArrayView& array) {
-  Buffer<int64_t> codes(ElementCount(array));
-  std::unordered_map<std::string, int64_t> code_of;
-  std::vector<std::string> names;
-  for (Index row = 0; row < codes.size(); ++row) {
-    const auto [entry, added] = code_of.try_emplace(TextAt(array, row), names.size());
-    if (added) names.push_back(entry->first);
-    codes[row] = entry->second;
-    // Labels::From refuses so many, and the rest would only take memory.
-    if (std::ssize(names) > Labels::kMostClasses) break;
-  }
-  return Labels::From(codes, names);
-}
-
-Labels NumberLabels(const ArrayView& array) {
-  Buffer<int64_t> codes(ElementCount(array));
-  for (Index row = 0; row < codes.size(); ++row) {
-    codes[row] = WholeLabel(NumberAt(array.type, array.data.data(), row), row);
-  }
-  return Labels::From(codes);
+  text.erase(text.find_last_not_of('\0') + 1);
+  return text;
 }
 
 }  // namespace
@@ -157,24 +125,15 @@ long double NumberAt(ElementType type, const char* data, Index at) {
   return value;
 }
 
-std::string TextAt(const ArrayView& array, Index row) {
-  std::string text;
-  if (array.type.kind == ElementKind::kByteText) {
-    text = array.data.substr(row * array.type.size, array.type.size);
-  } else {
-    const Index width = array.type.size / 4;
-    for (Index i = 0; i < width; ++i) AppendUtf8(Load<uint32_t>(array, (row * width) + i), text);
+Buffer<Index> PlacesByRow(std::span<const Index> shape, std::span<const Index> steps) {
+  Buffer<Index> places = Iota(std::reduce(shape.begin(), shape.end(), Index{1}, std::multiplies()));
+  for (Index& place : places) {
+    Index rest = std::exchange(place, 0);
+    for (size_t axis = shape.size(); axis-- > 0; rest /= shape[axis]) {
+      place += rest % shape[axis] * steps[axis];
+    }
   }
-  text.erase(text.find_last_not_of('\0') + 1);
-  return text;
-}
-
-int64_t WholeLabel(long double value, Index row) {
-  if (value != std::floor(value) || value < -0x1p63L || value >= 0x1p63L) {
-    Fail(Reason::kInvalidData, "the label of row ", row, " (counting from 0) is ",
-         static_cast<double>(value), "; labels name classes, so give 64-bit whole numbers or text");
-  }
-  return static_cast<int64_t>(value);
+  return places;
 }
 
 Matrix ToMatrix(const ArrayView& array, std::shared_ptr<void> owner) {
@@ -211,20 +170,33 @@ Buffer<double> ToVector(const ArrayView& array) {
     Fail(Reason::kInvalidData, "is not a vector of numbers; save a one-dimensional array");
   }
   Buffer<double> values(ElementCount(array));
-  VisitNumberType(array.type, [&]<typename T>(T) {
-    for (Index i = 0; i < values.size(); ++i) {
-      values[i] = static_cast<double>(static_cast<long double>(Load<T>(array, i)));
-    }
-  });
+  for (Index i = 0; i < values.size(); ++i) {
+    values[i] = static_cast<double>(NumberAt(array.type, array.data.data(), i));
+  }
   return values;
 }
 
-Labels ToLabels(const ArrayView& array) {
+void AddValues(const ArrayView& array, Index column, io::ValueCollector& values) {
+  const Index rows = array.shape[0];
+  const Index columns = ElementCount(array) / rows;
+  const bool integers =
+      array.type.kind == ElementKind::kSigned || array.type.kind == ElementKind::kUnsigned;
+  for (Index row = 0; row < rows; ++row) {
+    const Index at = array.fortran_order ? (column * rows) + row : (row * columns) + column;
+    if (IsText(array.type)) {
+      values.AddText(TextAt(array, at));
+    } else {
+      values.AddNumber(NumberAt(array.type, array.data.data(), at), integers);
+    }
+  }
+}
+
+void AddVector(const ArrayView& array, io::ValueCollector& values) {
   if (!IsVector(array)) {
     Fail(Reason::kInvalidData, "has the shape (", absl::StrJoin(array.shape, ", "),
-         "); give one label for each row (for one-hot labels, their argmax)");
+         "); give one value for each row (for one-hot labels, their argmax)");
   }
-  return IsText(array.type) ? TextLabels(array) : NumberLabels(array);
+  AddValues({array.type, {ElementCount(array)}, false, array.data}, 0, values);
 }
 
 }  // namespace varibatch

@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
-#include "core/data/labels.h"
 #include "core/data/matrix.h"
+#include "core/io/value_collector.h"
 
 namespace varibatch {
 
@@ -45,11 +45,8 @@ void CopyAsFloats(ElementType type, const char* data, Index count, float* out, I
 // Number `at` of those at `data`. A long double holds every 64-bit integer exactly.
 long double NumberAt(ElementType type, const char* data, Index at);
 
-// Element `row` of an array of text, as UTF-8 and without its padding.
-std::string TextAt(const ArrayView& array, Index row);
-
-// Refuses a label that is not a 64-bit whole number.
-int64_t WholeLabel(long double value, Index row);
+// Where each element lies, row by row, of an array with these extents and steps along its axes.
+Buffer<Index> PlacesByRow(std::span<const Index> shape, std::span<const Index> steps);
 
 // One row for each index of the first axis. If `owner` keeps the data alive and it is already
 // float32 in row order, the matrix refers to it and nothing is copied.
@@ -58,7 +55,9 @@ Matrix ToMatrix(const ArrayView& array, std::shared_ptr<void> owner = nullptr);
 // The elements of a vector of numbers, such as row numbers or weights.
 Buffer<double> ToVector(const ArrayView& array);
 
-// One label for each element of a vector of whole numbers or text.
-Labels ToLabels(const ArrayView& array);
+// Adds a column of a matrix. A vector is its own column 0.
+void AddValues(const ArrayView& array, Index column, io::ValueCollector& values);
+// Adds the one value that `array` has for each row.
+void AddVector(const ArrayView& array, io::ValueCollector& values);
 
 }  // namespace varibatch

@@ -8,12 +8,14 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
 #include "core/data/attribute_names.h"
+#include "core/io/non_features.h"
 #include "core/io/wording.h"
 
 namespace varibatch::io {
 namespace {
 
 using Names = std::span<const std::string>;
+using Kinds = absl::FunctionRef<ColumnKind(Index)>;
 
 template <typename Matches>
 std::vector<Index> Where(Index count, const Matches& matches) {
@@ -68,8 +70,7 @@ std::vector<std::string> NamesOf(Names names, const std::vector<Index>& columns)
   return chosen;
 }
 
-Index ChooseLabel(Names names, const std::function<ColumnKind(Index)>& kind_of,
-                  const std::string& selector) {
+Index ChooseLabel(Names names, Kinds kind_of, const std::string& selector) {
   const std::vector<Index> found =
       selector.empty()
           ? Where(std::ssize(names), [&](Index i) { return kind_of(i) != ColumnKind::kRowIndex; })
@@ -82,37 +83,62 @@ Index ChooseLabel(Names names, const std::function<ColumnKind(Index)>& kind_of,
 }
 
 std::string_view WhyLeftOut(ColumnKind kind) {
-  switch (kind) {
-    case ColumnKind::kText:
-      return "text";
-    case ColumnKind::kEmpty:
-      return "empty";
-    case ColumnKind::kRowIndex:
-      return "a row index";
-    case ColumnKind::kOther:
-      return "not numbers";
-    default:
-      return "beside a column of vectors";
-  }
+  if (kind == ColumnKind::kText) return "text";
+  if (kind == ColumnKind::kEmpty) return "empty";
+  if (kind == ColumnKind::kRowIndex) return "a row index";
+  return kind == ColumnKind::kNumbers ? "beside a column of vectors" : "not numbers";
 }
 
 // Sets the reason for each column that is not yet settled and is no feature.
-std::vector<Index> ChooseByKind(Names names, const std::function<ColumnKind(Index)>& kind_of,
-                                std::vector<std::string_view>& reasons) {
-  const auto of_kind = [&](ColumnKind kind) {
-    return Where(std::ssize(names),
-                 [&](Index i) { return reasons[i].empty() && kind_of(i) == kind; });
-  };
-  const std::vector<Index> vectors = of_kind(ColumnKind::kVectors);
-  if (vectors.size() > 1) {
-    Fail(Reason::kInvalidData, "has several columns or arrays of vectors (",
-         QuotedList(NamesOf(names, vectors)), "); name the features with --columns");
-  }
-  const ColumnKind wanted = vectors.empty() ? ColumnKind::kNumbers : ColumnKind::kVectors;
+std::vector<Index> ChooseByKind(Names names, Kinds kind_of, std::vector<std::string_view>& reasons,
+                                Table& table) {
+  // Beside an "x", a "y" is a coordinate.
+  const bool has_x = std::ranges::count(names, "x") + std::ranges::count(names, "X") > 0;
+  std::vector<Index> numbers;
+  std::vector<Index> vectors;
+  std::vector<Index> unreadable;
+  bool features_unreadable = false;
   for (Index i = 0; i < std::ssize(names); ++i) {
-    if (reasons[i].empty() && kind_of(i) != wanted) reasons[i] = WhyLeftOut(kind_of(i));
+    if (!reasons[i].empty()) continue;
+    const ColumnKind kind = kind_of(i);
+    reasons[i] = WhyLeftOut(kind);
+    if (kind == ColumnKind::kVectors || kind == ColumnKind::kTextVectors) {
+      vectors.push_back(i);
+    } else if (IsLabelName(names[i]) || (!has_x && absl::EqualsIgnoreCase(names[i], "y"))) {
+      if (kind == ColumnKind::kNumbers) reasons[i] = "labels, by the name; see --label-column";
+    } else if (kind == ColumnKind::kNumbers) {
+      numbers.push_back(i);
+    } else if (IsFeaturesName(names[i])) {
+      // As text, "features" are more likely their names.
+      if (kind == ColumnKind::kText && absl::EndsWithIgnoreCase(names[i], "features")) continue;
+      unreadable.push_back(i);
+      features_unreadable = true;
+    } else if (kind == ColumnKind::kUnreadable && !IsIdName(names[i])) {
+      unreadable.push_back(i);
+    }
   }
-  return of_kind(wanted);
+  // Text that merely looks like vectors is no rival to real ones that are called the features.
+  const auto is_text = [&](Index i) { return kind_of(i) == ColumnKind::kTextVectors; };
+  if (std::ranges::any_of(vectors,
+                          [&](Index i) { return IsFeaturesName(names[i]) && !is_text(i); })) {
+    std::erase_if(vectors, [&](Index i) { return !IsFeaturesName(names[i]) && is_text(i); });
+  }
+  const std::string sole = vectors.size() == 1 ? names[vectors[0]] : "";
+  const auto refuse = [&](std::string_view cause, const std::vector<Index>& columns) {
+    Fail(Reason::kInvalidData, cause, " (", QuotedList(NamesOf(names, columns)),
+         "); name the features with --columns");
+  };
+  if (vectors.size() > 1) refuse("has several columns or arrays of vectors", vectors);
+  if (IsIdName(sole) || IsLabelName(sole)) refuse("has no vectors but ids or labels", vectors);
+  if (!unreadable.empty() && (vectors.empty() || (features_unreadable && !IsFeaturesName(sole)))) {
+    refuse("could hold its features in a form that is not read as numbers", unreadable);
+  }
+  table.numbers_unasked = vectors.empty() && (names.size() > 1 || IsIdName(names[0]));
+  if (!vectors.empty() && is_text(vectors[0]) && !IsFeaturesName(sole)) {
+    table.numbers_passed_over = std::ssize(numbers);
+  }
+  for (const Index i : vectors.empty() ? numbers : vectors) reasons[i] = {};
+  return vectors.empty() ? numbers : vectors;
 }
 
 std::vector<Index> ChooseByName(Names names, Names selectors,
@@ -142,49 +168,68 @@ std::vector<Index> ChooseAttributes(Names names, Names selectors,
   return Where(std::ssize(names), [&](Index i) -> bool { return chosen[i]; });
 }
 
+void RequireSameNames(std::string_view what, Names names, Names before) {
+  if (std::ranges::equal(names, before)) return;
+  Fail(Reason::kInvalidData, "has the ", what, " (", QuotedList(names), ") and the shards before ",
+       "it have (", QuotedList(before), "); name those that they share with --", what);
+}
+
+// Begins the table, or holds a shard to those before it.
+void RecordChoice(Names names, const Choice& choice, Names attributes, Table& table) {
+  if (table.rows() == 0) {
+    table.column_names = NamesOf(names, choice.features);
+    table.attributes.clear();
+    for (const std::string& name : attributes) table.attributes.emplace_back(name);
+  }
+  std::vector<std::string> before(table.attributes.size());
+  std::ranges::transform(table.attributes, before.begin(), &ValueCollector::name);
+  RequireSameNames("columns", NamesOf(names, choice.features), table.column_names);
+  RequireSameNames("attributes", attributes, before);
+}
+
 }  // namespace
 
-Choice ChooseColumns(Names names, const std::function<ColumnKind(Index)>& kind_of,
-                     const Request& request, Table& table) {
-  const ReadOptions& options = request.options;
+Choice ChooseColumns(Names names, Kinds kind_of, Table& table) {
+  const ReadOptions& options = table.options;
+  if (names.empty()) Fail(Reason::kInvalidData, "holds no columns or arrays; save the data again");
   Choice choice;
   // Why each column is no feature.
   std::vector<std::string_view> reasons(names.size());
-  if (request.labels_for || !options.label_column.empty()) {
-    choice.label = ChooseLabel(names, kind_of, options.label_column);
-    table.label_name = names[*choice.label];
-    reasons[*choice.label] = "the labels";
+  if (table.labels_for || !options.label_column.empty()) {
+    const Index label = ChooseLabel(names, kind_of, options.label_column);
+    choice.values.emplace_back(label, &table.labels);
+    table.label_name = names[label];
+    reasons[label] = "the labels";
   }
-  if (request.labels_for) return choice;
+  if (table.labels_for) return choice;
 
   for (const std::string& selector : options.drop_columns) {
     for (const Index i : Select(names, selector, "--drop-columns")) reasons[i] = "dropped";
   }
-  choice.attributes = ChooseAttributes(names, options.attributes, reasons);
-  const std::vector<std::string> attribute_names = NamesOf(names, choice.attributes);
-  CheckAttributeNames({attribute_names.begin(), attribute_names.end()}, choice.label.has_value());
-  for (const Index i : choice.attributes) {
-    table.attributes.emplace_back(names[i]);
-    if (options.columns.empty()) reasons[i] = "an attribute";
-  }
+  const std::vector<Index> attributes = ChooseAttributes(names, options.attributes, reasons);
+  const std::vector<std::string> attribute_names = NamesOf(names, attributes);
+  CheckAttributeNames({attribute_names.begin(), attribute_names.end()}, !choice.values.empty());
+  for (const Index i : attributes)
+    reasons[i] = options.columns.empty() ? "an attribute" : reasons[i];
   choice.features = options.columns.empty() && !options.no_features
-                        ? ChooseByKind(names, kind_of, reasons)
+                        ? ChooseByKind(names, kind_of, reasons, table)
                         : ChooseByName(names, options.columns, reasons);
   if (choice.features.empty() && !options.no_features) {
     Fail(Reason::kInvalidData, "has no column of numbers to use among ", QuotedList(names),
-         "; features must be numbers, such as embeddings of the text",
+         "; add features, such as embeddings of the text, or name them with --columns",
          options.attributes.empty() ? "" : ". For attributes alone, give --no-features");
   }
-  table.column_names = NamesOf(names, choice.features);
+  RecordChoice(names, choice, attribute_names, table);
+  for (size_t i = 0; i < attributes.size(); ++i) {
+    choice.values.emplace_back(attributes[i], &table.attributes[i]);
+  }
+  for (const auto& [column, values] : choice.values) reasons[column] = {};
   std::map<std::string_view, std::vector<std::string>> by_reason;
-  for (Index i = 0; i < std::ssize(names); ++i) {
-    if (choice.label == i || std::ranges::binary_search(choice.attributes, i)) continue;
+  for (size_t i = 0; i < names.size(); ++i) {
     if (!reasons[i].empty()) by_reason[reasons[i]].push_back(names[i]);
   }
-  for (const auto& [reason, columns] : by_reason) {
-    table.left_out.push_back(absl::StrCat(columns.size() == 1 ? "column " : "columns ",
-                                          QuotedList(columns), " (", reason, ")"));
-  }
+  for (const auto& [reason, columns] : by_reason)
+    table.left_out.push_back(ColumnsLeftOut(columns, reason));
   return choice;
 }
 
@@ -193,11 +238,6 @@ std::vector<std::string> PositionsAsNames(Index count) {
   names.reserve(count);
   for (Index i = 0; i < count; ++i) names.push_back(absl::StrCat(i));
   return names;
-}
-
-bool IsRowIndexName(std::string_view name) {
-  return name == "Unnamed: 0" || name.starts_with("Unnamed: 0.") ||
-         name.starts_with("__index_level_");
 }
 
 }  // namespace varibatch::io

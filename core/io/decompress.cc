@@ -1,15 +1,9 @@
-#include "core/io/decompress.h"
-
-#include <arrow/buffer.h>
 #include <arrow/io/compressed.h>
-#include <arrow/io/memory.h>
 #include <arrow/util/compression.h>
-
-#include <optional>
-#include <vector>
 
 #include "core/base/buffer.h"
 #include "core/io/columnar/arrow_support.h"
+#include "core/io/formats.h"
 
 namespace varibatch::io {
 namespace {
@@ -19,6 +13,11 @@ constexpr Index kLargestBlock = Index{8} << 20;
 std::optional<arrow::Compression::type> CompressionOf(std::string_view bytes) {
   if (bytes.starts_with("\x1f\x8b\x08")) return arrow::Compression::GZIP;
   if (bytes.starts_with("\x28\xb5\x2f\xfd")) return arrow::Compression::ZSTD;
+  // A frame to skip, as pzstd writes one first.
+  if (bytes.size() > 8 && (bytes[0] & 0xf0) == 0x50 && bytes.substr(1, 3) == "\x2a\x4d\x18") {
+    return arrow::Compression::ZSTD;
+  }
+  if (bytes.starts_with("\x04\x22\x4d\x18")) return arrow::Compression::LZ4_FRAME;
   if (bytes.starts_with("BZh") && bytes.substr(0, 10).ends_with("1AY&SY")) {
     return arrow::Compression::BZ2;
   }
@@ -31,10 +30,8 @@ SharedBytes Decompressed(SharedBytes file) {
   const auto compression = CompressionOf(file.bytes);
   if (!compression) return file;
   const auto codec = Check(arrow::util::Codec::Create(*compression));
-  const auto input =
-      std::make_shared<arrow::io::BufferReader>(std::make_shared<arrow::Buffer>(file.bytes));
-  const auto stream =
-      Check(arrow::io::CompressedInputStream::Make(codec.get(), input, ChargedPool()));
+  const auto stream = Check(
+      arrow::io::CompressedInputStream::Make(codec.get(), InputOf(file.bytes), ChargedPool()));
 
   std::vector<Buffer<char>> blocks;
   Index size = 0;

@@ -1,11 +1,13 @@
 #include "core/io/npy.h"
 
+#include <re2/re2.h>
+
+#include <array>
 #include <cerrno>
 #include <cstring>
 #include <fstream>
 #include <system_error>
 
-#include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_join.h"
@@ -44,50 +46,31 @@ std::string_view TakeHeader(std::string_view& file) {
   return header;
 }
 
-// The header from the value of `key` onwards.
-std::string_view ValueOf(std::string_view header, std::string_view key) {
-  const size_t colon = header.find(':', header.find(key));
-  if (colon == std::string_view::npos) FailDamagedNpy();
-  return absl::StripLeadingAsciiWhitespace(header.substr(colon + 1));
+// The part of the value of `key` that the pattern's group matches.
+std::string_view ValueOf(std::string_view header, std::string_view key, std::string_view pattern) {
+  std::string_view value;
+  const RE2 entry(absl::StrCat(key, R"(['"]\s*:\s*)", pattern), RE2::Latin1);
+  if (!RE2::PartialMatch(header, entry, &value)) FailDamagedNpy();
+  return value;
 }
 
-// What lies between the first character of `value`, one of `opening`, and one of `closing`.
-std::string_view Enclosed(std::string_view value, const char* opening, const char* closing) {
-  const size_t end = value.find_first_of(closing, 1);
-  if (value.find_first_of(opening) != 0 || end == std::string_view::npos) FailDamagedNpy();
-  return value.substr(1, end - 1);
-}
-
-ElementType ParseType(std::string_view value) {
-  if (value.starts_with('[')) {
+ElementType ParseType(std::string_view descr) {
+  if (descr.starts_with('[')) {
     Fail(Reason::kInvalidData, "holds records with named fields; save a plain array, for example ",
          "from numpy.lib.recfunctions.structured_to_unstructured");
   }
-  const std::string_view descr = Enclosed(value, "'\"", "'\"");
   const std::string_view code =
       descr.substr(std::min(descr.find_first_not_of("<>|="), descr.size()));
   if (code.starts_with('O')) {
     Fail(Reason::kInvalidData, "holds pickled Python objects, which are never loaded; save ",
          "array.astype('float32') for features or array.astype(str) for labels");
   }
-  const bool big_endian = descr.starts_with('>');
-  int32_t size = 0;
-  if (!code.empty() && absl::SimpleAtoi(code.substr(1), &size) && size > 0) {
-    switch (code[0]) {
-      case 'i':
-        return {ElementKind::kSigned, size, big_endian};
-      case 'b':
-      case 'u':
-        return {ElementKind::kUnsigned, size, big_endian};
-      case 'f':
-        return {ElementKind::kFloat, size, big_endian};
-      case 'S':
-        return {ElementKind::kByteText, size, big_endian};
-      case 'U':
-        return {ElementKind::kUtf32Text, Index{4} * size, big_endian};
-      default:
-        break;
-    }
+  using enum ElementKind;
+  constexpr std::array kKinds = {kSigned, kUnsigned, kUnsigned, kFloat, kByteText, kUtf32Text};
+  const size_t kind = std::string_view("ibufSU").find(code.substr(0, 1));
+  if (int32_t size = 0; kind < kKinds.size() && !code.empty() &&
+                        absl::SimpleAtoi(code.substr(1), &size) && size > 0) {
+    return {kKinds[kind], (code[0] == 'U' ? Index{4} : 1) * size, descr.starts_with('>')};
   }
   Fail(Reason::kInvalidData, "has the element type '", absl::CHexEscape(descr.substr(0, 20)),
        "'; save real numbers, or text for labels");
@@ -95,8 +78,7 @@ ElementType ParseType(std::string_view value) {
 
 std::vector<Index> ParseShape(std::string_view value) {
   std::vector<Index> shape;
-  for (const std::string_view extent :
-       absl::StrSplit(Enclosed(value, "(", ")"), ',', absl::SkipWhitespace())) {
+  for (const std::string_view extent : absl::StrSplit(value, ',', absl::SkipWhitespace())) {
     // Python 2 wrote long integers with an L.
     if (!absl::SimpleAtoi(absl::StripSuffix(extent, "L"), &shape.emplace_back()) ||
         shape.back() < 0 || shape.size() > kMostAxes) {
@@ -110,10 +92,9 @@ std::vector<Index> ParseShape(std::string_view value) {
 
 ArrayView ParseNpy(std::string_view file) {
   const std::string_view header = TakeHeader(file);
-  const ElementType type = ParseType(ValueOf(header, "descr"));
-  const std::string_view order = ValueOf(header, "fortran_order");
-  if (!order.starts_with("True") && !order.starts_with("False")) FailDamagedNpy();
-  ArrayView array{type, ParseShape(ValueOf(header, "shape")), order.starts_with("True"), file};
+  ArrayView array{ParseType(ValueOf(header, "descr", R"(['"]?([^'"]*))")),
+                  ParseShape(ValueOf(header, "shape", R"(\(([^)]*)\))")),
+                  ValueOf(header, "fortran_order", "(True|False)") == "True", file};
   CheckSize(array);
   return array;
 }

@@ -7,10 +7,11 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/strip.h"
+#include "core/data/missing_values.h"
 #include "core/data/sparse_projection.h"
 #include "core/io/columns.h"
 #include "core/io/formats.h"
-#include "core/io/mapped_file.h"
+#include "core/io/non_features.h"
 #include "core/io/npy.h"
 #include "core/io/shards.h"
 #include "core/io/text/svmlight.h"
@@ -34,31 +35,59 @@ void CheckNoFeatures(const ReadOptions& options) {
   }
 }
 
-Table ReadFeatures(const DatasetSource& source, std::vector<std::string>& shard_names) {
-  io::Request request{source.options};
-  if (!source.labels.empty()) request.options.label_column.clear();
-  if (request.options.no_features) CheckNoFeatures(request.options);
-  Table table = io::ReadPath(source.features, request, shard_names);
+Table ReadFeatures(const DatasetSource& source) {
+  Table table{source.options};
+  if (!source.labels.empty()) table.options.label_column.clear();
+  if (table.options.no_features) CheckNoFeatures(table.options);
+  io::ReadPath(source.features, table);
   if (table.rows() == 0) {
     Fail(Reason::kInvalidData, source.features.native(), ": has no rows; give at least one");
   }
   return table;
 }
 
-void ReadLabels(const DatasetSource& source, Table& table) {
-  std::vector<std::string> shard_names;
-  const io::Request request{{.label_column = source.options.label_column}, table.rows()};
-  Table labels = io::ReadPath(source.labels, request, shard_names);
-  if (labels.labels.classes.size() != table.rows()) {
-    Fail(Reason::kInvalidData, source.labels.native(), ": has ", labels.labels.classes.size(),
-         " labels for ", table.rows(), " rows; give one label for each row");
+Labels ReadLabels(const DatasetSource& source, Table& table) {
+  const bool apart = !source.labels.empty();
+  if (apart) {
+    Table file{{.label_column = source.options.label_column}, table.rows()};
+    io::ReadPath(source.labels, file);
+    if (file.labels.size() != table.rows()) {
+      Fail(Reason::kInvalidData, source.labels.native(), ": has ", file.labels.size(),
+           " labels for ", table.rows(), " rows; give one label for each row");
+    }
+    if (table.labels.size() > 0) table.left_out.emplace_back("the features' own labels");
+    for (const std::string& part : file.left_out) table.left_out.push_back(part + " of the labels");
+    table.labels = std::move(file.labels);
+    table.label_name = file.label_name;
   }
-  if (!table.labels.empty()) table.left_out.emplace_back("the features' own labels");
-  for (const std::string& part : labels.left_out) {
-    table.left_out.push_back(part + " of the labels");
+  const std::string column =
+      table.label_name.empty() ? "" : ": column " + io::Quoted(table.label_name);
+  return Blaming((apart ? source.labels : source.features).native() + column, [&] {
+    Labels labels = std::move(table.labels).ToLabels();
+    if (table.svmlight && !apart) io::SettleSvmlightLabels(labels, table);
+    if (!source.options.keep_missing)
+      RefuseMissingValues(Attribute::OfLabels("", labels), "the label");
+    return labels;
+  });
+}
+
+// The dense features, without those that are none.
+Matrix JoinFeatures(const DatasetSource& source, Table& table, bool labelled, ReadReport& report) {
+  Matrix features = std::move(table.dense).Join(source.copy || source.options.standardize);
+  if (features.columns <= table.numbers_passed_over) {
+    Fail(Reason::kInvalidData, "has ", Counted(table.numbers_passed_over, "column"),
+         " of numbers beside the short vectors in ", io::Quoted(table.column_names[0]),
+         "; name the features with --columns");
   }
-  table.labels = std::move(labels.labels);
-  table.label_name = labels.label_name;
+  if (!table.numbers_unasked || features.columns != std::ssize(table.column_names)) return features;
+  std::vector<Index> ids;
+  if (source.like == nullptr) ids = io::FindIds(features, table, labelled);
+  for (Index i = 0; source.like != nullptr && i < features.columns; ++i) {
+    if (std::ranges::count(source.like->id_columns, table.column_names[i]) > 0) ids.push_back(i);
+  }
+  for (const Index i : ids) report.id_columns.push_back(table.column_names[i]);
+  io::RemoveColumns(ids, features, table);
+  return features;
 }
 
 bool AreRealNames(const std::vector<std::string>& names) {
@@ -81,45 +110,46 @@ void RequireLike(const ReadReport& report, const ReadReport& like) {
   }
 }
 
-std::shared_ptr<const Dataset> ToDataset(const DatasetSource& source, Table& table,
+std::shared_ptr<const Dataset> ToDataset(const DatasetSource& source, Table& table, Labels labels,
                                          ReadReport& report) {
-  if (table.shape_is_open) {
-    report.first_svmlight_column =
-        source.like == nullptr ? io::SettleSvmlightColumns(table)
-                               : io::FitSvmlightColumns(table, source.like->first_svmlight_column,
-                                                        source.like->columns);
-  }
-  const bool sparse = !table.sparse.empty();
-  const bool standardize = source.options.standardize;
-  report.columns = sparse ? table.sparse.columns : table.dense.columns();
-  report.column_names = table.column_names;
-  if (source.like != nullptr) RequireLike(report, *source.like);
+  const Index rows = table.rows();
   std::vector<Attribute> attributes;
-  attributes.reserve(table.attributes.size());
-  for (io::AttributeCollector& each : table.attributes) {
-    attributes.push_back(std::move(each).Finish());
+  for (io::ValueCollector& each : table.attributes) {
+    const Attribute& attribute = attributes.emplace_back(std::move(each).ToAttribute());
+    if (source.options.keep_missing) continue;
+    RefuseMissingValues(attribute, "the attribute " + io::Quoted(attribute.name));
   }
   if (source.options.no_features) {
-    const Index rows = attributes.empty() ? table.rows() : attributes[0].rows();
-    return Dataset::Create({rows, 0, {}}, std::move(table.labels), 0, std::move(attributes));
+    return Dataset::Create({rows, 0, {}}, std::move(labels), 0, std::move(attributes));
   }
-  if (sparse && !standardize) {
-    return Dataset::FromSparse(std::move(table.sparse), std::move(table.labels), source.keep_sparse,
+  if (table.svmlight) report.first_svmlight_column = io::SettleSvmlightColumns(table, source.like);
+  SparseMatrix sparse;
+  Matrix features;
+  if (table.sparse.rows > 0) {
+    sparse = std::move(table.sparse).Join(report.first_svmlight_column);
+  } else {
+    features = JoinFeatures(source, table, !labels.empty(), report);
+  }
+  report.columns = std::max(sparse.columns, features.columns);
+  report.column_names = table.column_names;
+  if (source.like != nullptr) RequireLike(report, *source.like);
+  const bool standardize = source.options.standardize;
+  if (!sparse.empty() && !standardize) {
+    return Dataset::FromSparse(std::move(sparse), std::move(labels), source.keep_sparse,
                                std::move(attributes));
   }
-  if (sparse && !IsModestWhenDense(table.sparse)) {
+  if (!sparse.empty() && !IsModestWhenDense(sparse)) {
     Fail(Reason::kInvalidData, "is too large to be made dense, as --standardize would; leave that ",
          "out, and scale the columns beforehand");
   }
-  Matrix features =
-      sparse ? table.sparse.ToDense() : std::move(table.dense).Join(source.copy || standardize);
+  if (!sparse.empty()) features = sparse.ToDense();
   if (standardize) {
     features.CheckFinite();
     report.standardization =
         source.like == nullptr ? Standardization::Of(features) : source.like->standardization;
     report.standardization.Apply(features);
   }
-  return Dataset::Create(std::move(features), std::move(table.labels), 0, std::move(attributes));
+  return Dataset::Create(std::move(features), std::move(labels), 0, std::move(attributes));
 }
 
 // A slip of the keyboard makes a class of its own.
@@ -150,8 +180,7 @@ std::string AttributesSummary(const Dataset& dataset) {
   return text;
 }
 
-std::string Summary(const DatasetSource& source, const Dataset& dataset, const Table& table,
-                    const std::vector<std::string>& shard_names) {
+std::string Summary(const DatasetSource& source, const Dataset& dataset, const Table& table) {
   std::string text = absl::StrCat(
       Counted(dataset.rows(), "row"), ", ",
       dataset.has_features() ? Counted(dataset.source_columns(), "column") : "no features");
@@ -163,9 +192,9 @@ std::string Summary(const DatasetSource& source, const Dataset& dataset, const T
   if (dataset.projected_from > 0) {
     absl::StrAppend(&text, ", sparse, projected to ", dataset.columns(), " for sampling");
   }
-  if (!shard_names.empty()) {
-    absl::StrAppend(&text, ", from ", Counted(std::ssize(shard_names), "shard"), " (",
-                    io::QuotedList(shard_names), ")");
+  if (!table.shard_names.empty()) {
+    absl::StrAppend(&text, ", from ", Counted(std::ssize(table.shard_names), "shard"), " (",
+                    io::QuotedList(table.shard_names), ")");
   }
   absl::StrAppend(
       &text, "; ",
@@ -173,9 +202,12 @@ std::string Summary(const DatasetSource& source, const Dataset& dataset, const T
   if (!table.label_name.empty()) absl::StrAppend(&text, " in ", io::Quoted(table.label_name));
   text += SimilarLabels(dataset.labels) + AttributesSummary(dataset);
   constexpr size_t kMostParts = 20;
-  const auto parts = std::span(table.left_out).first(std::min(table.left_out.size(), kMostParts));
-  return absl::StrCat(text, "; left out: ", parts.empty() ? "nothing" : absl::StrJoin(parts, ", "),
-                      table.left_out.size() > kMostParts ? ", ..." : "");
+  std::vector<std::string> parts;
+  for (const std::string& part : table.left_out) {
+    if (parts.size() <= kMostParts && std::ranges::count(parts, part) == 0) parts.push_back(part);
+  }
+  if (parts.size() > kMostParts) parts.back() = "...";
+  return absl::StrCat(text, "; left out: ", parts.empty() ? "nothing" : absl::StrJoin(parts, ", "));
 }
 
 }  // namespace
@@ -183,13 +215,12 @@ std::string Summary(const DatasetSource& source, const Dataset& dataset, const T
 std::shared_ptr<const Dataset> ReadDataset(const DatasetSource& source, ReadReport* report) {
   ReadReport unasked;
   if (report == nullptr) report = &unasked;
-  std::vector<std::string> shard_names;
-  Table table = ReadFeatures(source, shard_names);
-  if (table.shape_is_open) io::SettleSvmlightLabels(table);
-  if (!source.labels.empty()) ReadLabels(source, table);
-  auto dataset =
-      Blaming(source.features.native(), [&] { return ToDataset(source, table, *report); });
-  report->summary = Summary(source, *dataset, table, shard_names);
+  *report = {};
+  Table table = ReadFeatures(source);
+  Labels labels = ReadLabels(source, table);
+  auto dataset = Blaming(source.features.native(),
+                         [&] { return ToDataset(source, table, std::move(labels), *report); });
+  report->summary = Summary(source, *dataset, table);
   return dataset;
 }
 

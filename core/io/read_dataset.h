@@ -19,6 +19,7 @@ struct ReadReport {
   // What another file must share to be read as this one was.
   Index columns = 0;
   std::vector<std::string> column_names;
+  std::vector<std::string> id_columns;
   Index first_svmlight_column = 0;
   Standardization standardization;
 };

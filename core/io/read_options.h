@@ -28,6 +28,7 @@ struct ReadOptions {
   // Columns to keep as attributes, named as above.
   std::vector<std::string> attributes{};
   bool no_features = false;
+  bool keep_missing = false;
 
   bool chooses_columns() const {
     return !label_column.empty() || !columns.empty() || !drop_columns.empty() ||

@@ -1,11 +1,12 @@
 #include "core/io/shards.h"
 
+#include <nlohmann/json.hpp>
 #include <set>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
 #include "core/io/formats.h"
-#include "core/io/label_collector.h"
 #include "core/io/wording.h"
 
 namespace varibatch::io {
@@ -43,12 +44,45 @@ std::vector<std::string> VisibleFiles(const fs::path& folder) try {
        "); check its permissions");
 }
 
-std::vector<std::string> ListShards(const fs::path& folder, Table& table) {
+// The data files that Hugging Face's save_to_disk lists, if it made the folder.
+std::vector<std::string> SavedShards(const fs::path& folder,
+                                     const std::vector<std::string>& files) {
+  std::error_code absent;
+  const uintmax_t size = fs::file_size(folder / "state.json", absent);
+  if (size == 0 || size > (16 << 20)) return {};
+  const auto state = nlohmann::json::parse(MapFile(folder / "state.json").bytes, nullptr, false);
+  if (!state.contains("_data_files") || std::ranges::count(files, "indices.arrow") > 0) return {};
   std::vector<std::string> shards;
+  for (const nlohmann::json& file : state["_data_files"]) {
+    const bool named = file.contains("filename") && file["filename"].is_string();
+    shards.push_back(named ? file["filename"].get<std::string>() : "");
+    if (std::ranges::binary_search(files, shards.back(), NaturalLess)) continue;
+    Fail(Reason::kInvalidData, "lacks ", Quoted(shards.back()),
+         ", which its state.json lists; save or copy it again");
+  }
+  return shards;
+}
+
+// Only the files of a folder's highest rank are its shards. Those of rank 0 never are.
+int RankAsShard(const std::string& name, bool beside_binary) {
+  const std::string extension = ExtensionOf(name);
+  if (!IsDataExtension(extension) || absl::AsciiStrToLower(name).starts_with("readme")) return 0;
+  // What Hugging Face's map() leaves, and what may describe the data.
+  if (name.starts_with("cache-") && extension == ".arrow") return 2;
+  return extension == ".json" || (beside_binary && absl::StrContains(extension, "json")) ? 1 : 3;
+}
+
+std::vector<std::string> ListShards(const fs::path& folder, Table& table) {
+  const std::vector<std::string> files = VisibleFiles(folder);
+  const std::vector<std::string> saved = SavedShards(folder, files);
+  const bool binary = std::ranges::any_of(files, IsBinaryExtension, ExtensionOf);
+  int highest = 1;
+  for (const std::string& name : files) highest = std::max(highest, RankAsShard(name, binary));
+  std::vector<std::string> shards = saved;
   std::vector<std::string> others;
-  for (const std::string& name : VisibleFiles(folder)) {
-    const bool readme = absl::AsciiStrToLower(name).starts_with("readme");
-    (IsDataExtension(ExtensionOf(name)) && !readme ? shards : others).push_back(name);
+  for (const std::string& name : files) {
+    if (std::ranges::count(saved, name) > 0) continue;
+    (saved.empty() && RankAsShard(name, binary) == highest ? shards : others).push_back(name);
   }
   if (shards.empty()) {
     Fail(Reason::kInvalidData, "holds no data files; give shards an extension such as .parquet");
@@ -63,106 +97,22 @@ std::vector<std::string> ListShards(const fs::path& folder, Table& table) {
   return shards;
 }
 
-SparseMatrix Stack(const std::vector<SparseMatrix>& parts) {
-  Index rows = 0;
-  Index columns = 0;
-  Index entries = 0;
-  for (const SparseMatrix& part : parts) {
-    rows += part.rows;
-    columns = std::max(columns, part.columns);
-    entries += part.entries();
-  }
-  SparseMatrix all = SparseMatrix::Allocate(rows, columns, entries);
-  for (Index row = 0; const SparseMatrix& part : parts) {
-    const Index first = all.starts[row];
-    std::copy_n(part.entry_columns.data(), part.entries(), all.entry_columns.data() + first);
-    std::copy_n(part.values.data(), part.entries(), all.values.data() + first);
-    for (Index i = 1; i <= part.rows; ++i) all.starts[++row] = first + part.starts[i];
-  }
-  return all;
-}
-
-std::vector<std::string> AttributeNames(const Table& table) {
-  std::vector<std::string> names;
-  names.reserve(table.attributes.size());
-  for (const AttributeCollector& attribute : table.attributes) names.push_back(attribute.name());
-  return names;
-}
-
-// Puts shards' tables together.
-class Stacker {
- public:
-  explicit Stacker(Table& all) : all_(all) {}
-
-  void Add(Table shard, const std::string& name) {
-    if (shard.rows() == 0) return;
-    if (first_name_.empty()) {
-      first_name_ = name;
-      all_.column_names = shard.column_names;
-      all_.label_name = shard.label_name;
-      all_.shape_is_open = shard.shape_is_open;
-      for (const std::string& each : AttributeNames(shard)) all_.attributes.emplace_back(each);
-    } else {
-      RequireAlike(shard);
+void ReadFile(const fs::path& path, Table& table) {
+  Blaming(path.native(), [&] {
+    ReadAnyFormat(MapFile(path), ExtensionOf(path), table);
+    if (table.dense.rows() > 0 && table.sparse.rows > 0) {
+      Fail(Reason::kInvalidData, "makes some shards dense and some sparse; save every shard alike");
     }
-    all_.dense.Append(std::move(shard.dense));
-    if (!shard.sparse.empty()) sparse_.push_back(std::move(shard.sparse));
-    labels_.Add(shard.labels);
-    for (size_t i = 0; i < all_.attributes.size(); ++i) all_.attributes[i].Add(shard.attributes[i]);
-    for (std::string& part : shard.left_out) {
-      if (std::ranges::count(all_.left_out, part) == 0) all_.left_out.push_back(std::move(part));
-    }
-  }
-
-  void Finish() {
-    if (!sparse_.empty()) all_.sparse = Stack(sparse_);
-    all_.labels = labels_.Finish();
-  }
-
- private:
-  void RequireAlike(const Table& shard) const {
-    if (shard.column_names != all_.column_names) {
-      Fail(Reason::kInvalidData, "has the columns (", QuotedList(shard.column_names), ") and ",
-           Quoted(first_name_), " has (", QuotedList(all_.column_names),
-           "); name those that they share with --columns");
-    }
-    if (AttributeNames(shard) != AttributeNames(all_)) {
-      Fail(Reason::kInvalidData, "has the attributes (", QuotedList(AttributeNames(shard)),
-           ") and ", Quoted(first_name_), " has (", QuotedList(AttributeNames(all_)),
-           "); save every shard with the same columns in the same order");
-    }
-    if (shard.sparse.empty() != sparse_.empty() || shard.labels.empty() != (labels_.size() == 0) ||
-        (!sparse_.empty() && !all_.shape_is_open && shard.sparse.columns != sparse_[0].columns)) {
-      Fail(Reason::kInvalidData, "differs from ", Quoted(first_name_),
-           " in its columns or labels; save every shard alike");
-    }
-  }
-
-  Table& all_;
-  std::string first_name_;
-  std::vector<SparseMatrix> sparse_;
-  LabelCollector labels_;
-};
-
-Table ReadFile(const fs::path& path, const Request& request) {
-  return ReadTable(MapFile(path), ExtensionOf(path), request);
+  });
+  if (table.rows_of_first_shard == 0) table.rows_of_first_shard = table.rows();
 }
 
 }  // namespace
 
-Table ReadPath(const fs::path& path, const Request& request,
-               std::vector<std::string>& shard_names) {
-  if (std::error_code unreadable; !fs::is_directory(path, unreadable)) {
-    return Blaming(path.native(), [&] { return ReadFile(path, request); });
-  }
-  Table all;
-  Stacker stacker(all);
-  shard_names = Blaming(path.native(), [&] { return ListShards(path, all); });
-  for (const std::string& name : shard_names) {
-    Blaming((path / name).native(), [&] { stacker.Add(ReadFile(path / name, request), name); });
-  }
-  Blaming(path.native(), [&] { stacker.Finish(); });
-  return all;
+void ReadPath(const fs::path& path, Table& table) {
+  if (std::error_code unreadable; !fs::is_directory(path, unreadable)) return ReadFile(path, table);
+  table.shard_names = Blaming(path.native(), [&] { return ListShards(path, table); });
+  for (const std::string& name : table.shard_names) ReadFile(path / name, table);
 }
 
 }  // namespace varibatch::io

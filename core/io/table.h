@@ -4,40 +4,46 @@
 #include <string>
 #include <vector>
 
-#include "core/data/labels.h"
-#include "core/data/sparse_matrix.h"
-#include "core/io/attribute_collector.h"
 #include "core/io/read_options.h"
 #include "core/io/row_store.h"
+#include "core/io/value_collector.h"
 
-// What each format's reader is asked, and what it answers.
 namespace varibatch::io {
 
-struct Request {
+// What the readers are asked for, and the rows that they add, one shard after another.
+struct Table {
+  Index rows() const {
+    const Index described = attributes.empty() ? labels.size() : attributes[0].size();
+    return std::max(dense.rows() + sparse.rows, described);
+  }
+
   ReadOptions options{};
   // Set for a file of labels alone: the number of rows that they are for.
   std::optional<Index> labels_for{};
-};
-
-struct Table {
-  bool has_features() const { return dense.rows() + sparse.rows > 0; }
-  Index rows() const {
-    if (has_features()) return dense.rows() + sparse.rows;
-    return attributes.empty() ? labels.classes.size() : attributes[0].size();
-  }
 
   // The features are in one of these.
-  RowStore dense;
-  SparseMatrix sparse;
-  // svmlight gives no shape, and does not say whether it counts columns from 0 or from 1.
-  bool shape_is_open = false;
-  Labels labels;
-  std::vector<AttributeCollector> attributes;
+  RowStore dense{};
+  SparseStore sparse{};
+  ValueCollector labels{};
+  std::vector<ValueCollector> attributes{};
+
+  // Whether the features are columns of numbers that nobody named, so that ids may be among them.
+  bool numbers_unasked = false;
+  // The columns of numbers that gave way to a column of text which only looks like the features.
+  Index numbers_passed_over = 0;
+  Index rows_of_first_shard = 0;
+  // What svmlight leaves open until all shards are read.
+  struct Svmlight {
+    std::optional<Index> first_column;
+    bool has_classes = true;
+  };
+  std::optional<Svmlight> svmlight{};
 
   // For the summary. Names are empty where the file has none.
-  std::vector<std::string> column_names;
-  std::string label_name;
-  std::vector<std::string> left_out;
+  std::vector<std::string> column_names{};
+  std::string label_name{};
+  std::vector<std::string> left_out{};
+  std::vector<std::string> shard_names{};
 };
 
 }  // namespace varibatch::io

@@ -13,6 +13,10 @@ std::string Quoted(std::string_view text) {
                       size < text.size() ? "...'" : "'");
 }
 
+std::string Escaped(std::string_view message) {
+  return absl::CHexEscape(message.substr(0, std::min<size_t>(message.find('\n'), 200)));
+}
+
 std::string QuotedList(std::span<const std::string> names) {
   constexpr size_t kFirstFew = 8;
   std::string list;
@@ -24,6 +28,11 @@ std::string QuotedList(std::span<const std::string> names) {
     absl::StrAppend(&list, i > 0 ? ", " : "", Quoted(names[i]));
   }
   return list;
+}
+
+std::string ColumnsLeftOut(std::span<const std::string> names, std::string_view reason) {
+  return absl::StrCat(names.size() == 1 ? "column " : "columns ", QuotedList(names), " (", reason,
+                      ")");
 }
 
 std::string Counted(Index count, std::string_view noun) {

@@ -13,8 +13,14 @@ namespace varibatch::io {
 // Text from a file, in quotes, cut short and with its control characters escaped.
 std::string Quoted(std::string_view text);
 
+// The first line of a library's message, likewise.
+std::string Escaped(std::string_view message);
+
 // The first few of `names`, quoted, and the last.
 std::string QuotedList(std::span<const std::string> names);
+
+// "column 'a' (text)", for the summary.
+std::string ColumnsLeftOut(std::span<const std::string> names, std::string_view reason);
 
 // "1 row", "2 rows".
 std::string Counted(Index count, std::string_view noun);

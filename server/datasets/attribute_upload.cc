@@ -1,6 +1,7 @@
 #include "server/datasets/attribute_upload.h"
 
 #include "core/base/error.h"
+#include "core/data/unicode.h"
 
 namespace varibatch::server {
 
@@ -45,7 +46,7 @@ void AttributeUpload::AddText(std::string_view text) {
          " bytes, above the limit of ", Attribute::kLongestText,
          "; give a hash of each text in its place");
   }
-  texts_.Add(text);
+  texts_.Add(Composed(text));
 }
 
 Attribute AttributeUpload::Finish() && {

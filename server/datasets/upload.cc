@@ -5,6 +5,7 @@
 
 #include "core/base/error.h"
 #include "core/data/attribute_names.h"
+#include "core/data/unicode.h"
 #include "server/base/name.h"
 
 namespace varibatch::server {
@@ -114,7 +115,7 @@ void Upload::AddLabelName(std::string_view name) {
     Fail(Reason::kLimitExceeded, "an upload may have ", Labels::kMostClasses, " label names of ",
          Labels::kLongestName, " bytes each; shorten the labels or group them");
   }
-  label_names_.emplace_back(name);
+  label_names_.push_back(Composed(name));
 }
 
 AttributeUpload& Upload::AttributeNamed(std::string_view name) {

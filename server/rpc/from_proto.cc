@@ -106,6 +106,7 @@ NamedSource FromProto(const v1::LoadDatasetRequest& request) {
   options.decimal = request.decimal();
   options.attributes.assign(request.attributes().begin(), request.attributes().end());
   options.no_features = request.no_features();
+  options.keep_missing = request.keep_missing();
   return named;
 }
 

@@ -38,6 +38,12 @@ std::vector<float> Features(const std::string& file) {
   return {matrix.values.begin(), matrix.values.end()};
 }
 
+Labels ToLabels(const ArrayView& array) {
+  io::ValueCollector labels;
+  AddVector(array, labels);
+  return std::move(labels).ToLabels();
+}
+
 void ExpectRefusal(const std::string& file, const std::string& cause) {
   EXPECT_THAT([&] { Features(file); }, ThrowsMessage<Error>(HasSubstr(cause)));
 }

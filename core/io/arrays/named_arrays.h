@@ -1,10 +1,6 @@
 #pragma once
 
-#include <functional>
-#include <memory>
-#include <span>
-#include <string>
-
+#include "absl/functional/function_ref.h"
 #include "core/io/array.h"
 #include "core/io/table.h"
 
@@ -15,12 +11,17 @@ struct OwnedArray {
   std::shared_ptr<void> owner;
 };
 
-// A file that is one array. The columns of a matrix can be chosen by position.
-Table ReadLoneArray(const OwnedArray& array, const Request& request);
+// Called at most once for each array, and not for those that the options rule out.
+using OpenArray = absl::FunctionRef<OwnedArray(Index)>;
 
-// A file of several arrays, which are its columns. `open` is called at most once for each, and
-// not for those that the options rule out.
-Table ReadNamedArrays(std::span<const std::string> names,
-                      const std::function<OwnedArray(Index)>& open, const Request& request);
+// A file that is one array. The columns of a matrix can be chosen by position.
+void ReadLoneArray(const OwnedArray& array, Table& table);
+
+// A file of several arrays, which are its columns.
+void ReadNamedArrays(std::span<const std::string> names, OpenArray open, Table& table);
+
+// The arrays that scipy.sparse.save_npz writes for a CSR, CSC or COO matrix.
+bool IsScipySparse(std::span<const std::string> names);
+void ReadScipySparse(std::span<const std::string> names, OpenArray open, Table& table);
 
 }  // namespace varibatch::io

@@ -1,9 +1,8 @@
-#include "core/io/arrays/npz.h"
-
 #include <zip.h>
 
 #include "absl/strings/strip.h"
-#include "core/io/arrays/scipy_sparse.h"
+#include "core/io/arrays/named_arrays.h"
+#include "core/io/formats.h"
 #include "core/io/npy.h"
 #include "core/io/wording.h"
 
@@ -78,18 +77,16 @@ class Archive {
 
 }  // namespace
 
-Table ReadNpz(const SharedBytes& file, const Request& request) {
+void ReadNpz(const SharedBytes& file, Table& table) {
   const Archive archive(file.bytes);
   const std::vector<std::string> names = archive.ArrayNames();
   const auto open = [&](Index i) { return archive.Open(i); };
-  if (!IsScipySparse(names)) return ReadNamedArrays(names, open, request);
-  if (request.labels_for || request.options.chooses_columns()) {
+  if (!IsScipySparse(names)) return ReadNamedArrays(names, open, table);
+  if (table.labels_for || table.options.chooses_columns()) {
     Fail(Reason::kInvalidData, "is a sparse matrix, which has no labels and whose columns cannot ",
          "be chosen; choose them in SciPy, and give --labels a file of their own");
   }
-  Table table;
-  table.sparse = ReadScipySparse(names, open);
-  return table;
+  ReadScipySparse(names, open, table);
 }
 
 }  // namespace varibatch::io

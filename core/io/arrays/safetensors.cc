@@ -1,10 +1,9 @@
-#include "core/io/arrays/safetensors.h"
-
 #include <cstring>
 #include <map>
 #include <nlohmann/json.hpp>
 
 #include "core/io/arrays/named_arrays.h"
+#include "core/io/formats.h"
 #include "core/io/wording.h"
 
 namespace varibatch::io {
@@ -60,7 +59,7 @@ ArrayView ParseTensor(const json& tensor, std::string_view data) {
 
 }  // namespace
 
-Table ReadSafetensors(const SharedBytes& file, const Request& request) {
+void ReadSafetensors(const SharedBytes& file, Table& table) {
   uint64_t length = 0;
   if (file.bytes.size() < sizeof(length)) FailDamagedTensors();
   std::memcpy(&length, file.bytes.data(), sizeof(length));
@@ -75,7 +74,7 @@ Table ReadSafetensors(const SharedBytes& file, const Request& request) {
   const auto open = [&](Index i) {
     return OwnedArray{ParseTensor(header[names[i]], rest.substr(length)), file.owner};
   };
-  return ReadNamedArrays(names, open, request);
+  ReadNamedArrays(names, open, table);
 }
 
 }  // namespace varibatch::io

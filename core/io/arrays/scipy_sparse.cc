@@ -1,7 +1,4 @@
-#include "core/io/arrays/scipy_sparse.h"
-
-#include <numeric>
-
+#include "core/io/arrays/named_arrays.h"
 #include "core/io/wording.h"
 
 namespace varibatch::io {
@@ -36,52 +33,6 @@ class Integers {
   OwnedArray array_;
 };
 
-// for_each_entry(visit) calls visit(entry, row, column) for each entry, the same way twice.
-template <typename ForEachEntry>
-void SortIntoRows(const ArrayView& data, const ForEachEntry& for_each_entry, SparseMatrix& matrix) {
-  for_each_entry([&](Index, Index row, Index) { ++matrix.starts[row + 1]; });
-  std::partial_sum(matrix.starts.begin(), matrix.starts.end(), matrix.starts.begin());
-  Buffer<Index> next = Buffer<Index>::CopyOf(matrix.starts);
-  for_each_entry([&](Index entry, Index row, Index column) {
-    const Index at = next[row]++;
-    matrix.entry_columns[at] = static_cast<int32_t>(column);
-    CopyAsFloats(data.type, &data.data[entry * data.type.size], 1, &matrix.values[at]);
-  });
-}
-
-// A line is a row of CSR or a column of CSC.
-void ReadCompressed(const ArrayView& data, const Integers& starts, const Integers& places,
-                    bool by_row, SparseMatrix& matrix) {
-  const Index lines = by_row ? matrix.rows : matrix.columns;
-  const Index last_place = (by_row ? matrix.columns : matrix.rows) - 1;
-  const Index entries = ElementCount(data);
-  if (starts.size() != lines + 1 || starts.At(0, entries) != 0) FailDamagedSparse("indptr");
-  const auto for_each_entry = [&](const auto& visit) {
-    for (Index line = 0, entry = 0; line < lines; ++line) {
-      const Index end = starts.At(line + 1, entries);
-      if (end < entry) FailDamagedSparse("indptr");
-      for (; entry < end; ++entry) {
-        const Index place = places.At(entry, last_place);
-        visit(entry, by_row ? line : place, by_row ? place : line);
-      }
-    }
-  };
-  SortIntoRows(data, for_each_entry, matrix);
-}
-
-// Entry i's column is number `offset + i` of `columns`.
-void ReadCoordinates(const ArrayView& data, const Integers& rows, const Integers& columns,
-                     Index offset, SparseMatrix& matrix) {
-  const Index entries = ElementCount(data);
-  if (columns.size() != offset + entries || columns.fortran_order()) FailDamagedSparse("data");
-  const auto for_each_entry = [&](const auto& visit) {
-    for (Index i = 0; i < entries; ++i) {
-      visit(i, rows.At(i, matrix.rows - 1), columns.At(offset + i, matrix.columns - 1));
-    }
-  };
-  SortIntoRows(data, for_each_entry, matrix);
-}
-
 bool Has(std::span<const std::string> names, std::string_view name) {
   return std::ranges::find(names, name) != names.end();
 }
@@ -93,18 +44,16 @@ bool IsScipySparse(std::span<const std::string> names) {
          (Has(names, "format") || Has(names, "indptr"));
 }
 
-SparseMatrix ReadScipySparse(std::span<const std::string> names,
-                             const std::function<OwnedArray(Index)>& open) {
+void ReadScipySparse(std::span<const std::string> names, OpenArray open, Table& table) {
   const auto array = [&](std::string_view name) {
     if (!Has(names, name)) FailDamagedSparse(name);
     return open(std::ranges::find(names, name) - names.begin());
   };
   const auto integers = [&](std::string_view name) { return Integers(name, array(name)); };
 
-  OwnedArray format_array = array("format");
-  if (ElementCount(format_array.view) != 1) FailDamagedSparse("format");
-  format_array.view.shape = {1};
-  const std::string format = ToLabels(format_array.view).names[0];
+  // As bytes or as UTF-32.
+  std::string format(array("format").view.data.substr(0, 100));
+  std::erase(format, '\0');
   const Integers shape = integers("shape");
   if (shape.size() != 2 || (format != "csr" && format != "csc" && format != "coo")) {
     Fail(Reason::kInvalidData, "is a sparse array of ", Counted(shape.size(), "dimension"),
@@ -113,18 +62,38 @@ SparseMatrix ReadScipySparse(std::span<const std::string> names,
   const OwnedArray data = array("data");
   if (IsText(data.view.type)) FailDamagedSparse("data");
   const Index entries = ElementCount(data.view);
-  SparseMatrix matrix =
-      SparseMatrix::Allocate(shape.At(0, INT64_MAX), shape.At(1, INT64_MAX), entries);
-  if (format != "coo") {
-    ReadCompressed(data.view, integers("indptr"), integers("indices"), format == "csr", matrix);
-  } else if (Has(names, "coords")) {
-    const Integers coordinates = integers("coords");
-    ReadCoordinates(data.view, coordinates, coordinates, entries, matrix);
-  } else {
-    ReadCoordinates(data.view, integers("row"), integers("col"), 0, matrix);
+  const Index rows = shape.At(0, INT64_MAX);
+  const Index columns = shape.At(1, INT64_MAX);
+  SparseMatrix::CheckShape(rows, columns, entries);
+  const Index first_row = table.sparse.Append(rows, columns);
+  const auto add = [&](Index entry, Index row, Index column) {
+    const long double value = NumberAt(data.view.type, data.view.data.data(), entry);
+    table.sparse.Add(first_row + row, column, static_cast<float>(value));
+  };
+  if (format == "coo") {
+    // "coords" holds the rows, and then the columns.
+    const Index offset = Has(names, "coords") ? entries : 0;
+    const Integers downs = integers(Has(names, "coords") ? "coords" : "row");
+    const Integers acrosses = Has(names, "coords") ? downs : integers("col");
+    if (acrosses.size() != offset + entries || acrosses.fortran_order()) FailDamagedSparse("data");
+    for (Index i = 0; i < entries; ++i)
+      add(i, downs.At(i, rows - 1), acrosses.At(offset + i, columns - 1));
+    return;
   }
-  matrix.Canonicalize();
-  return matrix;
+  // A line is a row of CSR or a column of CSC.
+  const bool by_row = format == "csr";
+  const Integers starts = integers("indptr");
+  const Integers places = integers("indices");
+  const Index lines = by_row ? rows : columns;
+  if (starts.size() != lines + 1 || starts.At(0, entries) != 0) FailDamagedSparse("indptr");
+  for (Index line = 0, entry = 0; line < lines; ++line) {
+    const Index end = starts.At(line + 1, entries);
+    if (end < entry) FailDamagedSparse("indptr");
+    for (; entry < end; ++entry) {
+      const Index place = places.At(entry, (by_row ? columns : rows) - 1);
+      add(entry, by_row ? line : place, by_row ? place : line);
+    }
+  }
 }
 
 }  // namespace varibatch::io

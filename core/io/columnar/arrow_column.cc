@@ -1,12 +1,19 @@
 #include "core/io/columnar/arrow_column.h"
 
 #include <arrow/array.h>
-#include <arrow/extension_type.h>
+#include <arrow/extension/fixed_shape_tensor.h>
+#include <arrow/json/parser.h>
+#include <arrow/scalar.h>
 #include <arrow/util/decimal.h>
 
 #include <cmath>
+#include <numeric>
+#include <ranges>
 
 #include "core/io/array.h"
+#include "core/io/columnar/arrow_support.h"
+#include "core/io/text/cells.h"
+#include "core/io/text/vector_text.h"
 #include "core/io/wording.h"
 
 namespace varibatch::io {
@@ -19,20 +26,36 @@ const T& As(const Base& value) {
   return static_cast<const T&>(value);
 }
 
-// The values from `begin` up to `end` of an array.
-struct Run {
-  const arrow::Array* array;
-  Index begin;
-  Index end;
-};
-
 bool IsList(Type::type id) {
-  return id == Type::LIST || id == Type::LARGE_LIST || id == Type::FIXED_SIZE_LIST;
+  return id != Type::MAP && (arrow::is_list(id) || arrow::is_list_view(id));
+}
+bool IsString(Type::type id) { return arrow::is_string(id) || id == Type::STRING_VIEW; }
+bool IsBytes(Type::type id) {
+  return arrow::is_base_binary_like(id) || arrow::is_binary_view_like(id);
+}
+bool IsNumber(Type::type id) {
+  return arrow::is_numeric(id) || arrow::is_decimal(id) || id == Type::BOOL;
 }
 
-bool IsNumber(Type::type id) {
-  return arrow::is_integer(id) || arrow::is_floating(id) || id == Type::BOOL ||
-         id == Type::DECIMAL128;
+// Arrow's JSON parser leaves numbers as they are written.
+bool IsJsonNumber(const arrow::Field& field) {
+  return field.metadata() == arrow::json::Kind::Tag(arrow::json::Kind::kNumber);
+}
+
+const arrow::DataType& Decoded(const arrow::DataType& type) {
+  if (type.id() == Type::DICTIONARY) return Decoded(*As<arrow::DictionaryType>(type).value_type());
+  return type.id() == Type::EXTENSION ? Decoded(*As<arrow::ExtensionType>(type).storage_type())
+                                      : type;
+}
+
+// Where value `i` lies once dictionaries and extensions are looked through. Null if it is missing.
+const arrow::Array* Find(const arrow::Array& array, Index& i) {
+  if (array.IsNull(i)) return nullptr;
+  if (array.type_id() == Type::EXTENSION)
+    return Find(*As<arrow::ExtensionArray>(array).storage(), i);
+  if (array.type_id() != Type::DICTIONARY) return &array;
+  i = As<arrow::DictionaryArray>(array).GetValueIndex(i);
+  return Find(*As<arrow::DictionaryArray>(array).dictionary(), i);
 }
 
 ElementType ElementTypeOf(const arrow::DataType& type) {
@@ -45,160 +68,209 @@ const char* BytesAt(const arrow::Array& array, Index i) {
   return array.data()->GetValues<char>(1, (array.offset() + i) * array.type()->byte_width());
 }
 
+std::string_view StringAt(const arrow::Array& array, Index i) {
+  if (arrow::is_binary_like(array.type_id())) return As<arrow::BinaryArray>(array).GetView(i);
+  if (arrow::is_large_binary_like(array.type_id()))
+    return As<arrow::LargeBinaryArray>(array).GetView(i);
+  return As<arrow::BinaryViewArray>(array).GetView(i);
+}
+
+std::string DecimalAt(const arrow::Array& array, Index i) {
+  return Check(array.GetScalar(i))->ToString();
+}
+
 long double NumberAt(const arrow::Array& array, Index i) {
   if (array.type_id() == Type::BOOL) return As<arrow::BooleanArray>(array).Value(i) ? 1 : 0;
   if (array.type_id() == Type::DECIMAL128) {
     return arrow::Decimal128(As<arrow::Decimal128Array>(array).GetValue(i))
         .ToDouble(As<arrow::DecimalType>(*array.type()).scale());
   }
+  if (arrow::is_decimal(array.type_id()))
+    return ParseNumber(DecimalAt(array, i)).value_or(Number{NAN, '\0'}).value;
   return varibatch::NumberAt(ElementTypeOf(*array.type()), BytesAt(array, i), 0);
 }
 
-[[noreturn]] void FailAt(Index row, std::string_view problem) {
-  Fail(Reason::kInvalidData, "row ", row, " (counting from 0) ", problem,
-       "; fill it in, or leave the column out with --drop-columns");
-}
-
-template <typename List>
-Run ElementsOf(Run run) {
-  const auto& list = As<List>(*run.array);
-  if (run.begin == run.end) return {list.values().get(), 0, 0};
-  return {list.values().get(), list.value_offset(run.begin), list.value_offset(run.end)};
-}
-
-// The innermost values of row `i`.
-Run ValuesOf(const arrow::Array& column, Index i, Index first_row) {
-  Run run{&column, i, i + 1};
-  while (true) {
-    if (run.array->null_count() > 0) {
-      for (Index at = run.begin; at < run.end; ++at) {
-        if (run.array->IsNull(at)) FailAt(first_row + i, "has a missing value");
-      }
-    }
-    switch (run.array->type_id()) {
-      case Type::EXTENSION:
-        run.array = As<arrow::ExtensionArray>(*run.array).storage().get();
-        break;
-      case Type::LIST:
-        run = ElementsOf<arrow::ListArray>(run);
-        break;
-      case Type::LARGE_LIST:
-        run = ElementsOf<arrow::LargeListArray>(run);
-        break;
-      case Type::FIXED_SIZE_LIST:
-        run = ElementsOf<arrow::FixedSizeListArray>(run);
-        break;
-      default:
-        return run;
-    }
+// Finds the class of a list array among `Lists`.
+template <typename List, typename... Lists>
+void AppendList(const arrow::Array& array, Index i, std::vector<float>& out) {
+  if constexpr (sizeof...(Lists) > 0) {
+    if (array.type_id() != List::TypeClass::type_id) return AppendList<Lists...>(array, i, out);
   }
+  const auto& list = As<List>(array);
+  AppendNumbers(*list.values(), list.value_offset(i), list.value_offset(i) + list.value_length(i),
+                out);
 }
 
-void CopyRun(Run run, float* out) {
-  const arrow::Array& array = *run.array;
-  if (array.type_id() == Type::BOOL || array.type_id() == Type::DECIMAL128) {
-    for (Index i = run.begin; i < run.end; ++i) *out++ = static_cast<float>(NumberAt(array, i));
-  } else {
-    CopyAsFloats(ElementTypeOf(*array.type()), BytesAt(array, run.begin), run.end - run.begin, out);
+// A tensor is stored in the order of its shape, and meant in the order of its permutation.
+void Permute(const arrow::extension::FixedShapeTensorType& type, std::span<float> tensor) {
+  std::vector<Index> shape;
+  std::vector<Index> steps;
+  std::vector<Index> axes = type.permutation();
+  std::ranges::sort(axes);
+  double size = 1;
+  for (const Index extent : type.shape()) size *= static_cast<double>(extent > 0 ? extent : 0);
+  if (!std::ranges::equal(axes, Iota(std::ssize(type.shape()))) ||
+      size != static_cast<double>(tensor.size())) {
+    Fail(Reason::kInvalidData, "does not fit its tensor's shape and permutation; save it again");
   }
+  for (const Index axis : type.permutation()) {
+    shape.push_back(type.shape()[axis]);
+    steps.push_back(std::reduce(type.shape().begin() + axis + 1, type.shape().end(), Index{1},
+                                std::multiplies()));
+  }
+  const std::vector<float> stored(tensor.begin(), tensor.end());
+  std::ranges::transform(PlacesByRow(shape, steps), tensor.begin(),
+                         [&](Index at) { return stored[at]; });
 }
 
-// Empty if the label is missing.
-std::string LabelAt(const arrow::Array& column, Index i, Index row) {
-  if (column.IsNull(i)) return "";
-  switch (column.type_id()) {
-    case Type::DICTIONARY: {
-      const auto& categories = As<arrow::DictionaryArray>(column);
-      return LabelAt(*categories.dictionary(), categories.GetValueIndex(i), row);
+void AppendValue(const arrow::Array& column, Index i, std::vector<float>& out) {
+  const size_t before = out.size();
+  const arrow::Array* array = Find(column, i);
+  if (array == nullptr)
+    Fail(Reason::kInvalidData, "has a missing value; fill it in, or name other --columns");
+  const Type::type id = array->type_id();
+  if (IsString(id)) return AppendVectorText(StringAt(*array, i), out);
+  if (IsNumber(id)) return out.push_back(static_cast<float>(NumberAt(*array, i)));
+  if (IsList(id)) {
+    AppendList<arrow::ListArray, arrow::LargeListArray, arrow::FixedSizeListArray,
+               arrow::ListViewArray, arrow::LargeListViewArray>(*array, i, out);
+  } else if (SparkVector::IsType(*array->type())) {
+    const SparkVector vector(*array, i);
+    Matrix::CheckShape(1, static_cast<Index>(before) + vector.size);
+    out.resize(before + vector.size);
+    for (size_t at = 0; at < vector.values.size(); ++at) {
+      out[before + static_cast<size_t>(vector.indices[at])] += vector.values[at];
     }
-    case Type::STRING:
-    case Type::BINARY:
-      return As<arrow::BinaryArray>(column).GetString(i);
-    case Type::LARGE_STRING:
-    case Type::LARGE_BINARY:
-      return As<arrow::LargeBinaryArray>(column).GetString(i);
-    case Type::STRING_VIEW:
-      return As<arrow::BinaryViewArray>(column).GetString(i);
-    default:
-      if (IsNumber(column.type_id())) return absl::StrCat(WholeLabel(NumberAt(column, i), row));
-      Fail(Reason::kInvalidData, "has the type ", Quoted(column.type()->ToString()),
-           "; give one whole number or text as each row's label");
-  }
-}
-
-void AddValue(const arrow::Array& column, Index i, AttributeCollector& attribute) {
-  const Type::type id = column.type_id();
-  if (column.IsNull(i)) attribute.FailMissing();
-  if (id == Type::DICTIONARY) {
-    const auto& categories = As<arrow::DictionaryArray>(column);
-    AddValue(*categories.dictionary(), categories.GetValueIndex(i), attribute);
-  } else if (id == Type::DECIMAL128) {
-    // As it is written, since a double may not hold it.
-    attribute.AddCell(As<arrow::Decimal128Array>(column).FormatValue(i));
-  } else if (arrow::is_floating(id)) {
-    attribute.AddReal(static_cast<double>(NumberAt(column, i)));
-  } else if (IsNumber(id)) {
-    attribute.AddInteger(NumberAt(column, i));
-  } else if (arrow::is_base_binary_like(id) || id == Type::STRING_VIEW) {
-    attribute.AddText(LabelAt(column, i, attribute.size()));
   } else {
     Fail(Reason::kInvalidData, "has the type ", Quoted(column.type()->ToString()),
-         "; give an attribute one number or text for each row");
+         "; give --columns numbers or lists of numbers");
   }
+  const auto* tensor =
+      dynamic_cast<const arrow::extension::FixedShapeTensorType*>(column.type().get());
+  if (tensor != nullptr && !tensor->permutation().empty())
+    Permute(*tensor, std::span(out).subspan(before));
+}
+
+ColumnKind KindOfType(const arrow::Field& field) {
+  const arrow::DataType& type = Decoded(*field.type());
+  if (IsNumber(type.id()) || IsJsonNumber(field)) return ColumnKind::kNumbers;
+  if (type.id() == Type::NA) return ColumnKind::kEmpty;
+  if (IsString(type.id())) return ColumnKind::kText;
+  if (SparkVector::IsType(type)) return ColumnKind::kVectors;
+  if (IsBytes(type.id()) || type.id() == Type::FIXED_SIZE_BINARY) return ColumnKind::kUnreadable;
+  for (const auto& child : type.fields()) {
+    const ColumnKind kind = KindOfType(*child);
+    if (kind == ColumnKind::kUnreadable || (kind == ColumnKind::kText && IsList(type.id())))
+      return kind;
+    if (kind != ColumnKind::kNumbers && kind != ColumnKind::kVectors) continue;
+    return IsList(type.id()) ? ColumnKind::kVectors : ColumnKind::kUnreadable;
+  }
+  return ColumnKind::kOther;
 }
 
 }  // namespace
 
-ColumnKind KindOf(const arrow::DataType& type) {
-  const Type::type id = type.id();
-  if (id == Type::EXTENSION) return KindOf(*As<arrow::ExtensionType>(type).storage_type());
-  if (IsNumber(id)) return ColumnKind::kNumbers;
-  if (id == Type::NA) return ColumnKind::kEmpty;
-  if (arrow::is_string(id) || id == Type::STRING_VIEW) return ColumnKind::kText;
-  if (!IsList(id)) return ColumnKind::kOther;
-  const ColumnKind element = KindOf(*type.field(0)->type());
-  const bool numeric = element == ColumnKind::kNumbers || element == ColumnKind::kVectors;
-  return numeric ? ColumnKind::kVectors : ColumnKind::kOther;
+ColumnKind KindOf(const arrow::Field& field,
+                  absl::FunctionRef<std::shared_ptr<arrow::Array>()> first_rows) {
+  if (const ColumnKind kind = KindOfType(field); kind != ColumnKind::kText) return kind;
+  std::shared_ptr<arrow::Array> texts = first_rows();
+  const bool nested = IsList(texts->type_id());
+  while (IsList(texts->type_id())) texts = arrow::MakeArray(texts->data()->child_data[0]);
+  // Text that is not UTF-8 holds no numbers, and may be left out like any other.
+  if (!IsString(Decoded(*texts->type()).id()) || !texts->ValidateFull().ok())
+    return ColumnKind::kText;
+  std::vector<std::string_view> cells;
+  for (Index row = 0; row < texts->length() && cells.size() < kSampleRows; ++row) {
+    Index at = row;
+    if (const arrow::Array* array = Find(*texts, at))
+      cells.push_back(Trimmed(StringAt(*array, at)));
+  }
+  const ColumnKind kind = KindOfCells(cells);
+  if (kind != ColumnKind::kNumbers)
+    return nested && kind == ColumnKind::kTextVectors ? ColumnKind::kUnreadable : kind;
+  // Whole numbers that were saved as text are codes.
+  const bool fractions = std::ranges::any_of(cells, [](std::string_view cell) {
+    return ParseNumber(cell).value_or(Number{}).mark != '\0';
+  });
+  return fractions ? ColumnKind::kUnreadable : ColumnKind::kText;
 }
 
-Index WidthOf(const arrow::Array& column, Index first_row) {
-  const Run run = ValuesOf(column, 0, first_row);
-  if (!IsNumber(run.array->type_id())) {
+void AppendNumbers(const arrow::Array& column, Index begin, Index end, std::vector<float>& out) {
+  if (begin == end) return;
+  // List views may share their values, so a small file can hold lists of any length.
+  Matrix::CheckShape(1, std::ssize(out) + end - begin);
+  if (arrow::is_numeric(column.type_id()) && column.null_count() == 0) {
+    out.resize(out.size() + end - begin);
+    return CopyAsFloats(ElementTypeOf(*column.type()), BytesAt(column, begin), end - begin,
+                        &out[out.size() - (end - begin)]);
+  }
+  for (Index i = begin; i < end; ++i) {
+    const size_t before = out.size();
+    AppendValue(column, i, out);
+    if (out.size() == before && end - begin > 1)
+      Fail(Reason::kInvalidData, "holds an empty list; fill it in");
+  }
+}
+
+bool CopyPlainNumbers(const arrow::Array& column, float* out, Index stride) {
+  if (!arrow::is_numeric(column.type_id()) || column.null_count() > 0) return false;
+  CopyAsFloats(ElementTypeOf(*column.type()), BytesAt(column, 0), column.length(), out, stride);
+  return std::ranges::all_of(std::views::iota(Index{0}, column.length()),
+                             [&](Index i) { return std::isfinite(out[i * stride]); });
+}
+
+bool SparkVector::IsType(const arrow::DataType& type) {
+  return type.id() == Type::STRUCT && type.num_fields() <= 4 &&
+         As<arrow::StructType>(type).GetFieldIndex("type") >= 0 &&
+         As<arrow::StructType>(type).GetFieldIndex("values") >= 0;
+}
+
+SparkVector::SparkVector(const arrow::Array& column, Index row) {
+  constexpr float kLongest = 1 << 24;
+  const auto require = [](bool holds) {
+    if (holds) return;
+    Fail(Reason::kInvalidData,
+         "is missing, or no Spark vector of at most 16777216 finite numbers; ",
+         "save it again, or name other --columns");
+  };
+  require(IsType(*column.type()) && column.IsValid(row));
+  const auto numbers = [&](const std::string& name) {
+    std::vector<float> out;
+    const auto field = As<arrow::StructArray>(column).GetFieldByName(name);
+    if (field != nullptr && field->IsValid(row)) AppendNumbers(*field, row, row + 1, out);
+    return out;
+  };
+  sparse = numbers("type") == std::vector{0.0F};
+  values = numbers("values");
+  indices = sparse ? numbers("indices") : values;
+  if (!sparse) std::iota(indices.begin(), indices.end(), 0.0F);
+  const auto length = sparse ? numbers("size") : std::vector{static_cast<float>(values.size())};
+  require(length.size() == 1 && length[0] >= 1 && length[0] <= kLongest &&
+          indices.size() == values.size());
+  size = static_cast<Index>(length[0]);
+  require(std::ranges::all_of(indices, [&](float at) { return at >= 0 && at <= length[0] - 1; }));
+}
+
+void AddValues(const arrow::Field& field, const arrow::Array& column, ValueCollector& values) {
+  const Type::type id = Decoded(*column.type()).id();
+  if (!IsNumber(id) && !IsBytes(id) && id != Type::NA) {
     Fail(Reason::kInvalidData, "has the type ", Quoted(column.type()->ToString()),
-         "; choose columns of numbers or of lists of numbers");
+         "; give one number or text for each row");
   }
-  if (run.begin == run.end) FailAt(first_row, "is an empty list");
-  return run.end - run.begin;
-}
-
-void CopyColumn(const arrow::Array& column, Index first_row, Index width, float* out,
-                Index stride) {
-  const bool plain = column.null_count() == 0 && arrow::is_numeric(column.type_id());
-  if (plain) {
-    CopyAsFloats(ElementTypeOf(*column.type()), BytesAt(column, 0), column.length(), out, stride);
-  }
-  for (Index i = 0; i < column.length(); ++i, out += stride) {
-    if (!plain) {
-      const Run run = ValuesOf(column, i, first_row);
-      if (run.end - run.begin != width) {
-        Fail(Reason::kInvalidData, "row ", first_row + i, " (counting from 0) has ",
-             Counted(run.end - run.begin, "value"), " where row 0 has ", width,
-             "; pad or pool the lists to one length, or name other --columns");
-      }
-      CopyRun(run, out);
-    }
-    if (!std::all_of(out, out + width, [](float x) { return std::isfinite(x); })) {
-      FailAt(first_row + i, "has a value that is NaN, infinite or too large for float32");
+  for (Index row = 0; row < column.length(); ++row) {
+    Index at = row;
+    const arrow::Array* array = Find(column, at);
+    if (IsNumber(id) && !arrow::is_decimal(id)) {
+      values.AddNumber(array == nullptr ? NAN : NumberAt(*array, at), !arrow::is_floating(id));
+    } else if (array == nullptr) {
+      values.AddText("");
+    } else if (arrow::is_decimal(id) || IsJsonNumber(field)) {
+      // As it is written, since a double may not hold it.
+      values.AddCell(IsBytes(id) ? std::string(StringAt(*array, at)) : DecimalAt(*array, at));
+    } else {
+      values.AddText(StringAt(*array, at));
     }
   }
-}
-
-void AddLabels(const arrow::Array& column, LabelCollector& labels) {
-  for (Index i = 0; i < column.length(); ++i) labels.Add(LabelAt(column, i, labels.size()));
-}
-
-void AddValues(const arrow::Array& column, AttributeCollector& attribute) {
-  for (Index i = 0; i < column.length(); ++i) AddValue(column, i, attribute);
 }
 
 }  // namespace varibatch::io

@@ -2,23 +2,37 @@
 
 #include <arrow/type_fwd.h>
 
-#include "core/io/columns.h"
-#include "core/io/label_collector.h"
+#include <vector>
 
-// Turns one Arrow column into features, labels or an attribute. `first_row` numbers the rows in
-// messages.
+#include "absl/functional/function_ref.h"
+#include "core/io/columns.h"
+
+// Turns one Arrow column into features, labels or an attribute. An error's message continues a
+// sentence about the row.
 namespace varibatch::io {
 
-ColumnKind KindOf(const arrow::DataType& type);
+// `first_rows` is called only for text, whose type does not tell.
+ColumnKind KindOf(const arrow::Field& field,
+                  absl::FunctionRef<std::shared_ptr<arrow::Array>()> first_rows);
 
-// The numbers in the column's first row. Lists within lists are flattened.
-Index WidthOf(const arrow::Array& column, Index first_row);
+// Appends the numbers in the rows from `begin` up to `end`. Lists within lists are flattened.
+void AppendNumbers(const arrow::Array& column, Index begin, Index end, std::vector<float>& out);
 
-// Writes `width` numbers for each row, with rows `stride` apart. Refuses a row that has another
-// width, or a value that is missing or not finite.
-void CopyColumn(const arrow::Array& column, Index first_row, Index width, float* out, Index stride);
+// Writes a column of plain numbers `stride` places apart. False for any other column.
+bool CopyPlainNumbers(const arrow::Array& column, float* out, Index stride);
 
-void AddLabels(const arrow::Array& column, LabelCollector& labels);
-void AddValues(const arrow::Array& column, AttributeCollector& attribute);
+// A row of Spark's vector type.
+struct SparkVector {
+  static bool IsType(const arrow::DataType& type);
+  SparkVector(const arrow::Array& column, Index row);
+
+  bool sparse = false;
+  Index size = 0;
+  // A float holds every index within the limit on the size.
+  std::vector<float> indices;
+  std::vector<float> values;
+};
+
+void AddValues(const arrow::Field& field, const arrow::Array& column, ValueCollector& values);
 
 }  // namespace varibatch::io

@@ -2,9 +2,9 @@
 
 #include <arrow/memory_pool.h>
 
-#include "absl/strings/escaping.h"
-#include "core/base/error.h"
+#include "absl/strings/match.h"
 #include "core/base/memory_budget.h"
+#include "core/io/wording.h"
 
 namespace varibatch::io {
 namespace {
@@ -51,9 +51,10 @@ arrow::MemoryPool* ChargedPool() {
 void Check(const arrow::Status& status) {
   if (status.ok()) return;
   if (status.IsOutOfMemory()) Fail(Reason::kMemoryExhausted, status.message());
-  const std::string_view cause = status.message();
-  Fail(Reason::kInvalidData, "is damaged or truncated (",
-       absl::CHexEscape(cause.substr(0, std::min<size_t>(cause.find('\n'), 200))),
+  if (absl::StrContains(status.message(), "Invalid UTF8")) {
+    Fail(Reason::kInvalidData, "has text that is not UTF-8; save the file as UTF-8");
+  }
+  Fail(Reason::kInvalidData, "is damaged or truncated (", Escaped(status.message()),
        "); save or copy it again");
 }
 

@@ -1,17 +1,17 @@
 #include "core/io/text/cells.h"
 
-#include <algorithm>
+#include <re2/re2.h>
+
 #include <array>
 #include <charconv>
 #include <cmath>
-#include <string>
-#include <utility>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
+#include "core/io/text/vector_text.h"
 
 namespace varibatch::io {
 namespace {
@@ -73,9 +73,19 @@ bool IsInteger(std::string_view cell) {
   return !cell.empty() && cell.find_first_not_of(kDigits) == std::string_view::npos;
 }
 
+bool IsPadded(std::string_view cell) {
+  cell = WithoutSign(cell);
+  return cell.size() > 1 && cell[0] == '0' && absl::ascii_isdigit(cell[1]);
+}
+
 bool ResemblesNumber(std::string_view cell) {
   if (ParseNumber(cell)) return true;
   if (cell.find_first_of(kDigits) == std::string_view::npos) return false;
+  // Where an unquoted vector was cut into cells, its ends must not pass for text.
+  static const RE2 end_of_vector(
+      R"((?:"?(?:array|tensor)?[\[({]+ *|")[-+]?\d*\.\d+(?:e[-+]?\d+)?,?|[-+]?\d*\.\d+(?:e[-+]?\d+)?[\])}]+"?)",
+      RE2::Latin1);
+  if (IsVectorText(cell) || RE2::FullMatch(cell, end_of_vector)) return true;
   const std::string bare = absl::StrReplaceAll(
       cell,
       {{kNoBreakSpace, ""}, {"\u202f", ""}, {kMinusSign, "-"}, {"\u20ac", ""}, {"\u00a3", ""}});
@@ -94,6 +104,26 @@ bool MayGroupThousands(std::string_view cell) {
   const size_t mark = cell.find_first_not_of(kDigits);
   return mark >= 1 && mark <= 3 && cell[0] != '0' && cell.size() == mark + 4 &&
          IsInteger(cell.substr(mark + 1));
+}
+
+ColumnKind KindOfCells(std::span<const std::string_view> cells) {
+  Index present = 0;
+  Index vectors = 0;
+  Index numbers = 0;
+  Index encoded = 0;
+  for (const std::string_view cell : cells) {
+    const bool plain = ParseNumber(cell).has_value();
+    if (!plain && IsMissing(cell)) continue;
+    ++present;
+    vectors += !plain && IsVectorText(cell) ? 1 : 0;
+    numbers += plain || ResemblesNumber(cell) ? 1 : 0;
+    encoded += !plain && MayEncodeVector(cell) ? 1 : 0;
+  }
+  // Some text is all digits, such as a title or a hash.
+  if (numbers * 10 > present)
+    return vectors * 2 >= numbers ? ColumnKind::kTextVectors : ColumnKind::kNumbers;
+  if (encoded * 2 > present) return ColumnKind::kUnreadable;
+  return present > 0 ? ColumnKind::kText : ColumnKind::kEmpty;
 }
 
 }  // namespace varibatch::io

@@ -1,10 +1,10 @@
-#include "core/io/text/delimiter.h"
-
-#include <algorithm>
 #include <map>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "core/io/text/cells.h"
+#include "core/io/text/layout.h"
+#include "core/io/text/vector_text.h"
 #include "core/io/wording.h"
 
 namespace varibatch::io {
@@ -21,7 +21,7 @@ struct Trial {
       if (std::ssize(record.cells) != width || record.is_comment()) continue;
       Index numbers = 0;
       for (const std::string& cell : record.cells) {
-        if (!(lenient ? ResemblesNumber(cell) : ParseNumber(cell).has_value())) continue;
+        if (!(lenient ? ResemblesNumber(cell) : ParseNumber(cell) || IsVectorText(cell))) continue;
         ++numbers;
         score += std::ssize(cell) + 1;
       }
@@ -38,11 +38,22 @@ struct Trial {
   bool only_numbers = true;
 };
 
+// Whether the line is one vector, in brackets or in quotes.
+bool IsLoneVector(const SampleRecord& line) {
+  const std::string& cell = line.cells[0];
+  const bool quoted = absl::StripAsciiWhitespace(line.source.text).starts_with('"');
+  if (!IsVectorText(cell) || (quoted && line.source.text.size() != cell.size() + 2)) return false;
+  return quoted || absl::StrContains("])}", cell.back());
+}
+
 char Detect(Passage passage) {
   const std::string_view start = passage.text.substr(0, size_t{1} << 20);
   const auto occurs = [&](char c) { return start.find(c) != std::string_view::npos; };
   // No one's text is full of tabs by chance.
   if (occurs('\t') && Trial(passage, '\t').splits()) return '\t';
+  if (const auto lines = Sample(passage, kNoDelimiter);
+      !lines.empty() && IsLoneVector(lines.back()))
+    return kNoDelimiter;
   std::optional<Trial> best;
   for (const char delimiter : {';', '|', ',', kWhitespace}) {
     if (!occurs(delimiter)) continue;
@@ -56,8 +67,7 @@ char Detect(Passage passage) {
   return best ? best->delimiter : kNoDelimiter;
 }
 
-}  // namespace
-
+// For a table that may have no numbers: the mark that cuts the first record and most others alike.
 std::optional<char> EvenDelimiter(Passage passage) {
   for (const char delimiter : {'\t', ';', '|', ','}) {
     const std::vector<SampleRecord> sample = Sample(passage, delimiter);
@@ -71,8 +81,15 @@ std::optional<char> EvenDelimiter(Passage passage) {
   return std::nullopt;
 }
 
-char FindDelimiter(Passage passage, std::string_view option) {
-  if (option.empty()) return Detect(passage);
+}  // namespace
+
+char FindDelimiter(Passage passage, const ReadOptions& options) {
+  if (!options.delimiter.empty()) return DelimiterNamed(options.delimiter);
+  const std::optional<char> even = options.no_features ? EvenDelimiter(passage) : std::nullopt;
+  return even ? *even : Detect(passage);
+}
+
+char DelimiterNamed(std::string_view option) {
   if (option == "tab" || option == "\\t" || option == "\t") return '\t';
   if (option == "space" || option == " ") return kWhitespace;
   if (option.size() == 1 && absl::ascii_ispunct(option[0]) && option != "\"") return option[0];

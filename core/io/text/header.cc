@@ -1,6 +1,5 @@
-#include "core/io/text/header.h"
-
 #include "core/io/text/cells.h"
+#include "core/io/text/layout.h"
 #include "core/io/wording.h"
 
 namespace varibatch::io {
@@ -14,8 +13,9 @@ struct Evidence {
   Evidence(const SampleRecord& first, Rows below, Index width) {
     for (Index column = 0; column < width; ++column) {
       const std::string& cell = first.cells[column];
+      const ColumnKind kind = KindOfColumn(below, column);
       const bool above_numbers =
-          below.empty() || KindOfCells(below, column) == ColumnKind::kNumbers;
+          below.empty() || kind == ColumnKind::kNumbers || kind == ColumnKind::kTextVectors;
       if (!ResemblesNumber(cell)) {
         if (above_numbers && !IsMissing(cell) && word.empty()) word = cell;
         continue;
@@ -80,29 +80,19 @@ bool IsSurelyPandas(const Evidence& first, bool unnamed_first, Rows below) {
        cause, ", so it could be the header or row 0; say which with --header yes or --header no");
 }
 
-}  // namespace
-
-ColumnKind KindOfCells(Rows rows, Index column) {
-  Index numbers = 0;
-  Index words = 0;
-  for (const SampleRecord* row : rows) {
-    const std::string& cell = row->cells[column];
-    if (ResemblesNumber(cell)) {
-      // Some text is all digits, such as a title or a hash.
-      if (++numbers * 10 > std::ssize(rows)) return ColumnKind::kNumbers;
-    } else if (!IsMissing(cell)) {
-      ++words;
-    }
-  }
-  if (numbers * 10 > numbers + words) return ColumnKind::kNumbers;
-  return words > 0 ? ColumnKind::kText : ColumnKind::kEmpty;
-}
-
-bool CountsRows(Rows rows, Index column) {
+bool CountsFromZero(Rows rows) {
   for (size_t i = 0; i < rows.size(); ++i) {
-    if (rows[i]->cells[column] != absl::StrCat(i)) return false;
+    if (rows[i]->cells[0] != absl::StrCat(i)) return false;
   }
   return !rows.empty();
+}
+
+}  // namespace
+
+ColumnKind KindOfColumn(Rows rows, Index column) {
+  std::vector<std::string_view> cells(rows.size());
+  for (size_t i = 0; i < rows.size(); ++i) cells[i] = rows[i]->cells[column];
+  return KindOfCells(cells);
 }
 
 bool IsHeader(const SampleRecord& first, Rows below, Index width, const ReadOptions& options) {
@@ -116,7 +106,7 @@ bool IsHeader(const SampleRecord& first, Rows below, Index width, const ReadOpti
   if (!evidence.all_integers) return false;
 
   const bool unnamed_first = first.cells[0].empty();
-  if (unnamed_first && CountsRows(below, 0)) return true;
+  if (unnamed_first && CountsFromZero(below)) return true;
   if (evidence.IsConsecutive() && evidence.integers[0] == 0) {
     if (IsSurelyPandas(evidence, unnamed_first, below)) return true;
     FailAmbiguous(first, "counts from 0, as pandas names columns");
@@ -124,7 +114,7 @@ bool IsHeader(const SampleRecord& first, Rows below, Index width, const ReadOpti
   if (!evidence.word.empty()) {
     FailAmbiguous(first, absl::StrCat("has the text ", Quoted(evidence.word), " among numbers"));
   }
-  if (unnamed_first && KindOfCells(below, 0) == ColumnKind::kText) {
+  if (unnamed_first && KindOfColumn(below, 0) == ColumnKind::kText) {
     FailAmbiguous(first, "begins with an empty cell, as pandas heads its index");
   }
   // Years, wavelengths, or what is left of pandas' numbers.

@@ -1,16 +1,11 @@
 #include "core/io/text/layout.h"
 
+#include "core/io/non_features.h"
 #include "core/io/text/cells.h"
-#include "core/io/text/delimiter.h"
-#include "core/io/text/header.h"
-#include "core/io/text/lines.h"
 #include "core/io/wording.h"
 
 namespace varibatch::io {
 namespace {
-
-// With fewer rows, a first column of 0, 1, 2, ... may well be a feature.
-constexpr Index kFewestRowsOfIndex = 5;
 
 Index FilledCells(const SampleRecord& record) {
   return std::ssize(record.cells) - std::ranges::count(record.cells, "");
@@ -20,18 +15,12 @@ bool HasNumber(const SampleRecord& record) {
   return std::ranges::any_of(record.cells, ResemblesNumber);
 }
 
-char DelimiterOf(Passage passage, const ReadOptions& options) {
-  const std::optional<char> even =
-      options.no_features && options.delimiter.empty() ? EvenDelimiter(passage) : std::nullopt;
-  return even ? *even : FindDelimiter(passage, options.delimiter);
-}
-
 class LayoutFinder {
  public:
   LayoutFinder(Passage passage, const ReadOptions& options)
       : options_(options),
         passage_(passage),
-        delimiter_(DelimiterOf(passage, options)),
+        delimiter_(FindDelimiter(passage, options)),
         sample_(Sample(passage, delimiter_)),
         width_(TableWidth()) {}
 
@@ -75,13 +64,13 @@ class LayoutFinder {
     Index width = 1;
     for (const SampleRecord& record : sample_) {
       if (std::ssize(record.cells) != usual) continue;
-      while (!HasWidth(record.cells, width)) ++width;
+      while (!record.HasWidth(width)) ++width;
     }
     return width;
   }
 
   bool Fits(const SampleRecord& record) const {
-    return !record.is_comment() && HasWidth(record.cells, width_);
+    return !record.is_comment() && record.HasWidth(width_);
   }
 
   std::vector<const SampleRecord*> RowsFrom(size_t first) const {
@@ -118,7 +107,7 @@ class LayoutFinder {
   std::vector<std::string> NamesInComment(const SampleRecord& record) const {
     if (!record.is_comment() || options_.header == false) return {};
     const std::vector<SampleRecord> names = Sample({record.source.text.substr(1)}, delimiter_);
-    if (names.size() != 1 || !HasWidth(names[0].cells, width_) || HasNumber(names[0])) return {};
+    if (names.size() != 1 || !names[0].HasWidth(width_) || HasNumber(names[0])) return {};
     return names[0].cells;
   }
 
@@ -155,19 +144,15 @@ class LayoutFinder {
     const bool named = !names.empty();
     Layout layout{delimiter_,
                   {{start.text.data(), passage_.text.end()}, start.line},
-                  named ? std::move(names) : PositionsAsNames(width_),
-                  {},
-                  {}};
+                  named ? std::move(names) : PositionsAsNames(width_)};
     layout.names.resize(width_);
     const std::vector<const SampleRecord*> rows = RowsFrom(first_row);
     bool only_index_so_far = width_ > 1;
     for (Index i = 0; i < width_; ++i) {
       std::string& name = layout.names[i];
-      only_index_so_far &=
-          named ? name.empty()
-                : i == 0 && std::ssize(rows) >= kFewestRowsOfIndex && CountsRows(rows, 0);
+      only_index_so_far &= name.empty();
       layout.kinds.push_back(only_index_so_far || IsRowIndexName(name) ? ColumnKind::kRowIndex
-                                                                       : KindOfCells(rows, i));
+                                                                       : KindOfColumn(rows, i));
       if (name.empty()) name = absl::StrCat("Unnamed: ", i);
     }
     if (titles > 0) {
@@ -191,13 +176,8 @@ class LayoutFinder {
 
 }  // namespace
 
-Layout FindLayout(std::string_view text, const ReadOptions& options) {
-  const Index skipped = options.skip_lines.value_or(0);
-  RequireRange("--skip-lines", skipped, 0, INT32_MAX);
-  for (Index i = 0; i < skipped && !text.empty(); ++i) TakeLine(text);
-  Layout layout = LayoutFinder({text, skipped + 1}, options).Find();
-  if (skipped > 0) layout.left_out.push_back(Counted(skipped, "skipped line"));
-  return layout;
+Layout FindLayout(Passage passage, const ReadOptions& options) {
+  return LayoutFinder(passage, options).Find();
 }
 
 }  // namespace varibatch::io

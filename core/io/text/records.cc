@@ -4,26 +4,63 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
+#include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
 #include "core/base/error.h"
 #include "core/io/columnar/arrow_support.h"
 #include "core/io/text/cells.h"
-#include "core/io/text/lines.h"
 
 namespace varibatch::io {
 namespace {
 
 constexpr size_t kLongestRecord = size_t{32} << 20;
-constexpr size_t kSampleRecords = 1000;
-constexpr size_t kSampleBytes = size_t{1} << 20;
 // However long they are.
 constexpr size_t kFewestSampleRecords = 5;
 
 }  // namespace
 
+std::string_view TakeLine(std::string_view& text) {
+  // By windows, or each line that ends in CR would have the whole file searched for LF.
+  constexpr size_t kWindow = 1024;
+  size_t size = 0;
+  for (size_t step = kWindow; step == kWindow; size += step) {
+    std::string_view window = text.substr(size, kWindow);
+    window = window.substr(0, window.find('\n'));
+    step = std::min(window.find('\r'), window.size());
+  }
+  const std::string_view line = text.substr(0, size);
+  text.remove_prefix(size);
+  absl::ConsumePrefix(&text, "\r");
+  absl::ConsumePrefix(&text, "\n");
+  return line;
+}
+
+Passage TakeLimitedLine(Passage& rest) {
+  const Passage line{TakeLine(rest.text), rest.line++};
+  if (line.text.size() < kLongestRecord) return line;
+  Fail(Reason::kLimitExceeded, "line ", line.line, " is above the limit of ", kLongestRecord >> 20,
+       " MiB; save the data as .npy or Parquet");
+}
+
+std::string_view TakeWord(std::string_view& line) {
+  const auto is_blank = [](char c) { return c == ' ' || c == '\t'; };
+  const auto* begin = std::ranges::find_if_not(line, is_blank);
+  const auto* end = std::find_if(begin, line.end(), is_blank);
+  line = {end, line.end()};
+  return {begin, end};
+}
+
 RecordReader::RecordReader(Passage passage, char delimiter)
     : rest_(passage), delimiter_(delimiter) {}
 
 RecordReader::~RecordReader() = default;
+
+// Cells take more memory than their bytes, and a table with more of them is refused anyway.
+bool RecordReader::AddCell(std::string_view cell) {
+  if (std::ssize(record_.cells) > Matrix::kMostColumns) return false;
+  record_.cells.push_back(Trimmed(cell));
+  return true;
+}
 
 size_t RecordReader::Parse(std::string_view text) {
   arrow::csv::ParseOptions options;
@@ -37,7 +74,7 @@ size_t RecordReader::Parse(std::string_view text) {
   if (parsed.IsInvalid()) return 0;
   Check(parsed);
   Check(parser_->VisitLastRow([&](const uint8_t* cell, uint32_t length, bool /*quoted*/) {
-    record_.cells.push_back(Trimmed({reinterpret_cast<const char*>(cell), length}));
+    AddCell({reinterpret_cast<const char*>(cell), length});
     return arrow::Status::OK();
   }));
   return size;
@@ -62,27 +99,24 @@ void RecordReader::ParseQuotedLines(std::string_view text) {
   }
 }
 
-const Record* RecordReader::Next() {
+Record* RecordReader::Next() {
   for (Index blanks = 0; !rest_.text.empty(); ++blanks) {
     const std::string_view text = rest_.text;
-    std::string_view line = TakeLine(rest_.text);
-    record_.source = {line, rest_.line++};
+    record_.source = TakeLimitedLine(rest_);
+    std::string_view line = record_.source.text;
     // Tabs alone are a row of empty cells in a TSV file.
     if (absl::StripAsciiWhitespace(line).empty() &&
         (delimiter_ != '\t' || !absl::StrContains(line, '\t'))) {
       continue;
     }
-    if (line.size() >= kLongestRecord) {
-      Fail(Reason::kLimitExceeded, "line ", record_.source.line, " is above the limit of ",
-           kLongestRecord >> 20, " MiB; save the data as .npy or Parquet");
-    }
     blank_lines_ += blanks;
     record_.cells.clear();
     record_.unclosed = false;
     if (delimiter_ == kWhitespace) {
-      for (auto word = TakeWord(line); !word.empty(); word = TakeWord(line)) {
-        record_.cells.push_back(Trimmed(word));
-      }
+      for (auto word = TakeWord(line); !word.empty() && AddCell(word);) word = TakeWord(line);
+    } else if (!absl::StrContains(line, '"')) {
+      // Arrow's parser is for the quotes: making one costs more than splitting a line.
+      for (const std::string_view cell : absl::StrSplit(line, delimiter_)) AddCell(cell);
     } else if (Parse({text.data(), rest_.text.data()}) == 0) {
       ParseQuotedLines(text);
     }
@@ -95,7 +129,7 @@ std::vector<SampleRecord> Sample(Passage passage, char delimiter) {
   std::vector<SampleRecord> sample;
   RecordReader reader(passage, delimiter);
   size_t bytes = 0;
-  while (sample.size() < (bytes < kSampleBytes ? kSampleRecords : kFewestSampleRecords)) {
+  while (sample.size() < (bytes < kSampleBytes ? kSampleRows : kFewestSampleRecords)) {
     const Record* record = reader.Next();
     if (record == nullptr) break;
     sample.push_back(

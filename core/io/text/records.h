@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -24,11 +26,23 @@ struct Passage {
   Index line = 1;
 };
 
+// Removes the first line and returns it without its end, which is LF, CRLF or CR.
+std::string_view TakeLine(std::string_view& text);
+// The same, but it refuses a line above the limit.
+Passage TakeLimitedLine(Passage& rest);
+// Removes and returns the first run of characters other than spaces and tabs, if one is left.
+std::string_view TakeWord(std::string_view& line);
+
 // A line, or several if a quoted cell has line breaks.
 template <typename Cell>
 struct BasicRecord {
   // "# ...", as numpy.savetxt writes above and below its rows.
   bool is_comment() const { return source.text.starts_with("# ") || source.text == "#"; }
+  // Whether there are `width` cells, or more that are empty.
+  bool HasWidth(Index width) const {
+    return std::ssize(cells) >= width &&
+           std::all_of(cells.begin() + width, cells.end(), std::mem_fn(&Cell::empty));
+  }
 
   Passage source;
   // Unquoted and trimmed.
@@ -46,7 +60,7 @@ class RecordReader {
   ~RecordReader();
 
   // Null at the end. The record is valid until the next call.
-  const Record* Next();
+  Record* Next();
 
   // Those above the last record.
   Index blank_lines() const { return blank_lines_; }
@@ -55,6 +69,7 @@ class RecordReader {
   // Returns the bytes of the record at the front of `text`, or 0 if it does not end there.
   size_t Parse(std::string_view text);
   void ParseQuotedLines(std::string_view text);
+  bool AddCell(std::string_view cell);
 
   Passage rest_;
   char delimiter_;

@@ -3,9 +3,9 @@
 #include <cmath>
 
 #include "absl/strings/numbers.h"
-#include "core/io/label_collector.h"
+#include "absl/strings/strip.h"
 #include "core/io/text/cells.h"
-#include "core/io/text/lines.h"
+#include "core/io/text/records.h"
 #include "core/io/wording.h"
 
 namespace varibatch::io {
@@ -55,16 +55,15 @@ bool WantsLabels(const ReadOptions& options) {
   return options.drop_columns.empty();
 }
 
-SparseMatrix MakeRoom(std::string_view text) {
-  Index rows = 0;
-  Index entries = 0;
-  while (!text.empty()) {
-    const std::optional<Line> line = SplitLine(TakeLine(text));
-    if (!line) continue;
-    ++rows;
-    entries += std::ranges::count(line->entries, ':');
+// scikit-learn writes it with any comment of the user's.
+void NoteFirstColumn(std::string_view comment, std::optional<Index>& first) {
+  if (!absl::ConsumePrefix(&comment, "# Column indices are ")) return;
+  const Index stated = comment.starts_with("one-based") ? 1 : 0;
+  if ((stated == 1 || comment.starts_with("zero-based")) &&
+      std::exchange(first, stated).value_or(stated) != stated) {
+    Fail(Reason::kInvalidData, "counts its columns from ", stated,
+         ", unlike the rows before; save every shard alike");
   }
-  return SparseMatrix::Allocate(rows, 1, entries);
 }
 
 }  // namespace
@@ -85,21 +84,22 @@ bool IsSvmlight(std::string_view text) {
   return false;
 }
 
-Table ReadSvmlight(std::string_view text, const ReadOptions& options) {
+void ReadSvmlight(std::string_view text, Table& table) {
+  const ReadOptions& options = table.options;
   if (!options.attributes.empty() || options.no_features) {
     Fail(Reason::kInvalidData,
          "is an svmlight file, which has only features and labels; leave out ",
          "--attributes and --no-features, or upload the arrays");
   }
   const bool wants_labels = WantsLabels(options);
-  Table table;
-  table.shape_is_open = true;
-  SparseMatrix& matrix = table.sparse = MakeRoom(text);
-  LabelCollector labels;
-  bool classes = true;
+  if (!table.svmlight) table.svmlight.emplace();
+  bool& classes = table.svmlight->has_classes;
+  SparseStore& matrix = table.sparse;
   bool queries = false;
-  for (Index number = 1, row = 0, at = 0; !text.empty(); ++number) {
-    std::optional<Line> line = SplitLine(TakeLine(text));
+  for (Index number = 1, row = 0; !text.empty(); ++number) {
+    const std::string_view whole_line = TakeLine(text);
+    NoteFirstColumn(whole_line, table.svmlight->first_column);
+    std::optional<Line> line = SplitLine(whole_line);
     if (!line) continue;
     const auto fail = [&](std::string_view word, std::string_view rule) {
       Fail(Reason::kInvalidData, "row ", row, " (counting from 0; line ", number, ") has ",
@@ -109,7 +109,7 @@ Table ReadSvmlight(std::string_view text, const ReadOptions& options) {
       fail(line->label, "begin each line with a number, its label");
     }
     classes = classes && IsClass(line->label);
-    if (classes && wants_labels) labels.Add(line->label);
+    if (classes && wants_labels) table.labels.AddCell(line->label);
     for (auto word = TakeWord(line->entries); !word.empty(); word = TakeWord(line->entries)) {
       if (word.starts_with("qid:")) {
         queries = true;
@@ -122,47 +122,40 @@ Table ReadSvmlight(std::string_view text, const ReadOptions& options) {
       if (column >= SparseMatrix::kMostColumns)
         SparseMatrix::CheckShape(1, std::min(column, INT64_MAX - 1) + 1, 0);
       matrix.columns = std::max(matrix.columns, column + 1);
-      matrix.entry_columns[at] = static_cast<int32_t>(column);
-      matrix.values[at++] = value;
+      matrix.Add(matrix.rows, column, value);
     }
-    matrix.starts[++row] = at;
+    ++matrix.rows;
+    ++row;
   }
-  if (classes && wants_labels) {
-    table.labels = labels.FinishAsNumbersIfAllAre();
-  } else {
+  if (!classes) table.labels = {};
+  if (!classes || !wants_labels) {
     table.left_out.emplace_back(classes ? "the labels (dropped)"
                                         : "the labels (not one class for each row)");
   }
   if (queries) table.left_out.emplace_back("the query ids");
-  return table;
 }
 
-void SettleSvmlightLabels(Table& table) {
-  if (table.labels.class_count() != 1) return;
-  table.labels = {};
+void SettleSvmlightLabels(Labels& labels, Table& table) {
+  if (labels.class_count() != 1) return;
+  labels = {};
   table.left_out.emplace_back("the labels (all the same)");
 }
 
-Index SettleSvmlightColumns(Table& table) {
-  const SparseMatrix& matrix = table.sparse;
-  const Index first =
-      std::ranges::count(matrix.entry_columns.Slice(0, matrix.entries()), 0) > 0 ? 0 : 1;
-  return FitSvmlightColumns(table, first, matrix.columns - first);
-}
-
-Index FitSvmlightColumns(Table& table, Index first, Index columns) {
-  SparseMatrix& matrix = table.sparse;
-  SparseMatrix::CheckShape(matrix.rows, columns, matrix.entries());
-  matrix.columns = columns;
-  Index outside = 0;
-  for (Index at = 0; at < matrix.entries(); ++at) {
-    int32_t& column = matrix.entry_columns[at] -= static_cast<int32_t>(first);
-    if (column >= 0 && column < columns) continue;
-    column = 0;
-    matrix.values[at] = 0;
-    ++outside;
+Index SettleSvmlightColumns(Table& table, const ReadReport* training) {
+  const auto entries = table.sparse.entries.values();
+  const bool has_zero = std::ranges::count(entries, 0, &SparseStore::Entry::column) > 0;
+  if (has_zero && table.svmlight->first_column == 1) {
+    Fail(Reason::kInvalidData,
+         "has a column 0, and a comment that says they count from 1; correct the comment");
   }
-  matrix.Canonicalize();
+  const Index first =
+      table.svmlight->first_column.value_or(training != nullptr ? training->first_svmlight_column
+                                            : has_zero          ? 0
+                                                                : 1);
+  table.sparse.columns = training != nullptr ? training->columns : table.sparse.columns - first;
+  const Index outside = std::ranges::count_if(entries, [&](const SparseStore::Entry& entry) {
+    return entry.column < first || entry.column >= first + table.sparse.columns;
+  });
   if (outside > 0)
     table.left_out.push_back(Counted(outside, "value") + " outside the training columns");
   return first;

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <string_view>
-
+#include "core/io/read_dataset.h"
 #include "core/io/table.h"
 
 // The sparse text of SVMlight and LIBSVM: "LABEL COLUMN:VALUE COLUMN:VALUE ... # comment".
@@ -11,15 +10,13 @@ namespace varibatch::io {
 bool IsSvmlight(std::string_view text);
 
 // Columns keep the file's numbers.
-Table ReadSvmlight(std::string_view text, const ReadOptions& options);
+void ReadSvmlight(std::string_view text, Table& table);
 
 // The format demands labels, so unlabelled data has a dummy on every line. This leaves it out.
-void SettleSvmlightLabels(Table& table);
+void SettleSvmlightLabels(Labels& labels, Table& table);
 
-// Columns count from 1 unless there is a column 0. Returns the number of the first.
-Index SettleSvmlightColumns(Table& table);
-
-// Gives the table another file's columns, leaving out entries beyond them. Returns `first`.
-Index FitSvmlightColumns(Table& table, Index first, Index columns);
+// Columns count from where a comment says, or as those of the training file, if there is one, do.
+// Otherwise they count from 1 unless there is a column 0. Returns the number of the first.
+Index SettleSvmlightColumns(Table& table, const ReadReport* training);
 
 }  // namespace varibatch::io

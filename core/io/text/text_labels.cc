@@ -1,12 +1,9 @@
-#include "core/io/text/text_labels.h"
+#include <ranges>
 
-#include <array>
-
-#include "absl/strings/match.h"
 #include "core/io/columns.h"
-#include "core/io/label_collector.h"
+#include "core/io/formats.h"
+#include "core/io/non_features.h"
 #include "core/io/text/cells.h"
-#include "core/io/text/layout.h"
 #include "core/io/wording.h"
 
 namespace varibatch::io {
@@ -27,40 +24,23 @@ char TableDelimiter(std::string_view text) {
   return kNoDelimiter;
 }
 
-// Calls visit(label) for each record after the first.
-template <typename Visit>
-void ForEachBelowFirst(std::string_view text, char delimiter, Index width, Index column,
-                       const Visit& visit) {
-  RecordReader reader({text}, delimiter);
-  reader.Next();
-  while (const Record* record = reader.Next()) {
-    if (record->unclosed || !HasWidth(record->cells, width)) {
-      Fail(Reason::kInvalidData, "line ", record->source.line, " (", Quoted(record->source.text),
-           ") has a stray quote or other cells than the first; mend it");
-    }
-    visit(record->cells[column]);
-  }
-}
-
-bool IsUsualName(std::string_view name) {
-  constexpr std::array kNames = {"label", "labels", "class", "target", "category"};
-  return std::ranges::any_of(
-      kNames, [&](const char* usual) { return absl::EqualsIgnoreCase(name, usual); });
-}
+bool IsPlainNumber(std::string_view cell) { return ParseNumber(cell).has_value(); }
 
 // A header above too few labels would shift them all.
-void RefuseIfOnlyFirstIsUnique(const Labels& labels) {
+void RefuseIfOnlyFirstIsUnique(std::string_view first, const GrowingTexts& below) {
   constexpr Index kFewestRows = 10;
-  if (labels.classes.size() < kFewestRows || std::ranges::count(labels.sizes, 1) > 1) return;
-  Fail(Reason::kInvalidData, "begins with ", Quoted(labels.names[labels.classes[0]]),
-       ", the only label that never recurs. If it is a header, there are ",
-       labels.classes.size() - 1, " labels for ", labels.classes.size(),
-       " rows; if not, put the header 'label' above it");
+  absl::flat_hash_map<std::string_view, Index> sizes;
+  for (const std::string_view label : below.values()) ++sizes[label];
+  if (below.size() + 1 < kFewestRows || std::ranges::count(sizes | std::views::values, 1) > 0)
+    return;
+  Fail(Reason::kInvalidData, "begins with ", Quoted(first),
+       ", the only label that never recurs. If it is a header, there are ", below.size(),
+       " labels for ", below.size() + 1, " rows; if not, put the header 'label' above it");
 }
 
 }  // namespace
 
-Table ReadTextLabels(std::string_view text, const Request& request) {
+void ReadTextLabels(std::string_view text, Table& table) {
   const char delimiter = TableDelimiter(text);
   RecordReader reader({text}, delimiter);
   const Record* first = reader.Next();
@@ -71,37 +51,30 @@ Table ReadTextLabels(std::string_view text, const Request& request) {
   const auto kind_of = [&](Index i) {
     return i == 0 && has_index ? ColumnKind::kRowIndex : ColumnKind::kText;
   };
-  Table table;
-  const Index column = *ChooseColumns(names, kind_of, request, table).label;
-  const std::string& name = names[column];
+  const Index column = ChooseColumns(names, kind_of, table).values[0].first;
+  const std::string name = std::exchange(table.label_name, "");
 
-  Index below = 0;
-  bool recurs = false;
-  bool numbers_below = true;
-  ForEachBelowFirst(text, delimiter, width, column, [&](std::string_view label) {
-    ++below;
-    recurs |= label == name;
-    numbers_below = numbers_below && ParseNumber(label);
-  });
-  const bool word = !ParseNumber(name) && !IsMissing(name) && !recurs;
+  GrowingTexts below;
+  while (const Record* record = reader.Next()) {
+    if (record->unclosed || !record->HasWidth(width)) {
+      Fail(Reason::kInvalidData, "line ", record->source.line, " (", Quoted(record->source.text),
+           ") has a stray quote or other cells than the first; mend it");
+    }
+    below.Add(record->cells[column]);
+  }
+  const bool word =
+      !ParseNumber(name) && !IsMissing(name) && std::ranges::count(below.values(), name) == 0;
+  const bool named = IsLabelName(name) || name == table.options.label_column;
   const bool surely_header =
-      has_index ||
-      (word && (numbers_below || IsUsualName(name) || name == request.options.label_column));
+      has_index || (word && (named || std::ranges::all_of(below.values(), IsPlainNumber)));
   // pandas heads a series that has no name with "0".
-  const bool header = surely_header || (below == request.labels_for && (word || name == "0"));
-
-  LabelCollector labels;
-  if (header) {
+  if (surely_header || (below.size() == table.labels_for && (word || name == "0"))) {
     table.left_out.push_back(absl::StrCat("the header ", Quoted(name)));
   } else {
-    labels.Add(name);
+    if (word && below.size() + 1 == table.labels_for) RefuseIfOnlyFirstIsUnique(name, below);
+    table.labels.AddCell(name);
   }
-  ForEachBelowFirst(text, delimiter, width, column,
-                    [&](std::string_view label) { labels.Add(label); });
-  table.label_name.clear();
-  table.labels = labels.FinishAsNumbersIfAllAre();
-  if (!header && word && below + 1 == request.labels_for) RefuseIfOnlyFirstIsUnique(table.labels);
-  return table;
+  for (const std::string_view label : below.values()) table.labels.AddCell(label);
 }
 
 }  // namespace varibatch::io

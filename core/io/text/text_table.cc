@@ -1,139 +1,172 @@
-#include "core/io/text/text_table.h"
-
 #include <cmath>
-#include <set>
 
 #include "absl/strings/str_split.h"
-#include "core/io/label_collector.h"
 #include "core/io/text/cells.h"
-#include "core/io/text/decimal_marks.h"
 #include "core/io/text/layout.h"
-#include "core/io/text/lines.h"
+#include "core/io/text/vector_text.h"
 #include "core/io/wording.h"
 
 namespace varibatch::io {
 namespace {
 
+constexpr std::string_view kOrDrop = ", or leave the column out with --drop-columns";
+
+template <typename... Parts>
+[[noreturn]] void FailAtRow(Index row, Index line, const Parts&... problem) {
+  Fail(Reason::kInvalidData, "row ", row, " (counting from 0; line ", line, ")", problem...);
+}
+
+// A token may be a space, or have some in it.
+void JoinToken(Record& record, Index width) {
+  std::vector<std::string_view>& cells = record.cells;
+  const Index extra = std::ssize(cells) - width;
+  if (extra == -1 && record.source.text.starts_with(' ')) cells.emplace(cells.begin(), " ");
+  if (extra <= 0 || !ParseNumber(cells.back())) return;
+  if (std::any_of(cells.begin() + 1, cells.begin() + 1 + extra, ParseNumber)) return;
+  cells[extra] = {record.source.text.begin(), cells[extra].end()};
+  cells.erase(cells.begin(), cells.begin() + extra);
+}
+
 class TextTableReader {
  public:
-  TextTableReader(std::string_view text, const ReadOptions& options)
-      : layout_(FindLayout(text, options)), marks_(options.decimal, layout_.delimiter) {
-    table_.left_out = layout_.left_out;
+  TextTableReader(const Layout& layout, Table& table) : layout_(layout), table_(table) {
+    const std::string& decimal = table.options.decimal;
+    if (!decimal.empty() && decimal != "." && decimal != ",") {
+      Fail(Reason::kInvalidRequest, "--decimal is ", Quoted(decimal), "; give '.' or ','");
+    }
+    mark_ = sure_mark_ = decimal[0];
+    for (const std::string& part : layout.left_out) table.left_out.push_back(part);
     const auto kind_of = [&](Index column) {
-      if (layout_.kinds[column] == ColumnKind::kEmpty) thought_empty_.insert(column);
-      return layout_.kinds[column];
+      if (layout.kinds[column] == ColumnKind::kEmpty) thought_empty_.push_back(column);
+      return layout.kinds[column];
     };
-    choice_ = ChooseColumns(layout_.names, kind_of, {options}, table_);
+    choice_ = ChooseColumns(layout.names, kind_of, table);
+    table.numbers_unasked &= !layout.has_tokens;
+    widths_.resize(width());
     number_columns_ = choice_.features;
-    for (Index column = 0; options.no_features && column < width(); ++column) {
-      if (layout_.kinds[column] == ColumnKind::kNumbers) number_columns_.push_back(column);
+    for (Index column = 0; table.options.no_features && column < width(); ++column) {
+      if (layout.kinds[column] == ColumnKind::kNumbers) number_columns_.push_back(column);
     }
   }
 
-  Table Read() && {
+  void Read() {
     RecordReader reader(layout_.body, layout_.delimiter);
     Index comments = 0;
     Index empty_records = 0;
     Index first_empty_line = 0;
-    while (const Record* record = reader.Next()) {
+    while (Record* record = reader.Next()) {
+      if (layout_.has_tokens) JoinToken(*record, width());
       // In a column of text, "# " may as well begin a row.
       if (record->is_comment() &&
-          (layout_.kinds[0] == ColumnKind::kNumbers || !HasWidth(record->cells, width()))) {
+          (layout_.kinds[0] == ColumnKind::kNumbers || !record->HasWidth(width()))) {
         ++comments;
-      } else if (HasWidth(record->cells, 0)) {
+      } else if (record->HasWidth(0)) {
         if (empty_records++ == 0) first_empty_line = record->source.line;
       } else if (empty_records > 0) {
         // Most programs count it as a row, so passing over it would shift the rows below.
-        Fail(Reason::kInvalidData, Place(rows_, first_empty_line), ", column ",
-             Quoted(layout_.names[choice_.features.empty() ? 0 : choice_.features[0]]),
-             " is empty, like the whole row; fill it in or delete it");
+        FailAtRow(row_, first_empty_line, ", column ",
+                  Quoted(layout_.names[choice_.features.empty() ? 0 : choice_.features[0]]),
+                  " is empty, like the whole row; fill it in or delete it");
       } else {
+        CheckCells(*record);
         AddRow(*record);
       }
     }
-    marks_.Finish();
-    NoteLeftOut(reader.blank_lines(), "blank line");
-    NoteLeftOut(comments, "comment line");
-    NoteLeftOut(empty_records, "empty last row");
-    if (choice_.label)
-      table_.labels = BlamingLabels([&] { return labels_.FinishAsNumbersIfAllAre(); });
-    return std::move(table_);
+    if (layout_.stated_rows.value_or(row_) != row_) {
+      Fail(Reason::kInvalidData, "has ", Counted(row_, "row"), " where its first line says ",
+           *layout_.stated_rows,
+           "; copy it again, or if it was cut on purpose give --skip-lines 1");
+    }
+    if (const std::string mark(1, mark_); mark_ != sure_mark_) {
+      Fail(Reason::kInvalidData, "in ", first_marked_, " the '", mark,
+           "' could mark decimals or thousands; give --decimal '", mark,
+           "' for decimals, or save the numbers with no separator of thousands");
+    }
+    for (const auto& [count, what] : {std::pair(reader.blank_lines(), "blank line"),
+                                      {comments, "comment line"},
+                                      {empty_records, "empty last row"}}) {
+      if (count > 0) table_.left_out.push_back(Counted(count, what));
+    }
   }
 
  private:
   Index width() const { return std::ssize(layout_.names); }
 
-  static std::string Place(Index row, Index line) {
-    return absl::StrCat("row ", row, " (counting from 0; line ", line, ")");
-  }
-
-  void NoteLeftOut(Index count, std::string_view what) {
-    if (count > 0) table_.left_out.push_back(Counted(count, what));
-  }
-
-  template <typename Read>
-  std::invoke_result_t<Read> BlamingLabels(const Read& read) const try {
-    return read();
-  } catch (const Error& error) {
-    Fail(error.reason(), "column ", Quoted(table_.label_name), ": ", error.what());
-  }
-
   void AddRow(const Record& record) {
-    const Index row = rows_++;
-    CheckCells(record, row);
-    float* out =
-        choice_.features.empty() ? nullptr : table_.dense.Append(1, std::ssize(choice_.features));
+    values_.clear();
     for (const Index column : choice_.features) {
-      const std::string_view cell = record.cells[column];
-      const std::optional<Number> number = ParseNumber(cell);
-      if (!number || !std::isfinite(static_cast<float>(number->value)) ||
-          !marks_.Admit(number->mark, cell, record.source.line)) {
-        FailAtCell(record, row, column);
+      try {
+        AddFeature(column, record.cells[column], record.source.line);
+      } catch (const Error& error) {
+        FailAtRow(row_, record.source.line, ", column ", Quoted(layout_.names[column]), " ",
+                  error.what());
       }
-      *out++ = static_cast<float>(number->value);
     }
-    if (choice_.label) BlamingLabels([&] { labels_.Add(record.cells[*choice_.label]); });
-    for (size_t i = 0; i < choice_.attributes.size(); ++i) {
-      const Index column = choice_.attributes[i];
+    if (!values_.empty()) std::ranges::copy(values_, table_.dense.Append(1, std::ssize(values_)));
+    for (const auto& [column, values] : choice_.values) {
       const std::string_view cell = record.cells[column];
-      const std::optional<Number> number =
-          layout_.kinds[column] == ColumnKind::kNumbers ? ParseNumber(cell) : std::nullopt;
-      if (number && !marks_.Admit(number->mark, cell, record.source.line)) {
-        FailAtCell(record, row, column);
+      const bool numbers =
+          layout_.kinds[column] == ColumnKind::kNumbers && values != &table_.labels;
+      if (const auto number = numbers ? ParseNumber(cell) : std::nullopt;
+          number && !AdmitMark(number->mark, cell, record.source.line)) {
+        FailAtRow(row_, record.source.line, ", column ", Quoted(layout_.names[column]), " ",
+                  Problem(cell));
       }
-      table_.attributes[i].AddCell(cell);
+      values->AddCell(cell);
     }
+    ++row_;
   }
 
-  void CheckCells(const Record& record, Index row) const {
-    const auto fail = [&](const auto&... problem) {
-      Fail(Reason::kInvalidData, Place(row, record.source.line), " ", problem...);
-    };
-    if (record.unclosed || SwallowsRows(record)) {
-      fail(
-          "opens a quote that it does not close; remove it, or write it as two inside a quoted "
-          "cell");
+  void AddFeature(Index column, std::string_view cell, Index line) {
+    if (layout_.kinds[column] == ColumnKind::kTextVectors) {
+      const size_t before = values_.size();
+      AppendVectorText(cell, values_);
+      return CheckVector(std::span(values_).subspan(before), widths_[column]);
     }
-    if (!HasWidth(record.cells, width())) {
-      fail("has ", Counted(std::ssize(record.cells), "cell"), " where the table has ", width(),
-           ": ", Quoted(record.source.text), "; mend the line",
-           row == 0 ? ", or pass over it with --skip-lines" : " or delete it");
+    const std::optional<Number> number = ParseNumber(cell);
+    if (!number || !std::isfinite(static_cast<float>(number->value)) ||
+        !AdmitMark(number->mark, cell, line)) {
+      Fail(Reason::kInvalidData, Problem(cell));
+    }
+    values_.push_back(static_cast<float>(number->value));
+  }
+
+  // Cells are parsed with either decimal mark. The file must keep to one, and show somewhere that
+  // it does not separate thousands.
+  bool AdmitMark(char mark, std::string_view cell, Index line) {
+    if (mark == '\0' || mark == sure_mark_) return true;
+    if (mark_ == '\0') {
+      mark_ = mark;
+      first_marked_ = absl::StrCat(Quoted(cell), " on line ", line);
+    }
+    // Those who write points between thousands write semicolons between cells.
+    if (!MayGroupThousands(cell) || (mark == '.' && layout_.delimiter != ';')) sure_mark_ = mark_;
+    return mark == mark_;
+  }
+
+  void CheckCells(const Record& record) const {
+    if (record.unclosed || SwallowsRows(record.source.text)) {
+      FailAtRow(row_, record.source.line, " opens a quote that it does not close; remove it, or ",
+                "write it as two inside a quoted cell");
+    }
+    if (!record.HasWidth(width())) {
+      FailAtRow(row_, record.source.line, " has ", Counted(std::ssize(record.cells), "cell"),
+                " where the table has ", width(), ": ", Quoted(record.source.text),
+                "; mend the line",
+                row_ == 0 ? ", or pass over it with --skip-lines" : " or delete it");
     }
     for (const Index column : thought_empty_) {
-      if (!ResemblesNumber(record.cells[column])) continue;
-      fail("has a number in column ", Quoted(layout_.names[column]),
-           ", which is missing from row 0 on; ",
-           "fill it in, or leave the column out with --drop-columns");
+      const bool vectors = layout_.kinds[choice_.features[0]] == ColumnKind::kTextVectors;
+      if (!(vectors ? IsVectorText : ResemblesNumber)(record.cells[column])) continue;
+      FailAtRow(row_, record.source.line, " has a number in column ", Quoted(layout_.names[column]),
+                ", which is missing from row 0 on; fill it in", kOrDrop);
     }
   }
 
   // Two stray quotes make one cell of all that lies between them, whole rows included.
-  bool SwallowsRows(const Record& record) const {
-    std::string_view text = record.source.text;
-    if (text.find('\n') == std::string_view::npos && text.find('\r') == std::string_view::npos) {
-      return false;
-    }
-    if (number_columns_.empty() || !IsRowByItself(TakeLine(text))) return false;
+  bool SwallowsRows(std::string_view text) const {
+    const std::string_view first = TakeLine(text);
+    if (text.empty() || number_columns_.empty() || !IsRowByItself(first)) return false;
     while (!text.empty()) {
       if (IsRowByItself(TakeLine(text))) return true;
     }
@@ -141,52 +174,54 @@ class TextTableReader {
   }
 
   bool IsRowByItself(std::string_view line) const {
-    const std::vector<std::string_view> cells = absl::StrSplit(line, layout_.delimiter);
-    return HasWidth(cells, width()) && std::ranges::all_of(number_columns_, [&](Index column) {
-             return ParseNumber(Trimmed(cells[column])).has_value();
+    const Record record{{line}, absl::StrSplit(line, layout_.delimiter)};
+    return record.HasWidth(width()) && std::ranges::all_of(number_columns_, [&](Index column) {
+             const std::string_view cell = Trimmed(record.cells[column]);
+             return ParseNumber(cell) || IsVectorText(cell);
            });
   }
 
-  [[noreturn]] void FailAtCell(const Record& record, Index row, Index column) const {
-    const std::string_view cell = record.cells[column];
-    const std::optional<Number> number = ParseNumber(cell);
-    constexpr std::string_view kOrDrop = ", or leave the column out with --drop-columns";
-    std::string problem;
+  std::string Problem(std::string_view cell) const {
     if (IsMissing(cell)) {
-      problem = absl::StrCat("is missing", cell.empty() ? "" : " (" + Quoted(cell) + ")",
-                             "; fill it in", kOrDrop);
-    } else if (!number) {
-      const char* remedy = ResemblesNumber(cell)
-                               ? "write one plain number, with no unit or separator of thousands"
-                               : "correct it";
-      problem = absl::StrCat("is ", Quoted(cell), ", not a number; ", remedy, kOrDrop);
-      if (row == 0) problem += ". If the line is no row, give --header yes or --skip-lines";
-    } else if (!std::isfinite(static_cast<float>(number->value))) {
-      problem = absl::StrCat("is ", Quoted(cell), ", infinite or too large for float32; rescale it",
-                             kOrDrop);
-    } else {
-      problem = absl::StrCat("is ", Quoted(cell), ", which ", marks_.Conflict());
+      return absl::StrCat("is missing", cell.empty() ? "" : " (" + Quoted(cell) + ")",
+                          "; fill it in", kOrDrop);
     }
-    Fail(Reason::kInvalidData, Place(row, record.source.line), ", column ",
-         Quoted(layout_.names[column]), " ", problem);
+    const std::string is = "is " + Quoted(cell);
+    const std::optional<Number> number = ParseNumber(cell);
+    if (!number) {
+      return absl::StrCat(
+          is, ", not a number; ",
+          ResemblesNumber(cell) ? "write one plain number, with no unit or separator of thousands"
+                                : "correct it",
+          ", or name other --columns",
+          row_ == 0 ? ". If the line is no row, give --header yes or --skip-lines" : "");
+    }
+    if (!std::isfinite(static_cast<float>(number->value))) {
+      return absl::StrCat(is, ", infinite or too large for float32; rescale it", kOrDrop);
+    }
+    return absl::StrCat(is, ", which has another decimal mark than ", first_marked_,
+                        "; write every number with one mark and no separator of thousands");
   }
 
-  const Layout layout_;
-  DecimalMarks marks_;
-  Table table_;
+  const Layout& layout_;
+  Table& table_;
   Choice choice_;
   // Those by which a line is told to be a row.
   std::vector<Index> number_columns_;
-  Index rows_ = 0;
   // Left out for having no values in the first rows.
-  std::set<Index> thought_empty_;
-  LabelCollector labels_;
+  std::vector<Index> thought_empty_;
+  // By column: the length of its vectors.
+  std::vector<Index> widths_;
+  Index row_ = 0;
+  std::vector<float> values_;
+  char mark_ = '\0';
+  // The same, once it is known not to separate thousands.
+  char sure_mark_ = '\0';
+  std::string first_marked_ = "--decimal";
 };
 
 }  // namespace
 
-Table ReadTextTable(std::string_view text, const ReadOptions& options) {
-  return TextTableReader(text, options).Read();
-}
+void ReadTextTable(const Layout& layout, Table& table) { TextTableReader(layout, table).Read(); }
 
 }  // namespace varibatch::io

@@ -16,7 +16,7 @@ function(varibatch_fuzz_target name)
   endif()
 endfunction()
 
-foreach(format npy npz safetensors svmlight text)
+foreach(format json npy npz safetensors svmlight text vector)
   varibatch_fuzz_target(${format} varibatch_io)
 endforeach()
 varibatch_fuzz_target(state varibatch_engine)

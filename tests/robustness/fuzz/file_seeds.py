@@ -24,11 +24,36 @@ def text():
         b"sep=;\nx;y\n1,250;3\n2,5;NA\n",
         b"# x y\n1.0e+00 2\n3\t4\n# end",
         b"label\n1\n+2\n1.0\n",
+        b'id,x,y\n1,"[0.5 1.\n 2.]",-1\n2,"{1,2,3}",0\n',
+        b"3 2\n# 0.5 1.5 \n. . . 1 2\n 3 4e1\n",
+        b"0,1.5,2.5,1\n1,.5,.5,0\n2,.5,.5,1\n3,.5,.5,2\n4,.5,.5,0\n",
     )
 
 
+def json_lines():
+    return with_options(
+        b'{"x": [[1, 2.5]], "n": 1, "y": "a\\"[" }\n\n{"y": null, "x": [[3, -4e1]], "z": {}}',
+        b'{"x": "[1, 2]", "x2": true, "y": 1}\r\n{"x": "(3, 4)", "x2": false, "y": 2.0}\r\n',
+        b'{"x": {"type": 0, "size": 600, "indices": [7], "values": [1.5]}, "y": ["0.5"]}\n',
+        b'{"x": {"type": 1, "values": [1, 2]}, "id": 1}\n',
+    )
+
+
+def vector():
+    return [
+        b"[[ 1.e-03 -2.]\n [3. 4.]]",
+        b"tensor([0.5, 1.5], device='cpu', grad_fn=<A>)",
+        b"[np.float32(0.5), np.float32(1.5)]",
+        b'{"0.5","1"}',
+        b"0.5;1.5;2",
+    ]
+
+
 def svmlight():
-    return with_options(b"# note\n1 qid:2 1:0.5 7:-2 # 3:3\n-1\n2 3:1e3 3:1\n", b"1,2 0:1\n 900:2")
+    return with_options(
+        b"# note\n1 qid:2 1:0.5 7:-2 # 3:3\n-1\n2 3:1e3 3:1\n",
+        b"# Column indices are zero-based\n1,2 0:1\n 900:2",
+    )
 
 
 def safetensors_file():
@@ -50,4 +75,11 @@ def npz():
     return with_options(*members, *(file.getvalue() for file in files))
 
 
-FILE_TARGETS = {"text": text, "svmlight": svmlight, "safetensors": safetensors_file, "npz": npz}
+FILE_TARGETS = {
+    "text": text,
+    "json": json_lines,
+    "vector": vector,
+    "svmlight": svmlight,
+    "safetensors": safetensors_file,
+    "npz": npz,
+}

@@ -10,6 +10,10 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     // With an owner, float32 values are used where they lie.
     vb::Dataset::Create(vb::ToMatrix(vb::ParseNpy(file), std::make_shared<int>()));
   });
-  vb::fuzz::Try(data, size, [](std::string_view file) { vb::ToLabels(vb::ParseNpy(file)); });
+  vb::fuzz::Try(data, size, [](std::string_view file) {
+    vb::io::ValueCollector labels;
+    vb::AddVector(vb::ParseNpy(file), labels);
+    std::move(labels).ToLabels();
+  });
   return vb::fuzz::Try(data, size, [](std::string_view file) { vb::ToVector(vb::ParseNpy(file)); });
 }

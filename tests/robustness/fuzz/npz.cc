@@ -1,17 +1,15 @@
 // An .npz file, dense or sparse. A zip archive's checksums would hide most changes from our code,
 // so the input may instead be the members themselves, each as "@@NAME=" and a .npy file.
-#include "core/io/arrays/npz.h"
-
 #include "absl/strings/str_split.h"
-#include "core/io/arrays/scipy_sparse.h"
+#include "core/io/arrays/named_arrays.h"
 #include "core/io/npy.h"
 #include "tests/robustness/fuzz/reader.h"
 
 namespace varibatch::io {
 namespace {
 
-Table ReadMembers(const SharedBytes& file, const Request& request) {
-  if (!file.bytes.starts_with("@@")) return ReadNpz(file, request);
+void ReadMembers(const SharedBytes& file, Table& table) {
+  if (!file.bytes.starts_with("@@")) return ReadNpz(file, table);
   std::vector<std::string> names;
   std::vector<std::string_view> members;
   for (const std::string_view part : absl::StrSplit(file.bytes, "@@", absl::SkipEmpty())) {
@@ -21,11 +19,9 @@ Table ReadMembers(const SharedBytes& file, const Request& request) {
     members.push_back(member.second);
   }
   const auto open = [&](Index i) { return OwnedArray{ParseNpy(members[i]), file.owner}; };
-  if (names.size() == 1) return ReadLoneArray(open(0), request);
-  if (!IsScipySparse(names)) return ReadNamedArrays(names, open, request);
-  Table table;
-  table.sparse = ReadScipySparse(names, open);
-  return table;
+  if (names.size() == 1) return ReadLoneArray(open(0), table);
+  if (!IsScipySparse(names)) return ReadNamedArrays(names, open, table);
+  ReadScipySparse(names, open, table);
 }
 
 }  // namespace

@@ -1,6 +1,4 @@
 // A safetensors file.
-#include "core/io/arrays/safetensors.h"
-
 #include "tests/robustness/fuzz/reader.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {

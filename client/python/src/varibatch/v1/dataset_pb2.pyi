@@ -139,7 +139,7 @@ class UploadDatasetResponse(_message.Message):
     def __init__(self, dataset: _Optional[_Union[DatasetInfo, _Mapping]] = ...) -> None: ...
 
 class LoadDatasetRequest(_message.Message):
-    __slots__ = ("name", "features", "labels", "label_column", "columns", "drop_columns", "standardize", "header", "skip_lines", "delimiter", "decimal", "attributes", "no_features")
+    __slots__ = ("name", "features", "labels", "label_column", "columns", "drop_columns", "standardize", "header", "skip_lines", "delimiter", "decimal", "attributes", "no_features", "keep_missing")
     NAME_FIELD_NUMBER: _ClassVar[int]
     FEATURES_FIELD_NUMBER: _ClassVar[int]
     LABELS_FIELD_NUMBER: _ClassVar[int]
@@ -153,6 +153,7 @@ class LoadDatasetRequest(_message.Message):
     DECIMAL_FIELD_NUMBER: _ClassVar[int]
     ATTRIBUTES_FIELD_NUMBER: _ClassVar[int]
     NO_FEATURES_FIELD_NUMBER: _ClassVar[int]
+    KEEP_MISSING_FIELD_NUMBER: _ClassVar[int]
     name: str
     features: str
     labels: str
@@ -166,7 +167,8 @@ class LoadDatasetRequest(_message.Message):
     decimal: str
     attributes: _containers.RepeatedScalarFieldContainer[str]
     no_features: bool
-    def __init__(self, name: _Optional[str] = ..., features: _Optional[str] = ..., labels: _Optional[str] = ..., label_column: _Optional[str] = ..., columns: _Optional[_Iterable[str]] = ..., drop_columns: _Optional[_Iterable[str]] = ..., standardize: bool = ..., header: bool = ..., skip_lines: _Optional[int] = ..., delimiter: _Optional[str] = ..., decimal: _Optional[str] = ..., attributes: _Optional[_Iterable[str]] = ..., no_features: bool = ...) -> None: ...
+    keep_missing: bool
+    def __init__(self, name: _Optional[str] = ..., features: _Optional[str] = ..., labels: _Optional[str] = ..., label_column: _Optional[str] = ..., columns: _Optional[_Iterable[str]] = ..., drop_columns: _Optional[_Iterable[str]] = ..., standardize: bool = ..., header: bool = ..., skip_lines: _Optional[int] = ..., delimiter: _Optional[str] = ..., decimal: _Optional[str] = ..., attributes: _Optional[_Iterable[str]] = ..., no_features: bool = ..., keep_missing: bool = ...) -> None: ...
 
 class LoadDatasetResponse(_message.Message):
     __slots__ = ("dataset",)
