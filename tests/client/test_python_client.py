@@ -71,9 +71,9 @@ def test_every_form_of_the_labels_is_the_same_dataset(client, form):
         ([[0, 0], [0, 0], [0, 1e300]], None, "row 2.*column 1"),
         (PIXELS, np.zeros(29), "one label for each row"),
         (PIXELS[:2], [0, 0.5], "row 1 is 0.5"),
-        (PIXELS[:2], [0, np.nan], "row 1 is nan"),
-        (PIXELS[:2], ["a", None], "row 1 is None"),
-        (PIXELS[:2], ["a", np.nan], "row 1 is nan"),
+        (PIXELS[:2], [0, np.nan], "row 1 .* is missing"),
+        (PIXELS[:2], ["a", None], "row 1 .* is missing"),
+        (PIXELS[:2], ["a", np.nan], "row 1 .* is missing"),
     ],
 )
 def test_bad_data_is_refused_and_the_old_dataset_stays(client, features, labels, message):

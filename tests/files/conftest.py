@@ -31,6 +31,16 @@ class Reader:
         for cause in causes:
             assert cause in str(caught.value)
 
+    def expect_upload(self, table, features, **options):
+        expected = self.client.upload("arrays", features).content_id
+        assert self.client.upload("table", table, **options).content_id == expected
+
+    def refuse_upload(self, table, *causes, **options):
+        with pytest.raises(varibatch.InvalidArgumentError) as caught:
+            self.client.upload("table", table, **options)
+        for cause in causes:
+            assert cause in str(caught.value)
+
 
 @pytest.fixture(scope="session")
 def reader(tmp_path_factory):

@@ -14,7 +14,7 @@ from tests.support.cli import cli_at
 
 X = [[0.5], [1.5], [2.5], [4.5]]
 COLUMNS = {
-    "source": ["web", "code, é", "web", "NA"],
+    "source": ["web", "code, é", "web", "n/s"],
     "id": [2**63 - 1, 2**63 - 2, -5, 0],
     "weight": [0.1, 2.0, 1e-9, 0.1],
     "flag": [True, False, True, True],
@@ -114,10 +114,10 @@ def test_a_table_without_numbers(reader, text):
 
 
 def test_refusals(reader, text, tmp_path):
-    for cell, cause in ("", "is missing"), ("NA", "is 'NA'"), ("inf", "is 'inf'"):
+    for cell in "", "NA", "inf":
         path = text(f"a,x\n1,1\n2,2\n{cell},3\n")
-        reader.refuse(path, f"'a' in row 2 (counting from 0) {cause}", attributes="a")
-    reader.refuse(text(b"a,x\nb,1\n\xe9,2\n"), "'a' in row 1", "not UTF-8", attributes="a")
+        reader.refuse(path, "'a' of row 2 (counting from 0) is missing or infinite", attributes="a")
+    reader.refuse(text(b"a,x\nb,1\n\xe9,2\n"), "'a' of row 1", "not UTF-8", attributes="a")
     reader.refuse(text("a,a,x\n1,2,3\n"), "two attributes are named 'a'", attributes="a")
     reader.refuse(text(f"{'a' * 201},x\n1,2\n"), "name is 201 bytes", attributes=[0])
     reader.refuse(text("1 1:2\n0 2:1\n"), "svmlight", attributes=[0])
@@ -130,8 +130,8 @@ def test_refusals(reader, text, tmp_path):
 
     table = pa.table({"null": ["a", None], "nan": [1, np.nan], "list": [[1], [2]]})
     pq.write_table(table, path := tmp_path / "a.parquet")
-    for name, cause in ("null", "in row 1"), ("nan", "in row 1"), ("list", "has the type"):
-        reader.refuse(path, f"column '{name}'", cause, attributes=name, no_features=True)
+    for name, cause in ("null", "of row 1"), ("nan", "of row 1"), ("list", "has the type"):
+        reader.refuse(path, f"'{name}'", cause, attributes=name, no_features=True)
 
 
 def test_shards_must_agree(reader, tmp_path):
@@ -158,7 +158,7 @@ def test_every_way_in_gives_one_content_id(start_server, text, tmp_path, no_feat
     names = ["arrays", "config", "flags", "load", "python", "upload"]
     assert ids == dict.fromkeys(names, expected.content_id)
     shown = " ".join(cli_at(server, "datasets", "describe", "upload").stdout.split())
-    assert "source text 3 'NA' (1), 'code, é' (1), 'web' (2) weight real 3 1e-09 to 2" in shown
+    assert "source text 3 'code, é' (1), 'n/s' (1), 'web' (2) weight real 3 1e-09 to 2" in shown
 
 
 def test_the_command_line_uploads_many_chunks(server, reader, tmp_path):

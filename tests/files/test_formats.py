@@ -81,7 +81,7 @@ def test_shards_are_read_in_natural_order(reader, tmp_path, features, name):
 
 
 def test_shards_share_their_classes_and_may_be_empty(reader, tmp_path, features):
-    frame = named(features).assign(y=np.repeat([10, 9, -1, 10], 10))
+    frame = named(features).assign(y=np.repeat([10, 9, -2, 10], 10))
     for number, rows in enumerate([slice(0), slice(10), slice(10, 40)]):
         frame[rows].to_parquet(tmp_path / f"{number}.parquet")
     reader.expect(tmp_path, features, frame.y, label_column="y")

@@ -76,7 +76,7 @@ LABEL_WRITERS = {
 
 
 @pytest.mark.parametrize("name", LABEL_WRITERS)
-@pytest.mark.parametrize("classes", [[10, -1, 2, 0], ["cat", "tench, Tinca tinca", "None", "猫"]])
+@pytest.mark.parametrize("classes", [[10, -2, 2, 0], ["cat", "tench, Tinca tinca", "None", "猫"]])
 def test_labels_in_a_file(reader, tmp_path, features, name, classes):
     np.save(tmp_path / "x.npy", features)
     y = np.resize(classes, 40)
@@ -122,7 +122,9 @@ def test_every_way_in_takes_every_option(start_server, text, tmp_path):
     config = {"datasets": [{"name": "config", "features": path.name, **options}]}
     config_flags = ["--config", text(json.dumps(config), "config.json"), "--data-root", tmp_path]
     server = start_server("--dataset", path, *flags, *config_flags)
-    summary = "2 rows, 2 columns ('2', '0'), standardised; 2 classes in '3'; left out: line 2"
+    summary = (
+        "2 rows, 2 columns ('2', '0'), standardised; 2 classes in '3'; left out: 1 skipped line"
+    )
     assert summary in server.log
     for command in "upload", "load":
         assert summary in cli_at(server, command, *flags, command, path).stderr

@@ -155,6 +155,40 @@ CLAIMS = {
 }
 
 
+def views_of_views(levels):
+    """Each list holds the 1,000 lists of the level below, which all hold the same."""
+    column = pa.array(np.ones(1000, np.float32))
+    for _ in range(levels):
+        column = pa.ListViewArray.from_arrays([0] * 1000, [1000] * 1000, column)
+    file = io.BytesIO()
+    write_one_batch(pa.table({"v": column}), file)
+    return file.getvalue()
+
+
+PAST_LIMITS = {
+    "JSON nesting": (lambda: b'{"v": %s%s}\n' % (b"[" * 10**6, b"]" * 10**6) * 2, "64 levels"),
+    "JSON over lines": (lambda: b'{"v": [{}\n' * 10**6, "valid JSON"),
+    "JSON line": (lambda: b'{"v": "%s"}\n' % (b"a" * 2**25) * 2, "limit of 32 MiB"),
+    "JSON vector": (lambda: b'{"v": [%s1]}\n' % (b"1," * 2**20) * 2, "limit of 1048576"),
+    "text line": (lambda: b"1," * 2**24, "limit of 32 MiB"),
+    "text cells": (lambda: b"1," * 2**22, "limit of 1048576"),
+    "vector in a cell": (lambda: b'v\n"[%s1]"\n' % (b"1," * 2**21), "limit of 1048576"),
+    "brackets in a cell": (lambda: b'v\n"%s1, 2]"\n' % (b"[" * 10**6), "not a whole vector"),
+    "list views": (lambda: views_of_views(5), "limit of 1048576"),
+    "compression": (lambda: pa.compress(bytes(2**24), "zstd", asbytes=True) * 1000, "MiB"),
+}
+
+
+@pytest.mark.parametrize("name", PAST_LIMITS)
+def test_input_past_a_limit_is_refused_under_a_memory_cap(start_server, tmp_path, text, name):
+    content, cause = PAST_LIMITS[name]
+    server = start_server("--data-root", tmp_path, "--max-memory", "128MiB")
+    before = server.memory("VmHWM")
+    with server.client() as client, pytest.raises(varibatch.Error, match=cause):
+        client.load("large", text(content(), "large"))
+    assert server.memory("VmHWM") - before < 250e6
+
+
 @pytest.mark.parametrize("name", CLAIMS)
 def test_a_huge_claim_is_refused_before_memory_is_touched(start_server, tmp_path, text, name):
     content, cause = CLAIMS[name]

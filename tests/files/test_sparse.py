@@ -53,6 +53,14 @@ def test_svmlight(reader, text):
         reader.refuse(text(f"1 1:1\n\n2 {entry}\n"), "row 1 (counting from 0; line 3)", entry)
 
 
+def test_svmlight_counts_columns_as_its_comment_says(reader, text):
+    comment = "# Column indices are {}-based\n#\n# Counts\n".format
+    reader.expect(text(comment("zero") + "1 1:5\n2 2:6\n"), [[0, 5, 0], [0, 0, 6]], [1, 2])
+    reader.expect(text(comment("one") + "1 1:5\n2 2:6\n"), [[5, 0], [0, 6]], [1, 2])
+    reader.refuse(text(comment("one") + "1 0:5\n"), "has a column 0")
+    reader.refuse(text(comment("one") + "1 1:5\n" + comment("zero")), "unlike the rows before")
+
+
 def test_svmlight_shards_settle_their_shape_together(reader, text, tmp_path):
     text("1 1:5\n", "0.svm")
     text("2 0:6 2:7\n", "1.svm")

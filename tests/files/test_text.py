@@ -89,7 +89,6 @@ REFUSED = {
     "thousands points": ("1.234,5;2.345,5\n3.456,5;4.567,5\n", "row 0", "separator of thousands"),
     "two marks": (SEMICOLONS.replace("1.75", "1,75"), ROW_1, "another decimal mark than '1.5'"),
     "percentages": ("a,b\n1,12%\n2,15%\n", "row 0", "column 'b' is '12%'"),
-    "lists": ('id,v\n1,"[0.5, 1.5]"\n2,"[1.5, 2.5]"\n', "row 0", "column 'v'"),
     "decimal commas among commas": ("x,y\n1,5,2,5\n3,5,4,5\n", "has 2 cells where the table has 4"),
     "open quote": (CLEAN.replace("dog", '"dog'), ROW_1, "quote"),
     "rows between quotes": (CLEAN.replace("cat", '"cat', 1).replace("dog", 'dog"'), "quote"),

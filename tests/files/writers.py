@@ -2,6 +2,7 @@
 
 import bz2
 import gzip
+import struct
 
 import numpy as np
 import pandas as pd
@@ -29,6 +30,12 @@ def tensors(x):
     return pa.table({"image": pa.FixedShapeTensorArray.from_numpy_ndarray(x.reshape(-1, 2, 3))})
 
 
+def in_frames(content):
+    """As pzstd writes: each frame follows one to skip, which holds its size."""
+    frames = [pa.compress(part, "zstd", asbytes=True) for part in (content[:99], content[99:])]
+    return b"".join(struct.pack("<III", 0x184D2A50, 4, len(frame)) + frame for frame in frames)
+
+
 LIST = pa.list_(pa.float32())
 WRITERS = {
     "a.npy": lambda x, p: np.save(p, x),
@@ -50,6 +57,11 @@ WRITERS = {
     "pandas.CSV.GZ": lambda x, p: p.write_bytes(gzip.compress(named(x).to_csv().encode())),
     "pandas.csv.bz2": lambda x, p: p.write_bytes(bz2.compress(named(x).to_csv().encode())),
     "pandas.csv.zst": lambda x, p: p.write_bytes(pa.compress(named(x).to_csv().encode(), "zstd")),
+    "pandas.csv.lz4": lambda x, p: p.write_bytes(pa.compress(named(x).to_csv().encode(), "lz4")),
+    "pzstd.csv.zst": lambda x, p: p.write_bytes(in_frames(named(x).to_csv().encode())),
+    "pandas.jsonl.gz": lambda x, p: named(x).to_json(
+        p, orient="records", lines=True, double_precision=15
+    ),
     "arrow.csv": lambda x, p: pa.csv.write_csv(pa.table(named(x)), p),
     "pandas.parquet": lambda x, p: named(x).to_parquet(p),
     "index.parquet": lambda x, p: named(x).set_axis(np.arange(len(x)) ** 2).to_parquet(p),

@@ -18,7 +18,11 @@ from tests.support.protocol import chunk, header, refused
 from tests.support.released_server import ReleasedServer
 
 INTEGER, REAL, TEXT = 1, 2, 3
-COLUMNS = {"tokens": [7, -2, 7, 40], "weight": [0.5, 2.0, -0.0, 0.0], "source": ["é", "", "b", "b"]}
+COLUMNS = {
+    "tokens": [7, -2, 7, 40],
+    "weight": [0.5, 2.0, -0.0, 0.0],
+    "source": ["é", "a", "b", "b"],
+}
 
 
 def sections(path):
@@ -37,7 +41,7 @@ def test_attributes_are_described(client):
     info = client.upload("described", None, attributes=COLUMNS)
     assert (info.rows, info.columns, info.class_count) == (4, 0, 0)
     assert info.attributes == {
-        "source": varibatch.AttributeInfo("text", 3, {"": 1, "b": 2, "é": 1}, None, None),
+        "source": varibatch.AttributeInfo("text", 3, {"a": 1, "b": 2, "é": 1}, None, None),
         "tokens": varibatch.AttributeInfo("integer", 3, {"-2": 1, "7": 2, "40": 1}, -2, 40),
         "weight": varibatch.AttributeInfo("real", 3, {"0": 2, "0.5": 1, "2": 1}, 0, 2),
     }
@@ -50,7 +54,7 @@ def test_attributes_are_described(client):
     [
         ([2**63 - 1, 2**63 - 2, -(2**63)], "integer"),
         (np.array([2**64 - 1, 2**64 - 2, 3], np.uint64), "text"),
-        ([2**63, -1, 10**30], "text"),
+        ([2**63, -2, 10**30], "text"),
         ([0.1234567, 0.1234568, 1e-300], "real"),
         (["007", "7", "a\0", "a"], "text"),
     ],
@@ -106,10 +110,10 @@ def test_equal_features_keep_their_own_attributes(client):
 @pytest.mark.parametrize(
     ("values", "cause"),
     [
-        (["a", None, "c"], "is None in row 1"),
-        (["a", "b", float("nan")], "is nan in row 2"),
+        (["a", None, "c"], "row 1 (counting from 0) is missing"),
+        (["a", "b", float("nan")], "row 2 (counting from 0) is missing"),
         (pd.array([1, None, 3]), "in row 1"),
-        (pa.array(["a", None, "c"]), "in row 1"),
+        (pa.array(["a", None, "c"]), "row 1"),
         (np.array([1, 2, np.inf]), "is inf in row 2"),
         (["a", "b", 3], "is 3 in row 2"),
         ([0.5, 2**53 + 1, 1], "would round it"),

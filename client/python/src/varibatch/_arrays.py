@@ -77,35 +77,3 @@ class Matrix:
             block = to_numbers(rows, self._what, "<f4").tobytes()
             for start in range(0, len(block), CHUNK_BYTES):
                 yield block[start : start + CHUNK_BYTES]
-
-
-def encode_labels(labels: Any, rows: int) -> tuple[NDArray[np.int64], list[str]]:
-    """Each row's integer, and the names that the integers stand for if the labels are text."""
-    # As objects, or NumPy would turn a NaN among text into the text "nan".
-    mixed = isinstance(labels, (list, tuple)) and any(isinstance(each, str) for each in labels)
-    array = np.array(labels, object) if mixed else to_numpy(labels, "labels")
-    if array.shape not in ((rows,), (rows, 1)):
-        raise invalid_data(
-            f"labels have shape {array.shape} but the features have {rows} rows; "
-            "give one label for each row"
-        )
-    array = array.reshape(rows)
-    if array.dtype.kind in "OT":
-        for row, label in enumerate(array):
-            if not isinstance(label, (str, bytes, int, float, np.generic)) or label != label:
-                raise invalid_data(f"the label of row {row} is {label!r}; give text or an integer")
-        array = np.array(array.tolist())
-    if array.dtype.kind in "SU":
-        names, positions = np.unique(array, return_inverse=True)
-        return positions, [
-            name.decode(errors="backslashreplace") if isinstance(name, bytes) else name
-            for name in names.tolist()
-        ]
-    with np.errstate(invalid="ignore"):
-        integers = to_numbers(array, "labels", "int64")
-    if (wrong := np.flatnonzero(integers != array)).size:
-        raise invalid_data(
-            f"the label of row {wrong[0]} is {array[wrong[0]]}; labels are classes, so give "
-            "text or 64-bit integers"
-        )
-    return integers, []

@@ -195,6 +195,9 @@ class Client:
         labels: Any = None,
         *,
         attributes: Any = None,
+        columns: str | Sequence[str | int] = (),
+        label_column: str | int | None = None,
+        keep_missing: bool = False,
         progress: bool | None = None,
     ) -> results.DatasetInfo:
         """Stores a dataset on every replica, replacing any of that name.
@@ -203,12 +206,27 @@ class Client:
             features: An array, memory map or tensor of real numbers with one row for each example.
                 Further dimensions are flattened. It is sent as float32, a block at a time.
                 A `scipy.sparse` matrix is sent as it is, sparse. None for no features.
+                Also a table (pandas, Polars, Arrow or a Hugging Face dataset), or one of its
+                columns of arrays.
             labels: A class for each row, as integers or text.
             attributes: Columns by name, in a dict or a data frame. Each has a whole number, a real
-                number or text for every row.
+                number or text for every row. If `features` is a table, it may be a list of names.
+            columns, label_column: If `features` is a table, the names of its features and labels.
+                By default the features are its one column of vectors, or else its columns of
+                numbers that are no ids, row numbers or labels.
+            keep_missing: Keep labels and attributes that look missing (None, "NA", or -1 beside
+                0, 1, 2) as values like any other. By default they are refused.
             progress: Show a bar. Default: on a terminal or in a notebook.
         """
-        messages = DatasetMessages(name, features, labels, attributes)
+        messages = DatasetMessages(
+            name,
+            features,
+            labels,
+            attributes,
+            columns=_column_list(columns),
+            label_column=None if label_column is None else str(label_column),
+            keep_missing=keep_missing,
+        )
         reply = upload(
             self._connection, "UploadDataset", messages, dataset_pb2.UploadDatasetResponse, progress
         )
@@ -230,6 +248,7 @@ class Client:
         decimal: str | None = None,
         attributes: str | Sequence[str | int] = (),
         no_features: bool = False,
+        keep_missing: bool = False,
     ) -> results.DatasetInfo:
         """Has every replica read a dataset from files under its --data-root.
 
@@ -250,6 +269,7 @@ class Client:
             decimal=decimal,
             attributes=_column_list(attributes),
             no_features=no_features,
+            keep_missing=keep_missing,
         )
         replies = [
             single.call("LoadDataset", request, dataset_pb2.LoadDatasetResponse, computes=True)

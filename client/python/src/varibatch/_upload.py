@@ -3,18 +3,22 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterable, Iterator, Sized
+import warnings
+from collections.abc import Iterable, Iterator, Sequence, Sized
 from typing import Any, TypeVar
 
 import grpc
 from google.protobuf.message import Message
 
-from varibatch._arrays import Matrix, encode_labels, invalid_data
+from varibatch._arrays import Matrix, invalid_data
 from varibatch._attributes import AttributeColumn
+from varibatch._choice import choose_features, find, list_names
 from varibatch._connection import Connection, Replica, Silence
+from varibatch._labels import encode_labels
 from varibatch._progress import ProgressBar
 from varibatch._sparse import SparseMatrix, is_sparse
 from varibatch._spec import build, to_signal_kind
+from varibatch._tables import Column, ColumnMatrix, as_column, columns_of
 from varibatch.v1 import dataset_pb2 as pb
 from varibatch.v1 import signals_pb2
 
@@ -28,18 +32,36 @@ _NAMES_PER_CHUNK = 5_000
 class DatasetMessages:
     """An upload's messages, each with the share that is then sent. Can be iterated again."""
 
-    def __init__(self, name: str, features: Any, labels: Any, attributes: Any = None) -> None:
-        self._matrix: Matrix | SparseMatrix | None = None
-        if features is not None:
-            self._matrix = (
-                SparseMatrix(features) if is_sparse(features) else Matrix(features, "features")
-            )
-        if attributes is not None and not hasattr(attributes, "items"):
-            raise invalid_data("attributes must map each name to its values; give a dict")
-        named = () if attributes is None else attributes.items()
-        self._attributes = [AttributeColumn(*each) for each in named]
+    def __init__(
+        self,
+        name: str,
+        features: Any,
+        labels: Any,
+        attributes: Any = None,
+        *,
+        columns: Sequence[str] = (),
+        label_column: str | None = None,
+        keep_missing: bool = False,
+    ) -> None:
+        table = columns_of(features)
+        if label_column is not None and labels is not None:
+            raise invalid_data("labels and label_column are both given; leave one out")
+        if table is None and (columns or label_column is not None):
+            raise invalid_data("columns and label_column are for a table; give features one")
+        if table is not None and label_column is not None:
+            labels = find(table, label_column, "label_column")
+        named = _named_attributes(attributes, table)
+        self._matrix: Matrix | SparseMatrix | ColumnMatrix | None = None
+        if table is not None:
+            self._matrix = ColumnMatrix(_features_among(table, columns, labels, named))
+        elif is_sparse(features):
+            self._matrix = SparseMatrix(features)
+        elif features is not None:
+            column = as_column(features)
+            self._matrix = ColumnMatrix([column]) if column else Matrix(features, "features")
+        self._attributes = [AttributeColumn(*each, keep_missing) for each in named]
         rows = self._count_rows(labels)
-        self._labels = None if labels is None else encode_labels(labels, rows)
+        self._labels = None if labels is None else encode_labels(labels, rows, keep_missing)
         self._header = build(
             pb.UploadHeader,
             name=name,
@@ -88,6 +110,40 @@ class DatasetMessages:
         for features in self._matrix.chunks():
             sent += len(features)
             yield _chunk(features=features), sent / (4 * self._matrix.rows * self._matrix.columns)
+
+
+def _named_attributes(attributes: Any, table: list[Column] | None) -> list[tuple[Any, Any]]:
+    if attributes is None:
+        return []
+    if hasattr(attributes, "items"):
+        return list(attributes.items())
+    if (own := columns_of(attributes)) is not None:
+        return [(column.name, column) for column in own]
+    if table is None or not isinstance(attributes, (str, list, tuple)):
+        raise invalid_data("attributes must map each name to its values; give a dict")
+    names = [attributes] if isinstance(attributes, str) else attributes
+    return [(str(name), find(table, name, "attributes")) for name in names]
+
+
+def _features_among(
+    table: list[Column], names: Sequence[str], labels: Any, attributes: list[tuple[Any, Any]]
+) -> list[Column]:
+    if names:
+        return [find(table, name, "columns") for name in names]
+    given = [(getattr(labels, "name", getattr(labels, "column_name", None)), labels), *attributes]
+    rest = [
+        column
+        for column in table
+        if not any(str(name) == column.name and column.begins_as(values) for name, values in given)
+    ]
+    features, passed_over = choose_features(rest, labelled=labels is not None)
+    if passed_over:
+        warnings.warn(
+            f"left out of the features as ids, row numbers or labels: {list_names(passed_over)}. "
+            "To choose for yourself, give columns=",
+            stacklevel=4,
+        )
+    return features
 
 
 def _chunk(**fields: Any) -> pb.UploadDatasetRequest:
