@@ -4,6 +4,9 @@ Dense rows have 64 float32 columns; sparse rows have 20 words out of 100,000. Th
 server's processor time for LoadDataset, the least of three. The memory is the rise of a new
 server's peak resident size, which includes the mapped file. The last column is the processor time
 of PyArrow, or of numpy.loadtxt, to read the same file on one thread.
+
+"quoted.csv" has a quoted text beside its numbers, and "cells.csv" has each row's vector in one cell.
+"jsonl" has a list in each row, and "keys.jsonl" a key for each number.
 """
 
 import ctypes
@@ -16,6 +19,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
+import pyarrow.json
 import pyarrow.parquet as pq
 import safetensors.numpy
 import scipy.sparse
@@ -30,8 +34,28 @@ PEERS = {
     "parquet": lambda path: pq.read_table(path, use_threads=False),
     "csv": lambda path: pa.csv.read_csv(path, ONE_THREAD),
     "csv.gz": lambda path: pa.csv.read_csv(path, ONE_THREAD),
+    "quoted.csv": lambda path: pa.csv.read_csv(path, ONE_THREAD),
+    "jsonl": lambda path: pa.json.read_json(path, pa.json.ReadOptions(use_threads=False)),
+    "keys.jsonl": lambda path: pa.json.read_json(path, pa.json.ReadOptions(use_threads=False)),
     "txt": np.loadtxt,
 }
+AGAINST_PYARROW = "csv", "quoted.csv", "jsonl", "keys.jsonl"
+
+
+def write_texts(folder, csv_lines):
+    """The same digits in the other text formats."""
+    header, *lines = csv_lines
+    keys = "{" + ",".join(f"{name}:%s" for name in header.split(",")) + "}"
+    forms = {
+        "txt": ("", lambda line: line.replace(",", " ")),
+        "vec": (f"{len(lines)} 64\n", lambda line: "word " + line.replace(",", " ")),
+        "quoted.csv": (f"text,{header}\n", lambda line: f'"Some words, and more",{line}'),
+        "cells.csv": ("text,embedding\n", lambda line: f'word,"[{line}]"'),
+        "jsonl": ("", lambda line: f'{{"text":"word","embedding":[{line}]}}'),
+        "keys.jsonl": ("", lambda line: keys % tuple(line.split(","))),
+    }
+    for kind, (top, form) in forms.items():
+        (folder / f"a.{kind}").write_text(top + "".join(form(line) + "\n" for line in lines))
 
 
 def write_files(folder, rows):
@@ -47,7 +71,7 @@ def write_files(folder, rows):
     pa.csv.write_csv(columns, folder / "a.csv")
     text = (folder / "a.csv").read_bytes()
     (folder / "a.csv.gz").write_bytes(gzip.compress(text, 1))
-    (folder / "a.txt").write_bytes(text[text.index(b"\n") + 1 :].replace(b",", b" "))
+    write_texts(folder, text.decode().splitlines())
     counts, topics = documents(rows, 100_000, length=20)
     scipy.sparse.save_npz(folder / "a.csr.npz", counts, compressed=False)
     (folder / "a.svm").write_text(svmlight(counts, topics))
@@ -61,9 +85,9 @@ def processor_clock(pid):
 
 def peer_time(kind, path):
     if kind not in PEERS:
-        return ""
+        return None
     times = timeit.repeat(lambda: PEERS[kind](path), timer=time.process_time, number=1, repeat=3)
-    return milliseconds(min(times))
+    return min(times)
 
 
 def cost(path):
@@ -95,7 +119,7 @@ def projection_error():
 
 def run():
     pa.set_cpu_count(1)
-    table, growth = [], []
+    table, growth, targets = [], [], []
     with tempfile.TemporaryDirectory() as small, tempfile.TemporaryDirectory() as large:
         for folder, rows in zip((small, large), SIZES, strict=True):
             write_files(Path(folder), rows)
@@ -105,12 +129,16 @@ def run():
             growth.append(np.divide((seconds, memory), cost(Path(small, path.name))))
             sizes = f"{path.stat().st_size / 1e6:.0f}", milliseconds(seconds), f"{memory / 1e6:.0f}"
             ratios = (f"{ratio:.1f}" for ratio in growth[-1])
-            table.append([kind, *sizes, *ratios, peer_time(kind, path)])
+            peer = peer_time(kind, path)
+            table.append([kind, *sizes, *ratios, milliseconds(peer) if peer else ""])
+            if kind in AGAINST_PYARROW:
+                targets.append(Target(f"{kind}: time over PyArrow's", seconds / peer, at_most=1.2))
     print_table(["file", "MB", "ms", "peak MB", "time ×", "memory ×", "Python, ms"], table)
     print()
     projection_error()
     seconds, memory = np.max(growth, axis=0)
     return [
+        *targets,
         Target("the most that time grows at ten times the rows", seconds, at_most=13),
         Target("the most that memory grows", memory, at_most=13),
     ]
