@@ -86,7 +86,8 @@ void ReadText(std::string_view text, std::string_view extension, Table& table) {
   if (auto words = table.labels_for ? std::nullopt : FindWordVectors(rest, options)) {
     return ReadTextTable(*words, table);
   }
-  static const RE2 object(R"(^\s*\{\s*["'}])", RE2::Latin1);
+  // Also below a few other lines, which are then reported.
+  static const RE2 object(R"(^(?:\s*\{\s*["'}]|(?:.*\n){1,5}\{"[^\t\n]*\}\r?\n))", RE2::Latin1);
   static const RE2 array(R"(^\s*\[\s*[\[{])", RE2::Latin1);
   // One object may as well hold whole columns as one row.
   static const RE2 lone_object(R"(^\s*\{\s*"[^\r\n]*\s*$)", RE2::Latin1);

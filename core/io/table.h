@@ -35,7 +35,7 @@ struct Table {
   // What svmlight leaves open until all shards are read.
   struct Svmlight {
     std::optional<Index> first_column;
-    bool has_classes = true;
+    bool has_classes;
   };
   std::optional<Svmlight> svmlight{};
 

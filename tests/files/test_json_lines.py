@@ -19,6 +19,9 @@ SAME = {
     "blank lines": "\n" + CLEAN.replace("\n", "\n \n"),
     "no last line end": CLEAN.strip(),
     "unescaped": CLEAN.replace("\\u00e9", "é"),
+    "other keys with nulls or Latin-1": CLEAN.replace('"kind"', '"n": [null, "à"], "kind"').encode(
+        "latin-1"
+    ),
     "nested keys": CLEAN.replace('"kind"', '"meta": {"page": [1], "at": null}, "kind"'),
 }
 
@@ -28,6 +31,10 @@ SAME = {
 def test_a_variant_is_read_as_the_clean_file(reader, text, variant, name):
     path = text(SAME[variant], name)
     reader.expect(path, [[1, 2.5], [-0.03, 4]], ["é", "b"], label_column="kind")
+
+
+def test_text_that_is_not_utf8_hides_no_vectors(reader, text):
+    reader.expect(text(b'{"text": "\xe9", "tokens": 5, "v": "[1, 2]"}\n' * 2), [[1, 2]] * 2)
 
 
 def test_types_and_keys_may_change_between_blocks(reader, text):
@@ -58,6 +65,9 @@ ROW = '{"v": [1, 2]}\n'
 REFUSED = {
     "missing key": (ROW * 1200 + '{"w": "a"}\n', "column 'v': row 1200", "missing"),
     "null": (ROW + '{"v": [1, null]}\n', "column 'v': row 1", "missing"),
+    "null first": ('{"v": [null, 2]}\n' + ROW, "column 'v': row 0", "null"),
+    "only nulls": (ROW * 1000 + '{"v": [null, null]}\n', "column 'v': row 1000"),
+    "title": ("// Exported today\n" + ROW * 2, "line 1", "--skip-lines"),
     "NaN": (ROW + '{"v": [1, NaN]}\n', "column 'v': row 1"),
     "short": (ROW + '{"v": [1]}\n', "row 1", "1 value where row 0 has 2"),
     "another type": (ROW * 1200 + '{"v": "none"}\n', "row 1200", "one type for each key"),

@@ -176,9 +176,7 @@ ColumnKind KindOf(const arrow::Field& field,
   std::shared_ptr<arrow::Array> texts = first_rows();
   const bool nested = IsList(texts->type_id());
   while (IsList(texts->type_id())) texts = arrow::MakeArray(texts->data()->child_data[0]);
-  // Text that is not UTF-8 holds no numbers, and may be left out like any other.
-  if (!IsString(Decoded(*texts->type()).id()) || !texts->ValidateFull().ok())
-    return ColumnKind::kText;
+  if (!IsString(Decoded(*texts->type()).id())) return ColumnKind::kText;
   std::vector<std::string_view> cells;
   for (Index row = 0; row < texts->length() && cells.size() < kSampleRows; ++row) {
     Index at = row;

@@ -16,20 +16,18 @@ namespace {
 
 constexpr Index kValuesInBatch = Index{1} << 19;
 
-std::shared_ptr<arrow::Array> Validated(std::shared_ptr<arrow::Array> column) {
-  Check(column->ValidateFull());
-  return column;
-}
-
 // `next` gives each batch, and then null.
 void ReadBatches(absl::FunctionRef<std::shared_ptr<arrow::RecordBatch>()> next, Table& table) {
   std::optional<BatchCollector> collector;
   while (const auto batch = next()) {
     Check(batch->Validate());
     if (batch->num_rows() == 0) continue;
-    if (!collector)
-      collector.emplace(*batch->schema(), [&](int i) { return batch->column(i); }, table);
-    collector->Add([&](int i) { return Validated(batch->column(i)); }, batch->num_rows());
+    const auto column = [&](int i) {
+      Check(batch->column(i)->ValidateFull());
+      return batch->column(i);
+    };
+    if (!collector) collector.emplace(*batch->schema(), column, table);
+    collector->Add(column, batch->num_rows());
   }
 }
 

@@ -20,7 +20,7 @@ void CheckJsonLine(Passage line) {
   if (!line.text.starts_with('{') || !line.text.ends_with('}')) {
     Fail(Reason::kInvalidData, "line ", line.line, " (", Quoted(line.text),
          ") is not a whole JSON ",
-         "object; save the data as JSON Lines, with an object on each line");
+         "object; write an object on each line, or pass over titles with --skip-lines");
   }
   Index depth = 0;
   for (size_t at = 0; at < line.text.size(); ++at) {
@@ -87,6 +87,13 @@ void ReadJsonLines(Passage rest, Table& table) {
         continue;
       Fail(Reason::kInvalidData, "has numbers under ", Quoted(field.name()), " that its first ",
            collector.rows(), " rows lack; fill them in, or name the features with --columns");
+    }
+    // Arrow drops the nulls before a list's first value, and so shifts the values of later rows.
+    for (const int i : collector.wanted()) {
+      if (column(i)->Validate().ok()) continue;
+      Fail(Reason::kInvalidData, "column ", Quoted(schema.field(i)->name()), ": row ",
+           collector.rows(),
+           " (counting from 0), or the next that has a list, begins with null; fill it in");
     }
     collector.Add(column, block->length());
   }

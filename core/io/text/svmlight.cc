@@ -92,7 +92,7 @@ void ReadSvmlight(std::string_view text, Table& table) {
          "--attributes and --no-features, or upload the arrays");
   }
   const bool wants_labels = WantsLabels(options);
-  if (!table.svmlight) table.svmlight.emplace();
+  if (!table.svmlight) table.svmlight = {.first_column = {}, .has_classes = true};
   bool& classes = table.svmlight->has_classes;
   SparseStore& matrix = table.sparse;
   bool queries = false;
