@@ -1,7 +1,6 @@
 """Sparse matrices: exact while modest, projected beyond, and never dense when large."""
 
 import gzip
-import resource
 import sys
 
 import numpy as np
@@ -10,7 +9,7 @@ import scipy.sparse
 
 import varibatch
 from tests.support import protocol
-from tests.support.cli import cli_at, lines
+from tests.support.cli import PROGRAM, cli_at, lines
 from tests.support.data import METHODS, assert_full, draw
 from tests.support.server import run
 from tests.support.words import cosines, documents, svmlight
@@ -180,18 +179,22 @@ def test_trainers_see_the_true_columns(cli, tmp_path, text, large):
     assert commonest <= set(np.argsort(-learned)[:, :3].ravel())
 
 
-def limit_memory():
-    resource.setrlimit(resource.RLIMIT_DATA, (2**31, 2**31))
-
-
 def test_a_hundred_thousand_documents_and_words_stay_sparse(start_server, tmp_path):
     """Dense, they would be 40 GB."""
     counts, _ = documents(100_000, 100_000, length=20)
     scipy.sparse.save_npz(tmp_path / "counts.npz", counts, compressed=False)
     server = start_server("--max-memory", "1GiB")
     flags = ["--method=poisson_disk", "--steps=10", "--holdout=0.01"]
-    result = cli_at(
-        server, "train", "svi", tmp_path / "counts.npz", *flags, preexec_fn=limit_memory
-    )
+    # Not by preexec_fn, since gRPC's threads do not survive Python's fork.
+    capped = [
+        "bash",
+        "-c",
+        f'ulimit -d {2**21} && exec "$@"',
+        "-",
+        PROGRAM,
+        "--server",
+        server.address,
+    ]
+    result = run(*capped, "train", "svi", tmp_path / "counts.npz", *flags)
     assert lines(result)[-1]["test_perplexity"] < 50_000
     assert server.memory("VmHWM") < 1e9

@@ -83,6 +83,7 @@ REFUSED = {
     "empty row": (CLEAN.replace("1.75,1200.5,45,dog", ",,,"), ROW_1, "like the whole row"),
     "short row": (CLEAN.replace(",45", ""), ROW_1, "has 3 cells where the table has 4"),
     "long row": (CLEAN.replace("dog", "dog,5"), ROW_1, "has 5 cells"),
+    "far longer quoted row": ('"a",1\n' * 5 + '"a"' + ",1" * 10**6 + "\n", "has 1000001 cells"),
     "header again": (CLEAN + CLEAN, "row 3", "is 'height'"),
     "units": (HEADER + "\nm,kg,years,-\n" + BODY, "row 0", "--skip-lines"),
     "thousands": (CLEAN.replace("1200.5", '"1,200.5"'), ROW_1, "separator of thousands"),

@@ -8,7 +8,6 @@
 
 #include <cmath>
 #include <numeric>
-#include <ranges>
 
 #include "core/io/array.h"
 #include "core/io/columnar/arrow_support.h"
@@ -197,11 +196,10 @@ void AppendNumbers(const arrow::Array& column, Index begin, Index end, std::vect
   if (begin == end) return;
   // List views may share their values, so a small file can hold lists of any length.
   Matrix::CheckShape(1, std::ssize(out) + end - begin);
-  if (arrow::is_numeric(column.type_id()) && column.null_count() == 0) {
-    out.resize(out.size() + end - begin);
-    return CopyAsFloats(ElementTypeOf(*column.type()), BytesAt(column, begin), end - begin,
-                        &out[out.size() - (end - begin)]);
-  }
+  const size_t size = out.size();
+  out.resize(size + end - begin);
+  if (CopyPlainNumbers(column, begin, end, &out[size], 1)) return;
+  out.resize(size);
   for (Index i = begin; i < end; ++i) {
     const size_t before = out.size();
     AppendValue(column, i, out);
@@ -210,11 +208,22 @@ void AppendNumbers(const arrow::Array& column, Index begin, Index end, std::vect
   }
 }
 
-bool CopyPlainNumbers(const arrow::Array& column, float* out, Index stride) {
-  if (!arrow::is_numeric(column.type_id()) || column.null_count() > 0) return false;
-  CopyAsFloats(ElementTypeOf(*column.type()), BytesAt(column, 0), column.length(), out, stride);
-  return std::ranges::all_of(std::views::iota(Index{0}, column.length()),
-                             [&](Index i) { return std::isfinite(out[i * stride]); });
+bool CopyPlainNumbers(const arrow::Array& column, Index begin, Index end, float* out,
+                      Index stride) {
+  if (column.null_count() > 0) return false;
+  if (arrow::is_numeric(column.type_id())) {
+    CopyAsFloats(ElementTypeOf(*column.type()), BytesAt(column, begin), end - begin, out, stride);
+    return true;
+  }
+  // JSON's numbers come as a dictionary of their texts.
+  if (column.type_id() != Type::DICTIONARY || column.type()->byte_width() != 4) return false;
+  const arrow::Array& texts = *As<arrow::DictionaryArray>(column).dictionary();
+  if (texts.type_id() != Type::STRING || texts.null_count() > 0) return false;
+  const auto* places = column.data()->GetValues<uint32_t>(1);
+  for (Index i = begin; i < end; ++i, out += stride) {
+    if (!ParsePlainFloat(As<arrow::StringArray>(texts).GetView(places[i]), *out)) return false;
+  }
+  return true;
 }
 
 bool SparkVector::IsType(const arrow::DataType& type) {

@@ -18,8 +18,8 @@ ColumnKind KindOf(const arrow::Field& field,
 // Appends the numbers in the rows from `begin` up to `end`. Lists within lists are flattened.
 void AppendNumbers(const arrow::Array& column, Index begin, Index end, std::vector<float>& out);
 
-// Writes a column of plain numbers `stride` places apart. False for any other column.
-bool CopyPlainNumbers(const arrow::Array& column, float* out, Index stride);
+// Writes those rows `stride` places apart if they are plain numbers, and otherwise returns false.
+bool CopyPlainNumbers(const arrow::Array& column, Index begin, Index end, float* out, Index stride);
 
 // A row of Spark's vector type.
 struct SparkVector {

@@ -3,8 +3,10 @@
 #include <arrow/array/array_base.h>
 #include <arrow/util/key_value_metadata.h>
 
+#include <cmath>
 #include <nlohmann/json.hpp>
 #include <numeric>
+#include <ranges>
 #include <set>
 
 #include "core/data/sparse_projection.h"
@@ -91,7 +93,10 @@ void BatchCollector::AddFeatures(Columns columns, Index count, Index expected) {
   const Index stride = std::reduce(widths_.begin(), widths_.end());
   float* out = table_.dense.Append(count, stride, table_.dense.rows() - rows_ + expected);
   for (size_t i = 0; i < arrays.size(); out += widths_[i++]) {
-    if (widths_[i] == 1 && CopyPlainNumbers(*arrays[i], out, stride)) continue;
+    const auto is_finite = [&](Index row) { return std::isfinite(out[row * stride]); };
+    if (widths_[i] == 1 && CopyPlainNumbers(*arrays[i], 0, count, out, stride) &&
+        std::ranges::all_of(std::views::iota(Index{0}, count), is_finite))
+      continue;
     ForRows(choice_.features[i], count, [&](Index row) {
       read(i, row);
       std::ranges::copy(values, out + (row * stride));

@@ -22,8 +22,13 @@ void CheckJsonLine(Passage line) {
          ") is not a whole JSON ",
          "object; write an object on each line, or pass over titles with --skip-lines");
   }
+  // Few lines have so many brackets at all, and counting them is quick.
+  int brackets = 0;
+#pragma omp simd reduction(+ : brackets)
+  for (size_t at = 0; at < line.text.size(); ++at)
+    brackets += (line.text[at] | ('[' ^ '{')) == '{' ? 1 : 0;
   Index depth = 0;
-  for (size_t at = 0; at < line.text.size(); ++at) {
+  for (size_t at = 0; brackets > kDeepest && at < line.text.size(); ++at) {
     const char c = line.text[at];
     if (c == '"') {
       while (++at < line.text.size() && line.text[at] != '"') at += line.text[at] == '\\' ? 1 : 0;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <charconv>
+#include <cmath>
 #include <optional>
 #include <span>
 #include <string_view>
@@ -21,6 +23,14 @@ struct Number {
 
 // Without the spaces around it, and without the quotes that a space kept from being parsed.
 std::string_view Trimmed(std::string_view cell);
+
+// A number as C writes it, which float32 can hold. Inline, for the loops over all cells.
+inline bool ParsePlainFloat(std::string_view cell, float& out) {
+  double value = 0;
+  const auto [end, error] = std::from_chars(cell.begin(), cell.end(), value);
+  out = static_cast<float>(value);
+  return end == cell.end() && error == std::errc() && std::isfinite(out);
+}
 
 // A decimal number with either mark and no grouping of digits, "inf", or "true" or "false".
 std::optional<Number> ParseNumber(std::string_view cell);

@@ -66,11 +66,14 @@ size_t RecordReader::Parse(std::string_view text) {
   arrow::csv::ParseOptions options;
   options.delimiter = delimiter_;
   options.newlines_in_values = true;
-  // A parser holds every row to its first row's width, and titles have other widths.
-  parser_ = std::make_unique<arrow::csv::BlockParser>(ChargedPool(), options, /*num_cols=*/-1,
-                                                      /*first_row=*/-1, /*max_num_rows=*/1);
+  // A parser holds every row to its first row's width, so a row of another needs a new one.
   uint32_t size = 0;
-  const arrow::Status parsed = parser_->Parse(text, &size);
+  arrow::Status parsed = parser_ == nullptr ? arrow::Status::OK() : parser_->Parse(text, &size);
+  if (parser_ == nullptr || parsed.IsInvalid() || size == 0) {
+    parser_ = std::make_unique<arrow::csv::BlockParser>(ChargedPool(), options, /*num_cols=*/-1,
+                                                        /*first_row=*/-1, /*max_num_rows=*/1);
+    parsed = parser_->Parse(text, &size);
+  }
   if (parsed.IsInvalid()) return 0;
   Check(parsed);
   Check(parser_->VisitLastRow([&](const uint8_t* cell, uint32_t length, bool /*quoted*/) {

@@ -95,6 +95,11 @@ class TextTableReader {
   void AddRow(const Record& record) {
     values_.clear();
     for (const Index column : choice_.features) {
+      if (float value = 0; sure_mark_ == '.' && layout_.kinds[column] == ColumnKind::kNumbers &&
+                           ParsePlainFloat(record.cells[column], value)) {
+        values_.push_back(value);
+        continue;
+      }
       try {
         AddFeature(column, record.cells[column], record.source.line);
       } catch (const Error& error) {
