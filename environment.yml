@@ -19,6 +19,8 @@ dependencies:
   - libarrow=25.0.0
   - libparquet=25.0.0
   - libzip=1.12.1
+  - icu=78.3
+  - re2=2025.11.05
   - cli11=2.7.2
   - nlohmann_json=3.12.0
   - prometheus-cpp=1.3.0

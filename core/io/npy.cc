@@ -46,10 +46,9 @@ std::string_view TakeHeader(std::string_view& file) {
   return header;
 }
 
-// The part of the value of `key` that the pattern's group matches.
-std::string_view ValueOf(std::string_view header, std::string_view key, std::string_view pattern) {
+// The part of the header that the pattern's group matches.
+std::string_view ValueOf(std::string_view header, const RE2& entry) {
   std::string_view value;
-  const RE2 entry(absl::StrCat(key, R"(['"]\s*:\s*)", pattern), RE2::Latin1);
   if (!RE2::PartialMatch(header, entry, &value)) FailDamagedNpy();
   return value;
 }
@@ -92,9 +91,11 @@ std::vector<Index> ParseShape(std::string_view value) {
 
 ArrayView ParseNpy(std::string_view file) {
   const std::string_view header = TakeHeader(file);
-  ArrayView array{ParseType(ValueOf(header, "descr", R"(['"]?([^'"]*))")),
-                  ParseShape(ValueOf(header, "shape", R"(\(([^)]*)\))")),
-                  ValueOf(header, "fortran_order", "(True|False)") == "True", file};
+  static const RE2 type(R"(descr['"]\s*:\s*['"]?([^'"]*))", RE2::Latin1);
+  static const RE2 shape(R"(shape['"]\s*:\s*\(([^)]*)\))", RE2::Latin1);
+  static const RE2 order(R"(fortran_order['"]\s*:\s*(True|False))", RE2::Latin1);
+  ArrayView array{ParseType(ValueOf(header, type)), ParseShape(ValueOf(header, shape)),
+                  ValueOf(header, order) == "True", file};
   CheckSize(array);
   return array;
 }

@@ -5,7 +5,7 @@ server's processor time for LoadDataset, the least of three. The memory is the r
 server's peak resident size, which includes the mapped file. The last column is the processor time
 of PyArrow, or of numpy.loadtxt, to read the same file on one thread.
 
-"quoted.csv" has a quoted text beside its numbers, and "cells.csv" has each row's vector in one cell.
+"quoted.csv" has a quoted text beside its numbers, and "cells.csv" has each vector in one cell.
 "jsonl" has a list in each row, and "keys.jsonl" a key for each number.
 """
 

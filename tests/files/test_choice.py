@@ -149,6 +149,7 @@ def in_base64(vector):
         ("v", lambda x: {"data": x.tolist()}, "csv parquet jsonl frame"),
         ("v", lambda x: [str(each) for each in x], "parquet jsonl frame"),
         ("v", lambda x: f"(6,[0,2],[{x[0]},{x[2]}])", "csv parquet jsonl frame"),
+        ("v", lambda x: "{1:2,4:1}/6", "csv parquet jsonl frame"),
         ("v", lambda x: str(x[0]), "parquet jsonl"),
         ("embedding", lambda x: None, "csv parquet jsonl frame"),
         ("input_ids", lambda x: [101, 7, 102], "csv parquet jsonl frame"),

@@ -34,6 +34,7 @@ SPELLINGS = {
     "PostgreSQL": joined(",", "{{{}}}"),
     "PyTorch": joined(", ", "tensor([{}], device='cuda:0', grad_fn=<DivBackward0>)"),
     "R": joined(", ", "c({})"),
+    "Julia": joined(", ", "Float32[{}]"),
     "spaces": joined(" "),
     "commas": joined(","),
     "semicolons": joined(";"),
@@ -62,9 +63,10 @@ def test_every_spelling_in_every_format(reader, tmp_path, features, spelling):
         reader.expect(path, features)
 
 
-def test_pixels_between_spaces(reader, tmp_path):
-    pixels = np.random.default_rng(0).integers(256, size=(20, 16))
-    frame = pd.DataFrame({"emotion": pixels[:, 0] % 7, "v": [*map(joined(" "), pixels)]})
+@pytest.mark.parametrize(("kind", "write"), [(int, joined(" ")), (bool, str)])
+def test_whole_numbers_and_booleans(reader, tmp_path, kind, write):
+    pixels = np.random.default_rng(0).integers(3, size=(20, 16)).astype(kind)
+    frame = pd.DataFrame({"emotion": np.arange(20) % 7, "v": [*map(write, pixels)]})
     for extension, save in SAVERS.items():
         save(frame, tmp_path / f"a.{extension}")
         reader.expect(tmp_path / f"a.{extension}", pixels)

@@ -41,10 +41,10 @@ bool IsJsonNumber(const arrow::Field& field) {
   return field.metadata() == arrow::json::Kind::Tag(arrow::json::Kind::kNumber);
 }
 
-const arrow::DataType& Decoded(const arrow::DataType& type) {
-  if (type.id() == Type::DICTIONARY) return Decoded(*As<arrow::DictionaryType>(type).value_type());
-  return type.id() == Type::EXTENSION ? Decoded(*As<arrow::ExtensionType>(type).storage_type())
-                                      : type;
+std::shared_ptr<arrow::DataType> Decoded(std::shared_ptr<arrow::DataType> type) {
+  if (type->id() == Type::DICTIONARY) return Decoded(As<arrow::DictionaryType>(*type).value_type());
+  return type->id() == Type::EXTENSION ? Decoded(As<arrow::ExtensionType>(*type).storage_type())
+                                       : type;
 }
 
 // Where value `i` lies once dictionaries and extensions are looked through. Null if it is missing.
@@ -151,7 +151,8 @@ void AppendValue(const arrow::Array& column, Index i, std::vector<float>& out) {
 }
 
 ColumnKind KindOfType(const arrow::Field& field) {
-  const arrow::DataType& type = Decoded(*field.type());
+  const auto decoded = Decoded(field.type());
+  const arrow::DataType& type = *decoded;
   if (IsNumber(type.id()) || IsJsonNumber(field)) return ColumnKind::kNumbers;
   if (type.id() == Type::NA) return ColumnKind::kEmpty;
   if (IsString(type.id())) return ColumnKind::kText;
@@ -175,7 +176,7 @@ ColumnKind KindOf(const arrow::Field& field,
   std::shared_ptr<arrow::Array> texts = first_rows();
   const bool nested = IsList(texts->type_id());
   while (IsList(texts->type_id())) texts = arrow::MakeArray(texts->data()->child_data[0]);
-  if (!IsString(Decoded(*texts->type()).id())) return ColumnKind::kText;
+  if (!IsString(Decoded(texts->type())->id())) return ColumnKind::kText;
   std::vector<std::string_view> cells;
   for (Index row = 0; row < texts->length() && cells.size() < kSampleRows; ++row) {
     Index at = row;
@@ -259,7 +260,7 @@ SparkVector::SparkVector(const arrow::Array& column, Index row) {
 }
 
 void AddValues(const arrow::Field& field, const arrow::Array& column, ValueCollector& values) {
-  const Type::type id = Decoded(*column.type()).id();
+  const Type::type id = Decoded(column.type())->id();
   if (!IsNumber(id) && !IsBytes(id) && id != Type::NA) {
     Fail(Reason::kInvalidData, "has the type ", Quoted(column.type()->ToString()),
          "; give one number or text for each row");

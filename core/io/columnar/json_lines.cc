@@ -31,7 +31,8 @@ void CheckJsonLine(Passage line) {
   for (size_t at = 0; brackets > kDeepest && at < line.text.size(); ++at) {
     const char c = line.text[at];
     if (c == '"') {
-      while (++at < line.text.size() && line.text[at] != '"') at += line.text[at] == '\\' ? 1 : 0;
+      ++at;
+      while (at < line.text.size() && line.text[at] != '"') at += line.text[at] == '\\' ? 2 : 1;
     } else if (c == ']' || c == '}') {
       --depth;
     } else if ((c == '[' || c == '{') && ++depth > kDeepest) {

@@ -80,7 +80,8 @@ bool IsPadded(std::string_view cell) {
 
 bool ResemblesNumber(std::string_view cell) {
   if (ParseNumber(cell)) return true;
-  if (cell.find_first_of(kDigits) == std::string_view::npos) return false;
+  if (cell.find_first_of(kDigits) == std::string_view::npos)
+    return cell.starts_with('[') && IsVectorText(cell);
   // Where an unquoted vector was cut into cells, its ends must not pass for text.
   static const RE2 end_of_vector(
       R"((?:"?(?:array|tensor)?[\[({]+ *|")[-+]?\d*\.\d+(?:e[-+]?\d+)?,?|[-+]?\d*\.\d+(?:e[-+]?\d+)?[\])}]+"?)",

@@ -39,7 +39,8 @@ bool AppendListed(std::string_view text, std::vector<float>& out) {
     const char c = text[at++];
     if (IsSpacing(c) || (IsQuote(c) && depth > 0)) continue;
     if (IsClosing(c)) {
-      if (--depth < 0 || (depth == 0 && at < text.size())) return false;
+      --depth;
+      if (depth < 0 || (depth == 0 && at < text.size())) return false;
       after_value = true;
     } else if (c == separator) {
       if (!std::exchange(after_value, false)) return false;
@@ -75,8 +76,9 @@ bool AppendListed(std::string_view text, std::vector<float>& out) {
 
 bool IsVectorText(std::string_view cell) {
   static const std::string number =
-      R"((?:[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|inf)|nan|null|none|\.\.\.))";
-  static const std::string open = R"((?:(?:array|tensor|c|\w*vector|np\.\w+|decimal)?[\[({]\s*))";
+      R"((?:[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|inf)|nan|true|false|null|none|\.\.\.))";
+  static const std::string open =
+      R"((?:(?:array|tensor|c|\w*vector|np\.\w+|float\d*|decimal)?[\[({]\s*))";
   static const std::string gap = R"((?:\s*[,;|]\s*|\s+))";
   static const RE2 enclosed(
       absl::StrCat("(?i)^(?:", open, "+['\"]?", number, R"(['"]?(?:[\])]+,\s*|)", gap, ")", open,
@@ -92,7 +94,7 @@ bool IsVectorText(std::string_view cell) {
 
 bool MayEncodeVector(std::string_view cell) {
   static const RE2 encoded(
-      R"((?s)^(?:[\w.]*[\[({<](?:.*\d\.\d){3}|b['"].*\\x|[\w+/=-]{170}[\w+/=-]*$|\\x[[:xdigit:]]{24}))",
+      R"((?s)^(?:[\w.]*[\[({<](?:.*\d\.\d){3}|\{\d+:|b['"].*\\x|[\w+/=-]{170}[\w+/=-]*$|\\x[[:xdigit:]]{24}))",
       RE2::Latin1);
   return RE2::PartialMatch(cell, encoded);
 }

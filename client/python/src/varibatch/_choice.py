@@ -26,7 +26,7 @@ _FEATURES = re.compile(
 # Numbers in brackets, several fractions in a row, or base64.
 _VECTOR_TEXT = re.compile(
     r"\s*[\w.]*[\[({][\s\[({'\"]*[-+.\de]+[\s,;|'\"\[]+[-+.\d]|[\w.]*[\[({<](\D*\d+\.\d){3}"
-    r"|[-+]?\d*\.\d[-+\de]*[\s,;|]+[-+]?\d*\.\d|(-?\d+[\s,;|]+){7}|[\w+/=-]{170,}$"
+    r"|[-+]?\d*\.\d[-+\de]*[\s,;|]+[-+]?\d*\.\d|(-?\d+[\s,;|]+){7}|\{\d+:|\[\s*(True|False)|[\w+/=-]{170,}$"
 )
 _SAMPLE_ROWS = 1000
 _FEWEST_ROWS = 5

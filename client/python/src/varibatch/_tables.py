@@ -45,9 +45,10 @@ def columns_of(table: Any) -> list[Column] | None:
     if _is(table, "polars", "DataFrame"):
         return [_column(series.name, series) for series in table.get_columns()]
     if _is(table, "pyarrow", "Table", "RecordBatch"):
+        index = (table.schema.pandas_metadata or {}).get("index_columns", ())
         columns = list(map(_column, table.schema.names, table.columns))
         for column in columns:
-            column.is_index = column.name in _pandas_index(table.schema)
+            column.is_index = column.name in index
         return columns
     if _is(table, "datasets", "Dataset"):
         return _dataset_columns(table)
@@ -79,10 +80,6 @@ def plain_values(values: Any) -> Any:
     """A library's column as a NumPy array, and anything else as it is."""
     column = values if isinstance(values, Column) else as_column(values)
     return values if column is None else column.read(0, column.rows)
-
-
-def _pandas_index(schema: Any) -> Any:
-    return (schema.pandas_metadata or {}).get("index_columns", ())
 
 
 def _dataset_columns(dataset: Any) -> list[Column]:
