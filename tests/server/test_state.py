@@ -49,7 +49,7 @@ def test_uploads_replacements_and_deletions_survive_sigkill(monitored, state, tm
     features, labels = clusters()
     names = ["../../escape", f"{tmp_path}/absolute", "..", "名前", "x" * 200]
     for name in names:
-        client.upload(name, features, np.array(["é", "", "c"])[labels])
+        client.upload(name, features, np.array(["é", "", "c"])[labels], keep_missing=True)
     client.upload("replaced", gaussian(10, 2))
     client.upload("replaced", gaussian(11, 2))
     client.upload("deleted", gaussian(12, 2))

@@ -102,3 +102,13 @@ def test_a_hook_that_is_never_called(client, tmp_path):
     del trainer.get_batch_samples
     with refused("did not call get_batch_samples"):
         trainer.train()
+
+
+def test_a_source_that_looks_missing_is_refused_unless_it_is_kept(client, tmp_path):
+    dataset = corpus().map(lambda row: {"source": row["source"].replace("code", "NA")})
+    with pytest.raises(varibatch.InvalidArgumentError, match="keep_missing=True"):
+        attach(make_trainer(tmp_path, dataset=dataset), client=client, mix_by="source")
+    trainer = make_trainer(tmp_path, dataset=dataset)
+    attach(trainer, client=client, mix_by="source", keep_missing=True)
+    trainer.train()
+    assert len({row for part in trainer.trained for row in part}) == len(dataset)

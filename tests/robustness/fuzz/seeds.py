@@ -35,9 +35,9 @@ def report(job, columns=2):
 def state():
     with tempfile.TemporaryDirectory() as folder, Server("--state-dir", folder) as server:
         for labels in None, [5, -1, 5], ["cat", "", "dog"]:
-            server.client().upload(str(labels), gaussian(3, 2), labels)
+            server.client().upload(str(labels), gaussian(3, 2), labels, keep_missing=True)
         attributes = {"length": [7, -1, 7], "weight": [0.5, 2, 1], "source": ["web", "", "code"]}
-        server.client().upload("attributes", None, attributes=attributes)
+        server.client().upload("attributes", None, attributes=attributes, keep_missing=True)
         with connect(server) as channel:
             for rpc, message in [
                 ("ReportSignals", report("open")),

@@ -40,6 +40,7 @@ def attach(
     client: Client | str | None = None,
     *,
     allow_plan_change: bool = False,
+    keep_missing: bool = False,
     **options: Unpack[SamplerOptions],
 ) -> None:
     """Makes `trainer.train()` take its batches from Varibatch. Call it on every rank.
@@ -53,6 +54,7 @@ def attach(
             or None.
         client: A Client, or a server's address. Default: a local server that ends with the job.
         allow_plan_change: Resume, and do not raise, from a checkpoint of other batches.
+        keep_missing: Keep labels and attributes that look missing, such as "NA", as values.
         options: See varibatch.SamplerOptions. Attributes are the dataset's columns, by name.
             `length` defaults to the lengths of "input_ids"; `length=None` turns that off.
     """
@@ -61,7 +63,7 @@ def attach(
     if any(isinstance(each, VaribatchCallback) for each in trainer.callback_handler.callbacks):
         raise InvalidArgumentError("this trainer is attached already; make a new trainer")
     with failing_together():
-        data = TrainingData(trainer, features, options)
+        data = TrainingData(trainer, features, options, keep_missing)
     if client is None:
         # A resume needs the signals that the run has reported.
         folder = Path(trainer.args.output_dir, _STATE_FOLDER) if data.has_feedback else None

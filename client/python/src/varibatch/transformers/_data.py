@@ -23,7 +23,10 @@ _LABEL = "label"  # The server's name for the labels, where an option names an a
 class TrainingData:
     """The features, labels and attributes that the options need, and those options completed."""
 
-    def __init__(self, trainer: Any, features: Any, options: Mapping[str, Any]) -> None:
+    def __init__(
+        self, trainer: Any, features: Any, options: Mapping[str, Any], keep_missing: bool
+    ) -> None:
+        self._keep_missing = keep_missing
         self.dataset = trainer.train_dataset
         self.options = {name: value for name, value in options.items() if value is not None}
         columns = Columns(self.dataset)
@@ -57,7 +60,13 @@ class TrainingData:
         except NotFoundError as error:
             if error.reason != "DATASET_NOT_FOUND":
                 raise
-        client.upload(self.name, self._features, self._labels, attributes=self._attributes)
+        client.upload(
+            self.name,
+            self._features,
+            self._labels,
+            attributes=self._attributes,
+            keep_missing=self._keep_missing,
+        )
         return request()
 
     def without_attributes(self, dataset: Any) -> Any:
@@ -112,7 +121,9 @@ class TrainingData:
     def _name_by_content(self) -> str:
         """So jobs that share a server neither replace each other's data nor pile up copies."""
         digest = hashlib.sha256()
-        for message, _ in DatasetMessages("", self._features, self._labels, self._attributes):
+        for message, _ in DatasetMessages(
+            "", self._features, self._labels, self._attributes, keep_missing=self._keep_missing
+        ):
             digest.update(message.SerializeToString())
         return f"trainer-{digest.hexdigest()[:24]}"
 
