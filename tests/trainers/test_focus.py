@@ -78,6 +78,15 @@ def test_each_round_follows_the_reports_up_to_sixteen_steps_before_it(client, na
         ]
 
 
+def test_without_focus_a_long_epoch_is_sealed_a_sixteenth_before_its_end(client, name):
+    seen = [rows for rows, _ in train(BatchSampler(client, name, global_batch_size=4), 170)]
+    feedback = varibatch.Feedback(client, name)
+    for step, rows in enumerate(seen[:150]):
+        feedback.report(step, rows, signals_at(step, rows))
+    batches = client.batches(name, 4, start=160, count=10, signals=feedback.seal())
+    assert [batch.indices.tolist() for batch in batches] == seen[160:]
+
+
 @pytest.mark.filterwarnings("error:a round began")
 @pytest.mark.parametrize("workers", [0, 2])
 def test_a_run_that_stops_anywhere_in_a_round_goes_on_exactly(client, name, unbroken, workers):

@@ -28,7 +28,8 @@ class Rounds:
             # A round ends within a pass, so a loader asks for the next one's steps early.
             self._lead = min(self._steps, max(16, self._steps // 16))
         elif plan.options["method"] == "herded_epochs" and plan.options.get("revision", 1) > 1:
-            self._lead = self._steps // 16
+            # A short epoch is prepared in no time, and could ill spare its last steps' signals.
+            self._lead = self._steps // 16 if self._steps >= 128 else 0
 
     def of(self, step: int) -> int:
         """Those that begin within the first epoch count as one: most rows have no signal yet."""
