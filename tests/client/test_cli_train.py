@@ -67,14 +67,27 @@ def test_softmax_follows_the_weighted_gradient(
     assert [line["step"] for line in lines(result)] == list(range(4, 41, 4))
 
 
-def test_feedback_herds_each_epoch_on_the_signals_of_the_one_before(cli, upload, files, tmp_path):
-    def train(epochs):
-        optimiser = (f"--epochs={epochs}", "--learning-rate=1e-12", "--schedule=constant")
-        cli("train", "sgd", *files, "-k50", "--feedback", *optimiser, "--output", tmp_path)
+# At so low a rate the model hardly moves, so its signals are known to the last bit, and with them
+# the batches.
+STILL_ERRORS = np.float32(1) / np.float32(3) - np.eye(3, dtype=np.float32)[LABELS]
+
+
+@pytest.fixture
+def train_still(cli, files, tmp_path):
+    """train_still(*flags) gives the weights of such a model, over its rate."""
+
+    def train(*flags):
+        optimiser = ("--learning-rate=1e-12", "--schedule=constant")
+        cli("train", "sgd", *files, "-k50", *flags, *optimiser, "--output", tmp_path)
         return standard_layer(tmp_path)[0] / 1e-12
 
-    # The model hardly moves, so its signals are known to the last bit, and with them the batches.
-    errors = np.float32(1) / np.float32(3) - np.eye(3, dtype=np.float32)[LABELS]
+    return train
+
+
+def test_feedback_herds_each_epoch_on_the_signals_of_the_one_before(
+    cli, upload, train_still, tmp_path
+):
+    errors = STILL_ERRORS
     name = upload(FEATURES, LABELS)
     [path] = save(tmp_path, signals=errors)
     signals = cli("upload-signals", name, path).stdout.strip()
@@ -83,23 +96,19 @@ def test_feedback_herds_each_epoch_on_the_signals_of_the_one_before(cli, upload,
         np.ravel([line["indices"] for line in lines(cli(*sample, *flags))])
         for flags in (["--signals", signals], [])
     )
-    moved = train(1.3) - train(1)
+    moved = train_still("--feedback", "--epochs=1.3") - train_still("--feedback", "--epochs=1")
     assert moved == pytest.approx(-errors[fed].T @ STANDARD[fed] / 50, abs=1e-3)
     assert moved != pytest.approx(-errors[plain].T @ STANDARD[plain] / 50, abs=1e-3)
 
 
-def test_focus_feeds_back_by_itself(cli, client, upload, files, tmp_path):
-    def train(steps):
-        optimiser = (f"--steps={steps}", "--learning-rate=1e-12", "--schedule=constant")
-        cli("train", "sgd", *files, "-k50", "--focus", *optimiser, "--output", tmp_path)
-        return standard_layer(tmp_path)[0] / 1e-12
-
-    errors = np.float32(1) / np.float32(3) - np.eye(3, dtype=np.float32)[LABELS]
+def test_focus_feeds_back_by_itself(client, upload, train_still):
+    errors = STILL_ERRORS
     name = upload(FEATURES, LABELS)
     signals = client.upload_signals(name, errors)
     batches = client.batches(name, 50, start=12, count=3, focus=True, signals=signals)
     expected = sum(-(b.weights * errors[b.indices].T) @ STANDARD[b.indices] / 50 for b in batches)
-    assert train(15) - train(12) == pytest.approx(expected, abs=1e-3)
+    moved = train_still("--focus", "--steps=15") - train_still("--focus", "--steps=12")
+    assert moved == pytest.approx(expected, abs=1e-3)
 
 
 def test_uncentered_features_keep_their_mean(cli, files, tmp_path):

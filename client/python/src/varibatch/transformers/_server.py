@@ -9,7 +9,6 @@ import socket
 import threading
 import weakref
 from pathlib import Path
-from typing import Any
 
 from varibatch._client import Client
 from varibatch._errors import Error, InvalidArgumentError
@@ -61,10 +60,10 @@ class _KeptServer:
     """A server that is started again on its port if it dies, since nobody else would."""
 
     def __init__(self, state_dir: Path | None) -> None:
-        self._flags: dict[str, Any] = {"state_dir": state_dir} if state_dir else {}
+        self._state_dir = state_dir
         self._process = os.getpid()
         self._running = contextlib.ExitStack()
-        self.address = self._running.enter_context(serve(**self._flags)).server
+        self.address = self._running.enter_context(serve(state_dir=state_dir)).server
         self._stopping = threading.Event()
         self._keeper = threading.Thread(target=self._keep, name="varibatch-server", daemon=True)
         self._keeper.start()
@@ -83,7 +82,9 @@ class _KeptServer:
                 _log.warning("the local server has ended; starting it again")
                 self._running.close()
                 try:
-                    self._running.enter_context(serve(listen=self.address, **self._flags))
+                    self._running.enter_context(
+                        serve(listen=self.address, state_dir=self._state_dir)
+                    )
                 except Error as error:
                     _log.warning("%s", error)
         self._running.close()
