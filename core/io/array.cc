@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <cmath>
 #include <cstring>
 #include <numeric>
 
@@ -31,18 +30,11 @@ struct ShortFloat {
 };
 
 template <typename T>
-T Load(ElementType type, const char* data, Index at) {
-  std::array<char, sizeof(T)> bytes;
-  std::memcpy(bytes.data(), data + (at * sizeof(T)), sizeof(T));
-  if (type.big_endian) std::ranges::reverse(bytes);
-  T value;
-  std::memcpy(&value, bytes.data(), sizeof(T));
-  return value;
-}
-
-template <typename T>
 T Load(const ArrayView& array, Index at) {
-  return Load<T>(array.type, array.data.data(), at);
+  std::array<char, sizeof(T)> bytes;
+  std::memcpy(bytes.data(), array.data.data() + (at * sizeof(T)), sizeof(T));
+  if (array.type.big_endian) std::ranges::reverse(bytes);
+  return std::bit_cast<T>(bytes);
 }
 
 template <typename First, typename... Rest, typename Visit>
@@ -102,6 +94,10 @@ std::string TextAt(const ArrayView& array, Index at) {
 }  // namespace
 
 void CheckSize(const ArrayView& array) {
+  // NumPy's own limit.
+  if (array.shape.size() > 64 || std::ranges::any_of(array.shape, [](Index n) { return n < 0; })) {
+    Fail(Reason::kInvalidData, "has a damaged shape in its header; save or copy it again");
+  }
   auto needed = static_cast<long double>(array.type.size);
   for (const Index extent : array.shape) needed *= static_cast<long double>(extent);
   const auto held = static_cast<long double>(array.data.size());
@@ -112,16 +108,16 @@ void CheckSize(const ArrayView& array) {
        needed > held ? "; save or copy it again" : "; concatenate the arrays and save them once");
 }
 
-void CopyAsFloats(ElementType type, const char* data, Index count, float* out, Index stride) {
-  VisitNumberType(type, [&]<typename T>(T) {
-    for (Index i = 0; i < count; ++i) out[i * stride] = static_cast<float>(Load<T>(type, data, i));
+void CopyAsFloats(const ArrayView& array, float* out, Index stride) {
+  VisitNumberType(array.type, [&, count = ElementCount(array)]<typename T>(T) {
+    for (Index i = 0; i < count; ++i) out[i * stride] = static_cast<float>(Load<T>(array, i));
   });
 }
 
-long double NumberAt(ElementType type, const char* data, Index at) {
+long double NumberAt(const ArrayView& array, Index at) {
   long double value = 0;
-  VisitNumberType(
-      type, [&]<typename T>(T) { value = static_cast<long double>(Load<T>(type, data, at)); });
+  VisitNumberType(array.type,
+                  [&]<typename T>(T) { value = static_cast<long double>(Load<T>(array, at)); });
   return value;
 }
 
@@ -136,7 +132,7 @@ Buffer<Index> PlacesByRow(std::span<const Index> shape, std::span<const Index> s
   return places;
 }
 
-Matrix ToMatrix(const ArrayView& array, std::shared_ptr<void> owner) {
+Matrix ToMatrix(const ArrayView& array) {
   if (IsText(array.type)) Fail(Reason::kInvalidData, "holds text; features must be numbers");
   if (array.shape.empty() || array.data.empty()) {
     Fail(Reason::kInvalidData, "has the shape (", absl::StrJoin(array.shape, ", "),
@@ -145,11 +141,11 @@ Matrix ToMatrix(const ArrayView& array, std::shared_ptr<void> owner) {
   const Index rows = array.shape[0];
   const Index columns = ElementCount(array) / rows;
   Matrix::CheckShape(rows, columns);
-  if (owner != nullptr && array.type.kind == ElementKind::kFloat && array.type.size == 4 &&
+  if (array.owner != nullptr && array.type.kind == ElementKind::kFloat && array.type.size == 4 &&
       !array.type.big_endian && !array.fortran_order &&
       reinterpret_cast<uintptr_t>(array.data.data()) % alignof(float) == 0) {
     const auto* values = reinterpret_cast<const float*>(array.data.data());
-    return {rows, columns, Buffer<float>(std::move(owner), values, rows * columns)};
+    return {rows, columns, Buffer<float>(array.owner, values, rows * columns)};
   }
   Matrix matrix = Matrix::Zeros(rows, columns);
   const Buffer<Index> starts = ColumnStarts(array, columns);
@@ -170,23 +166,19 @@ Buffer<double> ToVector(const ArrayView& array) {
     Fail(Reason::kInvalidData, "is not a vector of numbers; save a one-dimensional array");
   }
   Buffer<double> values(ElementCount(array));
-  for (Index i = 0; i < values.size(); ++i) {
-    values[i] = static_cast<double>(NumberAt(array.type, array.data.data(), i));
-  }
+  for (Index i = 0; i < values.size(); ++i) values[i] = static_cast<double>(NumberAt(array, i));
   return values;
 }
 
 void AddValues(const ArrayView& array, Index column, io::ValueCollector& values) {
   const Index rows = array.shape[0];
   const Index columns = ElementCount(array) / rows;
-  const bool integers =
-      array.type.kind == ElementKind::kSigned || array.type.kind == ElementKind::kUnsigned;
   for (Index row = 0; row < rows; ++row) {
     const Index at = array.fortran_order ? (column * rows) + row : (row * columns) + column;
     if (IsText(array.type)) {
       values.AddText(TextAt(array, at));
     } else {
-      values.AddNumber(NumberAt(array.type, array.data.data(), at), integers);
+      values.AddNumber(NumberAt(array, at), IsIntegral(array.type));
     }
   }
 }

@@ -26,31 +26,37 @@ struct ArrayView {
   std::vector<Index> shape;
   bool fortran_order = false;
   std::string_view data;
+  // Keeps `data` alive, if it is set.
+  std::shared_ptr<void> owner{};
 };
 
 inline bool IsText(ElementType type) {
   return type.kind == ElementKind::kByteText || type.kind == ElementKind::kUtf32Text;
 }
 
+inline bool IsIntegral(ElementType type) {
+  return type.kind == ElementKind::kSigned || type.kind == ElementKind::kUnsigned;
+}
+
 inline Index ElementCount(const ArrayView& array) {
   return std::ssize(array.data) / array.type.size;
 }
 
-// Refuses an array whose shape calls for more or fewer bytes than it has.
+// Refuses a shape that no array has, or that calls for more or fewer bytes than this one has.
 void CheckSize(const ArrayView& array);
 
-// Converts the `count` numbers at `data`, and writes them `stride` places apart.
-void CopyAsFloats(ElementType type, const char* data, Index count, float* out, Index stride = 1);
+// Converts the numbers in the order in which they lie, and writes them `stride` places apart.
+void CopyAsFloats(const ArrayView& array, float* out, Index stride);
 
-// Number `at` of those at `data`. A long double holds every 64-bit integer exactly.
-long double NumberAt(ElementType type, const char* data, Index at);
+// A long double holds every 64-bit integer exactly.
+long double NumberAt(const ArrayView& array, Index at);
 
 // Where each element lies, row by row, of an array with these extents and steps along its axes.
 Buffer<Index> PlacesByRow(std::span<const Index> shape, std::span<const Index> steps);
 
-// One row for each index of the first axis. If `owner` keeps the data alive and it is already
+// One row for each index of the first axis. If the array has an owner and is already
 // float32 in row order, the matrix refers to it and nothing is copied.
-Matrix ToMatrix(const ArrayView& array, std::shared_ptr<void> owner = nullptr);
+Matrix ToMatrix(const ArrayView& array);
 
 // The elements of a vector of numbers, such as row numbers or weights.
 Buffer<double> ToVector(const ArrayView& array);

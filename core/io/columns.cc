@@ -8,6 +8,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
 #include "core/data/attribute_names.h"
+#include "core/data/unicode.h"
 #include "core/io/non_features.h"
 #include "core/io/wording.h"
 
@@ -49,7 +50,9 @@ std::vector<Index> Select(Names names, const std::string& selector, std::string_
   const Index count = std::ssize(names);
   std::vector<Index> found = Where(count, [&](Index i) { return names[i] == selector; });
   if (found.empty()) {
-    found = Where(count, [&](Index i) { return absl::EqualsIgnoreCase(names[i], selector); });
+    const std::string composed = Composed(selector);
+    found =
+        Where(count, [&](Index i) { return absl::EqualsIgnoreCase(Composed(names[i]), composed); });
   }
   if (found.empty()) found = AtPositions(count, selector);
   if (found.empty()) {

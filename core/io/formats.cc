@@ -19,7 +19,7 @@ namespace {
 using namespace std::string_view_literals;
 
 void ReadNpy(const SharedBytes& file, Table& table) {
-  ReadLoneArray({ParseNpy(file.bytes), file.owner}, table);
+  ReadLoneArray(ParseNpy(file.bytes, file.owner), table);
 }
 
 struct BinaryFormat {

@@ -19,6 +19,10 @@ bool IsDataExtension(std::string_view extension);
 // The content of a compressed file, in charged memory. Any other file as it is.
 SharedBytes Decompressed(SharedBytes file);
 
+// Reads a file, or the data files of a folder one after another in natural order of their names.
+// Only this one begins its errors with the file at fault.
+void ReadPath(const std::filesystem::path& path, Table& table);
+
 // The content tells the format. The extension serves to recognise a damaged binary file.
 void ReadAnyFormat(SharedBytes file, std::string_view extension, Table& table);
 

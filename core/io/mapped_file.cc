@@ -1,42 +1,29 @@
 #include "core/io/mapped_file.h"
 
-#include <fcntl.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
+#include <arrow/io/file.h>
 
-#include <cerrno>
-#include <system_error>
-
-#include "absl/cleanup/cleanup.h"
 #include "core/base/error.h"
+#include "core/io/columnar/arrow_support.h"
 
 namespace varibatch {
-namespace {
-
-[[noreturn]] void FailFromErrno() {
-  Fail(Reason::kInvalidData, "cannot be read (", std::generic_category().message(errno),
-       "); check the path and its permissions");
-}
-
-}  // namespace
 
 SharedBytes MapFile(const std::filesystem::path& path) {
-  // Without O_NONBLOCK, opening a named pipe would wait for a writer.
-  const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-  if (descriptor < 0) FailFromErrno();
-  const absl::Cleanup close_file = [descriptor] { close(descriptor); };
-  struct stat status{};
-  if (fstat(descriptor, &status) != 0) FailFromErrno();
-  if (!S_ISREG(status.st_mode)) {
+  // Asked first, because opening a named pipe would wait for a writer.
+  std::error_code error;
+  const auto size = static_cast<int64_t>(std::filesystem::file_size(path, error));
+  if (error == std::errc::is_a_directory || error == std::errc::not_supported) {
     Fail(Reason::kInvalidData, "is not a regular file; save the data to a file and name that");
   }
-  const auto size = static_cast<size_t>(status.st_size);
   if (size == 0) Fail(Reason::kInvalidData, "is empty; save the data again");
-  void* memory = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, descriptor, 0);
-  if (memory == MAP_FAILED) FailFromErrno();
-  return {{memory, [size](void* mapped) { munmap(mapped, size); }},
-          {static_cast<const char*>(memory), size}};
+  const auto file = arrow::io::MemoryMappedFile::Open(path, arrow::io::FileMode::READ);
+  if (!file.ok()) {
+    const auto& cause = file.status().detail();
+    Fail(Reason::kInvalidData, "cannot be read (",
+         cause ? cause->ToString() : file.status().message(),
+         "); check the path and its permissions");
+  }
+  const std::shared_ptr<arrow::Buffer> bytes = io::Check((*file)->ReadAt(0, size));
+  return {bytes, std::string_view(*bytes)};
 }
 
 }  // namespace varibatch

@@ -8,19 +8,17 @@
 #include <fstream>
 #include <system_error>
 
-#include "absl/strings/escaping.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
-#include "core/base/error.h"
+#include "core/io/wording.h"
 
 namespace varibatch {
 namespace {
 
 constexpr std::string_view kMagic = "\x93NUMPY";
-// NumPy's own limit.
-constexpr size_t kMostAxes = 64;
+constexpr size_t kLongestHeader = size_t{16} << 20;
 
 [[noreturn]] void FailDamagedNpy() {
   Fail(Reason::kInvalidData, "has a damaged or truncated .npy header; save or copy it again");
@@ -40,7 +38,7 @@ std::string_view TakeHeader(std::string_view& file) {
   uint32_t length = 0;
   std::memcpy(&length, &file[2], length_bytes);
   file.remove_prefix(2 + length_bytes);
-  if (length > file.size()) FailDamagedNpy();
+  if (length > std::min(file.size(), kLongestHeader)) FailDamagedNpy();
   const std::string_view header = file.substr(0, length);
   file.remove_prefix(length);
   return header;
@@ -71,31 +69,28 @@ ElementType ParseType(std::string_view descr) {
                         absl::SimpleAtoi(code.substr(1), &size) && size > 0) {
     return {kKinds[kind], (code[0] == 'U' ? Index{4} : 1) * size, descr.starts_with('>')};
   }
-  Fail(Reason::kInvalidData, "has the element type '", absl::CHexEscape(descr.substr(0, 20)),
-       "'; save real numbers, or text for labels");
+  Fail(Reason::kInvalidData, "has the element type ", io::Quoted(descr),
+       "; save real numbers, or text for labels");
 }
 
 std::vector<Index> ParseShape(std::string_view value) {
   std::vector<Index> shape;
   for (const std::string_view extent : absl::StrSplit(value, ',', absl::SkipWhitespace())) {
     // Python 2 wrote long integers with an L.
-    if (!absl::SimpleAtoi(absl::StripSuffix(extent, "L"), &shape.emplace_back()) ||
-        shape.back() < 0 || shape.size() > kMostAxes) {
-      FailDamagedNpy();
-    }
+    if (!absl::SimpleAtoi(absl::StripSuffix(extent, "L"), &shape.emplace_back())) FailDamagedNpy();
   }
   return shape;
 }
 
 }  // namespace
 
-ArrayView ParseNpy(std::string_view file) {
+ArrayView ParseNpy(std::string_view file, std::shared_ptr<void> owner) {
   const std::string_view header = TakeHeader(file);
   static const RE2 type(R"(descr['"]\s*:\s*['"]?([^'"]*))", RE2::Latin1);
   static const RE2 shape(R"(shape['"]\s*:\s*\(([^)]*)\))", RE2::Latin1);
   static const RE2 order(R"(fortran_order['"]\s*:\s*(True|False))", RE2::Latin1);
   ArrayView array{ParseType(ValueOf(header, type)), ParseShape(ValueOf(header, shape)),
-                  ValueOf(header, order) == "True", file};
+                  ValueOf(header, order) == "True", file, std::move(owner)};
   CheckSize(array);
   return array;
 }

@@ -6,6 +6,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
 #include "core/data/missing_values.h"
 #include "core/data/sparse_projection.h"
@@ -13,7 +14,6 @@
 #include "core/io/formats.h"
 #include "core/io/non_features.h"
 #include "core/io/npy.h"
-#include "core/io/shards.h"
 #include "core/io/text/svmlight.h"
 #include "core/io/wording.h"
 
@@ -64,7 +64,11 @@ Labels ReadLabels(const DatasetSource& source, Table& table) {
       table.label_name.empty() ? "" : ": column " + io::Quoted(table.label_name);
   return Blaming((apart ? source.labels : source.features).native() + column, [&] {
     Labels labels = std::move(table.labels).ToLabels();
-    if (table.svmlight && !apart) io::SettleSvmlightLabels(labels, table);
+    // svmlight demands labels, so unlabelled data has a dummy on every line.
+    if (table.svmlight && !apart && labels.class_count() == 1) {
+      labels = {};
+      table.left_out.emplace_back("the labels (all the same)");
+    }
     if (!source.options.keep_missing)
       RefuseMissingValues(Attribute::OfLabels("", labels), "the label");
     return labels;
@@ -156,7 +160,9 @@ std::shared_ptr<const Dataset> ToDataset(const DatasetSource& source, Table& tab
 std::string SimilarLabels(const Labels& labels) {
   std::map<std::string, std::string_view> by_plain_form;
   for (const std::string& name : labels.names | std::views::take(10'000)) {
-    const std::string plain = absl::AsciiStrToLower(absl::StripSuffix(name, "."));
+    std::string plain = absl::AsciiStrToLower(absl::StripSuffix(name, "."));
+    absl::StrReplaceAll({{"\u00a0", " "}}, &plain);
+    absl::RemoveExtraAsciiWhitespace(&plain);
     const auto [other, added] = by_plain_form.try_emplace(plain, name);
     // Single letters, as in a set of handwriting, are meant to differ by case.
     if (added || plain.size() == 1) continue;

@@ -1,11 +1,9 @@
-#include "core/io/shards.h"
+#include <re2/re2.h>
 
 #include <nlohmann/json.hpp>
-#include <set>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
-#include "absl/strings/str_split.h"
 #include "core/io/formats.h"
 #include "core/io/wording.h"
 
@@ -16,13 +14,11 @@ namespace fs = std::filesystem;
 
 // A word of the name that says which part of a dataset the file holds, if it has one.
 std::string PartOf(const std::string& name) {
-  static const std::set<std::string> parts = {"train", "test",  "val",   "valid", "validation",
-                                              "dev",   "cache", "label", "labels"};
-  const std::string lower = absl::AsciiStrToLower(name);
-  for (const std::string_view word : absl::StrSplit(lower, absl::ByAnyChar("-_. 0123456789"))) {
-    if (parts.contains(std::string(word))) return std::string(word);
-  }
-  return "";
+  static const RE2 word(
+      R"((?:^|[-_. \d])(train|test|val|valid|validation|dev|cache|labels?)(?:[-_. \d]|$))",
+      RE2::Latin1);
+  std::string part;
+  return RE2::PartialMatch(absl::AsciiStrToLower(name), word, &part) ? part : "";
 }
 
 std::vector<std::string> VisibleFiles(const fs::path& folder) try {

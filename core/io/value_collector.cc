@@ -1,5 +1,7 @@
 #include "core/io/value_collector.h"
 
+#include <re2/re2.h>
+
 #include <cmath>
 
 #include "absl/strings/ascii.h"
@@ -41,6 +43,8 @@ void RefuseGaps(const std::string& name, Index rows, absl::FunctionRef<bool(Inde
 
 // The numbers that the cells spell, unless that would round an id or merge two.
 Attribute AsNumbersIfExact(Attribute cells) {
+  // As in "007": the zeros are part of an id.
+  static const RE2 padded(R"(^[-+]?0\d)");
   Buffer<int64_t> integers(cells.value_count());
   Buffer<double> reals(cells.value_count());
   bool whole = true;
@@ -50,7 +54,7 @@ Attribute AsNumbersIfExact(Attribute cells) {
   for (int32_t code = 0; code < cells.value_count(); ++code) {
     const std::string cell = cells.Spell(code);
     reals[code] = ParseNumber(cell).value_or(Number{NAN, '\0'}).value;
-    exact &= !IsPadded(cell);
+    exact &= !RE2::PartialMatch(cell, padded);
     if (IsInteger(cell)) {
       exact &= absl::SimpleAtoi(cell, &integers[code]);
       if (!exact) reals[code] = 0;

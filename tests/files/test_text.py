@@ -62,6 +62,12 @@ def test_the_summary_says_what_was_left_out(reader, text):
     )
 
 
+def test_the_summary_points_out_labels_that_differ_in_their_spaces(reader, text):
+    for other in "sea\u00a0lion", "sea  lion":
+        path = text(f"x,kind\n0.5,sea lion\n1.5,{other}\n")
+        assert "are two" in reader.load(path, label_column="kind").read_summary
+
+
 def test_the_summary_points_out_labels_that_nearly_match(reader, text):
     info = reader.load(text(CLEAN.replace("dog", "Cat.")), label_column="kind")
     assert "2 classes in 'kind' ('Cat.' and 'cat' are two)" in info.read_summary
@@ -143,6 +149,7 @@ def test_an_ambiguity_names_the_option_that_settles_it(reader, text, content, op
         ("day;x\n31.01.2024;1,5\n01.02.2024;2\n", [[1.5], [2]]),
         ("x\tnote\n1\tsee 1,2,3,4,5\n2\tsee 6,7,8,9,0\n", [[1], [2]]),
         ('note,x\n"a, b\nc",1\nd,2\n', [[1], [2]]),
+        ('x,a,y,b,z\n1,"a,",2,"b,\n",3\n4,5" nail,5,"",6', [[1, 2, 3], [4, 5, 6]]),
         ("x,title\n" + "1,Emma\n" * 20 + "1,1984\n", [[1]] * 21),
         ('note,x\n"a\n\nb, 7",1\n"c ""d""",2\n', [[1], [2]]),
     ],

@@ -16,26 +16,10 @@ ColumnKind KindOfArray(const ArrayView& array) {
   return array.shape.size() == 1 ? ColumnKind::kNumbers : ColumnKind::kVectors;
 }
 
-void ReadSomeColumns(const OwnedArray& array, Table& table) {
-  const Matrix all = ToMatrix(array.view, array.owner);
-  if (array.view.shape.size() != 2) {
-    Fail(Reason::kInvalidData, "has ", Counted(std::ssize(array.view.shape), "dimension"),
-         ", so it has no columns to choose; save a matrix, or leave out the column options");
-  }
-  const Choice choice = ChooseColumns(
-      PositionsAsNames(all.columns), [](Index) { return ColumnKind::kNumbers; }, table);
-  // Whoever saves a matrix says that it is the features.
-  table.numbers_unasked = false;
-  for (const auto& [column, values] : choice.values) AddValues(array.view, column, *values);
-  if (choice.features.empty()) return;
-  float* out = table.dense.Append(all.rows, std::ssize(choice.features));
-  for (Index row = 0; row < all.rows; ++row) {
-    for (const Index column : choice.features) *out++ = all.Row(row)[column];
-  }
-}
-
-Matrix SideBySide(std::vector<Matrix> parts, std::span<const std::string> names) {
-  if (parts.size() == 1) return std::move(parts[0]);
+// Adds the parts side by side. A lone one is not copied.
+void AddFeatures(std::vector<Matrix> parts, Table& table) {
+  if (parts.size() == 1) return table.dense.Append(std::move(parts[0]));
+  const std::vector<std::string>& names = table.column_names;
   Index columns = 0;
   for (size_t i = 0; i < parts.size(); ++i) {
     if (parts[i].rows != parts[0].rows) {
@@ -44,48 +28,56 @@ Matrix SideBySide(std::vector<Matrix> parts, std::span<const std::string> names)
     }
     columns += parts[i].columns;
   }
-  Matrix all = Matrix::Zeros(parts[0].rows, columns);
-  float* out = all.values.data();
-  for (Index row = 0; row < all.rows; ++row) {
+  float* out = table.dense.Append(parts[0].rows, columns);
+  for (Index row = 0; row < parts[0].rows; ++row) {
     for (const Matrix& part : parts) out = std::ranges::copy(part.Row(row), out).out;
   }
-  return all;
 }
 
 }  // namespace
 
-void ReadLoneArray(const OwnedArray& array, Table& table) {
-  if (table.options.chooses_columns()) return ReadSomeColumns(array, table);
-  if (table.labels_for) return AddVector(array.view, table.labels);
-  table.dense.Append(ToMatrix(array.view, array.owner));
+void ReadLoneArray(const ArrayView& array, Table& table) {
+  const bool whole = !table.options.chooses_columns();
+  if (whole && table.labels_for) return AddVector(array, table.labels);
+  Matrix all = ToMatrix(array);
+  if (whole) return table.dense.Append(std::move(all));
+  if (array.shape.size() != 2) {
+    Fail(Reason::kInvalidData, "has ", Counted(std::ssize(array.shape), "dimension"),
+         ", so it has no columns to choose; save a matrix, or leave out the column options");
+  }
+  const Choice choice = ChooseColumns(
+      PositionsAsNames(all.columns), [](Index) { return ColumnKind::kNumbers; }, table);
+  // Whoever saves a matrix says that it is the features.
+  table.numbers_unasked = false;
+  for (const auto& [column, values] : choice.values) AddValues(array, column, *values);
+  if (choice.features.empty()) return;
+  float* out = table.dense.Append(all.rows, std::ssize(choice.features));
+  for (Index row = 0; row < all.rows; ++row) {
+    for (const Index column : choice.features) *out++ = all.Row(row)[column];
+  }
 }
 
 void ReadNamedArrays(std::span<const std::string> names, OpenArray open, Table& table) {
-  std::map<Index, OwnedArray> opened;
+  std::map<Index, ArrayView> opened;
   const auto with_array = [&](Index i, const auto& use) {
     return Blaming("array " + Quoted(names[i]), [&] {
       if (!opened.contains(i)) opened.emplace(i, open(i));
       return use(opened.at(i));
     });
   };
-  const auto kind_of = [&](Index i) {
-    return with_array(i, [](const OwnedArray& array) { return KindOfArray(array.view); });
-  };
-  const Choice choice = ChooseColumns(names, kind_of, table);
+  const Choice choice =
+      ChooseColumns(names, [&](Index i) { return with_array(i, KindOfArray); }, table);
   std::vector<Matrix> parts;
   parts.reserve(choice.features.size());
-  for (const Index i : choice.features) {
-    parts.push_back(
-        with_array(i, [](const OwnedArray& array) { return ToMatrix(array.view, array.owner); }));
-  }
-  if (!parts.empty()) table.dense.Append(SideBySide(std::move(parts), table.column_names));
+  for (const Index i : choice.features) parts.push_back(with_array(i, ToMatrix));
+  if (!parts.empty()) AddFeatures(std::move(parts), table);
   for (const auto& [column, values] : choice.values) {
-    with_array(column, [&](const OwnedArray& array) {
-      AddVector(array.view, *values);
+    with_array(column, [&](const ArrayView& array) {
+      AddVector(array, *values);
       const Index rows =
           choice.features.empty() ? choice.values[0].second->size() : table.dense.rows();
       if (values->size() == rows) return;
-      Fail(Reason::kInvalidData, "has the shape (", absl::StrJoin(array.view.shape, ", "),
+      Fail(Reason::kInvalidData, "has the shape (", absl::StrJoin(array.shape, ", "),
            "); give one value for each row");
     });
   }

@@ -6,16 +6,11 @@
 
 namespace varibatch::io {
 
-struct OwnedArray {
-  ArrayView view;
-  std::shared_ptr<void> owner;
-};
-
 // Called at most once for each array, and not for those that the options rule out.
-using OpenArray = absl::FunctionRef<OwnedArray(Index)>;
+using OpenArray = absl::FunctionRef<ArrayView(Index)>;
 
 // A file that is one array. The columns of a matrix can be chosen by position.
-void ReadLoneArray(const OwnedArray& array, Table& table);
+void ReadLoneArray(const ArrayView& array, Table& table);
 
 // A file of several arrays, which are its columns.
 void ReadNamedArrays(std::span<const std::string> names, OpenArray open, Table& table);

@@ -12,7 +12,6 @@ namespace {
 using nlohmann::json;
 
 constexpr uint64_t kLongestHeader = uint64_t{16} << 20;
-constexpr size_t kMostAxes = 64;
 
 [[noreturn]] void FailDamagedTensors() {
   Fail(Reason::kInvalidData,
@@ -39,7 +38,7 @@ ElementType ParseType(const json& tensor) {
 
 std::vector<Index> ParseSizes(const json& tensor, const char* key) {
   const auto list = tensor.find(key);
-  if (list == tensor.end() || !list->is_array() || list->size() > kMostAxes) FailDamagedTensors();
+  if (list == tensor.end() || !list->is_array()) FailDamagedTensors();
   std::vector<Index> sizes;
   for (const json& size : *list) {
     if (!size.is_number_unsigned() || size.get<Index>() < 0) FailDamagedTensors();
@@ -48,11 +47,12 @@ std::vector<Index> ParseSizes(const json& tensor, const char* key) {
   return sizes;
 }
 
-ArrayView ParseTensor(const json& tensor, std::string_view data) {
+ArrayView ParseTensor(const json& tensor, const SharedBytes& data) {
   const std::vector<Index> ends = ParseSizes(tensor, "data_offsets");
-  if (ends.size() != 2 || ends[0] > ends[1] || ends[1] > std::ssize(data)) FailDamagedTensors();
+  if (ends.size() != 2 || ends[0] > ends[1] || ends[1] > std::ssize(data.bytes))
+    FailDamagedTensors();
   ArrayView array{ParseType(tensor), ParseSizes(tensor, "shape"), /*fortran_order=*/false,
-                  data.substr(ends[0], ends[1] - ends[0])};
+                  data.bytes.substr(ends[0], ends[1] - ends[0]), data.owner};
   CheckSize(array);
   return array;
 }
@@ -72,7 +72,7 @@ void ReadSafetensors(const SharedBytes& file, Table& table) {
   std::vector<std::string> names;
   for (const auto& tensor : header.items()) names.push_back(tensor.key());
   const auto open = [&](Index i) {
-    return OwnedArray{ParseTensor(header[names[i]], rest.substr(length)), file.owner};
+    return ParseTensor(header[names[i]], {file.owner, rest.substr(length)});
   };
   ReadNamedArrays(names, open, table);
 }

@@ -12,25 +12,24 @@ namespace {
 // Whole numbers as they lie in the file.
 class Integers {
  public:
-  Integers(std::string_view name, OwnedArray array) : name_(name), array_(std::move(array)) {
-    const ElementKind kind = array_.view.type.kind;
-    if (kind != ElementKind::kSigned && kind != ElementKind::kUnsigned) FailDamagedSparse(name_);
+  Integers(std::string_view name, ArrayView array) : name_(name), array_(std::move(array)) {
+    if (!IsIntegral(array_.type)) FailDamagedSparse(name_);
   }
 
-  Index size() const { return ElementCount(array_.view); }
-  bool fortran_order() const { return array_.view.fortran_order; }
+  Index size() const { return ElementCount(array_); }
+  bool fortran_order() const { return array_.fortran_order; }
 
   // Refuses a position outside the array, and a value outside [0, most].
   Index At(Index i, Index most) const {
     if (i >= size()) FailDamagedSparse(name_);
-    const long double value = NumberAt(array_.view.type, array_.view.data.data(), i);
+    const long double value = NumberAt(array_, i);
     if (value < 0 || value > static_cast<long double>(most)) FailDamagedSparse(name_);
     return static_cast<Index>(value);
   }
 
  private:
   std::string_view name_;
-  OwnedArray array_;
+  ArrayView array_;
 };
 
 bool Has(std::span<const std::string> names, std::string_view name) {
@@ -52,23 +51,22 @@ void ReadScipySparse(std::span<const std::string> names, OpenArray open, Table& 
   const auto integers = [&](std::string_view name) { return Integers(name, array(name)); };
 
   // As bytes or as UTF-32.
-  std::string format(array("format").view.data.substr(0, 100));
+  std::string format(array("format").data.substr(0, 100));
   std::erase(format, '\0');
   const Integers shape = integers("shape");
   if (shape.size() != 2 || (format != "csr" && format != "csc" && format != "coo")) {
     Fail(Reason::kInvalidData, "is a sparse array of ", Counted(shape.size(), "dimension"),
          " in the format ", Quoted(format), "; save a matrix, converted by its tocsr()");
   }
-  const OwnedArray data = array("data");
-  if (IsText(data.view.type)) FailDamagedSparse("data");
-  const Index entries = ElementCount(data.view);
+  const ArrayView data = array("data");
+  if (IsText(data.type)) FailDamagedSparse("data");
+  const Index entries = ElementCount(data);
   const Index rows = shape.At(0, INT64_MAX);
   const Index columns = shape.At(1, INT64_MAX);
   SparseMatrix::CheckShape(rows, columns, entries);
   const Index first_row = table.sparse.Append(rows, columns);
   const auto add = [&](Index entry, Index row, Index column) {
-    const long double value = NumberAt(data.view.type, data.view.data.data(), entry);
-    table.sparse.Add(first_row + row, column, static_cast<float>(value));
+    table.sparse.Add(first_row + row, column, static_cast<float>(NumberAt(data, entry)));
   };
   if (format == "coo") {
     // "coords" holds the rows, and then the columns.

@@ -57,14 +57,14 @@ const arrow::Array* Find(const arrow::Array& array, Index& i) {
   return Find(*As<arrow::DictionaryArray>(array).dictionary(), i);
 }
 
-ElementType ElementTypeOf(const arrow::DataType& type) {
-  if (arrow::is_floating(type.id())) return {ElementKind::kFloat, type.byte_width()};
-  const bool is_signed = arrow::is_signed_integer(type.id());
-  return {is_signed ? ElementKind::kSigned : ElementKind::kUnsigned, type.byte_width()};
-}
-
-const char* BytesAt(const arrow::Array& array, Index i) {
-  return array.data()->GetValues<char>(1, (array.offset() + i) * array.type()->byte_width());
+// The rows from `begin` up to `end`, of integers or floats.
+ArrayView ViewOf(const arrow::Array& array, Index begin, Index end) {
+  const Index size = array.type()->byte_width();
+  const ElementKind kind = arrow::is_floating(array.type_id())         ? ElementKind::kFloat
+                           : arrow::is_signed_integer(array.type_id()) ? ElementKind::kSigned
+                                                                       : ElementKind::kUnsigned;
+  const char* first = array.data()->GetValues<char>(1, (array.offset() + begin) * size);
+  return {.type = {kind, size}, .shape = {}, .data = {first, first + ((end - begin) * size)}};
 }
 
 std::string_view StringAt(const arrow::Array& array, Index i) {
@@ -86,7 +86,7 @@ long double NumberAt(const arrow::Array& array, Index i) {
   }
   if (arrow::is_decimal(array.type_id()))
     return ParseNumber(DecimalAt(array, i)).value_or(Number{NAN, '\0'}).value;
-  return varibatch::NumberAt(ElementTypeOf(*array.type()), BytesAt(array, i), 0);
+  return varibatch::NumberAt(ViewOf(array, i, i + 1), 0);
 }
 
 // Finds the class of a list array among `Lists`.
@@ -102,20 +102,19 @@ void AppendList(const arrow::Array& array, Index i, std::vector<float>& out) {
 
 // A tensor is stored in the order of its shape, and meant in the order of its permutation.
 void Permute(const arrow::extension::FixedShapeTensorType& type, std::span<float> tensor) {
-  std::vector<Index> shape;
-  std::vector<Index> steps;
-  std::vector<Index> axes = type.permutation();
-  std::ranges::sort(axes);
+  const std::vector<Index>& extents = type.shape();
   double size = 1;
-  for (const Index extent : type.shape()) size *= static_cast<double>(extent > 0 ? extent : 0);
-  if (!std::ranges::equal(axes, Iota(std::ssize(type.shape()))) ||
+  for (const Index extent : extents) size *= static_cast<double>(std::max<Index>(extent, 0));
+  if (!std::ranges::is_permutation(type.permutation(), Iota(std::ssize(extents))) ||
       size != static_cast<double>(tensor.size())) {
     Fail(Reason::kInvalidData, "does not fit its tensor's shape and permutation; save it again");
   }
+  std::vector<Index> shape;
+  std::vector<Index> steps;
   for (const Index axis : type.permutation()) {
-    shape.push_back(type.shape()[axis]);
-    steps.push_back(std::reduce(type.shape().begin() + axis + 1, type.shape().end(), Index{1},
-                                std::multiplies()));
+    shape.push_back(extents[axis]);
+    steps.push_back(
+        std::reduce(extents.begin() + axis + 1, extents.end(), Index{1}, std::multiplies()));
   }
   const std::vector<float> stored(tensor.begin(), tensor.end());
   std::ranges::transform(PlacesByRow(shape, steps), tensor.begin(),
@@ -213,7 +212,7 @@ bool CopyPlainNumbers(const arrow::Array& column, Index begin, Index end, float*
                       Index stride) {
   if (column.null_count() > 0) return false;
   if (arrow::is_numeric(column.type_id())) {
-    CopyAsFloats(ElementTypeOf(*column.type()), BytesAt(column, begin), end - begin, out, stride);
+    CopyAsFloats(ViewOf(column, begin, end), out, stride);
     return true;
   }
   // JSON's numbers come as a dictionary of their texts.

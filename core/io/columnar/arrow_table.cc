@@ -89,10 +89,9 @@ void ReadParquet(const SharedBytes& file, Table& table) try {
       collector.Add(column, batch->num_rows(), metadata->num_rows());
     }
   }
-  if (collector.rows() != metadata->num_rows()) {
-    Check(arrow::Status::Invalid("it claims ", metadata->num_rows(), " rows and has ",
-                                 collector.rows()));
-  }
+  if (collector.rows() == metadata->num_rows()) return;
+  Check(arrow::Status::Invalid("it claims ", metadata->num_rows(), " rows and has ",
+                               collector.rows()));
 } catch (const parquet::ParquetException& error) {
   Check(arrow::Status::Invalid(error.what()));
 }

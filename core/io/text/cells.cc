@@ -2,7 +2,6 @@
 
 #include <re2/re2.h>
 
-#include <array>
 #include <charconv>
 #include <cmath>
 
@@ -31,10 +30,6 @@ std::optional<double> ParseDouble(std::string_view text) {
   return value;
 }
 
-std::string_view WithoutSign(std::string_view cell) {
-  return cell.substr(cell.starts_with('-') || cell.starts_with('+') ? 1 : 0);
-}
-
 }  // namespace
 
 std::string_view Trimmed(std::string_view cell) {
@@ -61,21 +56,13 @@ std::optional<Number> ParseNumber(std::string_view cell) {
 }
 
 bool IsMissing(std::string_view cell) {
-  constexpr auto kSpellings = std::to_array<std::string_view>(
-      {"", "na", "n/a", "nan", "-nan", "null", "none", "<na>", "#n/a", "?", "-", "."});
-  return std::ranges::any_of(kSpellings, [&](std::string_view spelling) {
-    return absl::EqualsIgnoreCase(cell, spelling);
-  });
+  static const RE2 spellings(R"((?i)|na|#?n/a|-?nan|null|none|<na>|[-?.])", RE2::Latin1);
+  return RE2::FullMatch(cell, spellings);
 }
 
 bool IsInteger(std::string_view cell) {
-  cell = WithoutSign(cell);
-  return !cell.empty() && cell.find_first_not_of(kDigits) == std::string_view::npos;
-}
-
-bool IsPadded(std::string_view cell) {
-  cell = WithoutSign(cell);
-  return cell.size() > 1 && cell[0] == '0' && absl::ascii_isdigit(cell[1]);
+  static const RE2 digits(R"([-+]?\d+)", RE2::Latin1);
+  return RE2::FullMatch(cell, digits);
 }
 
 bool ResemblesNumber(std::string_view cell) {
@@ -98,13 +85,6 @@ bool ResemblesNumber(std::string_view cell) {
   const size_t next_point = bare.find('.', point + 1);
   return std::ranges::count(bare, '-') < 2 &&
          (next_point == std::string::npos || next_point - point == 4);
-}
-
-bool MayGroupThousands(std::string_view cell) {
-  cell = WithoutSign(cell);
-  const size_t mark = cell.find_first_not_of(kDigits);
-  return mark >= 1 && mark <= 3 && cell[0] != '0' && cell.size() == mark + 4 &&
-         IsInteger(cell.substr(mark + 1));
 }
 
 ColumnKind KindOfCells(std::span<const std::string_view> cells) {

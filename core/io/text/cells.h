@@ -41,14 +41,8 @@ bool IsMissing(std::string_view cell);
 // Digits and perhaps a sign.
 bool IsInteger(std::string_view cell);
 
-// As in "007": the zeros are part of an id.
-bool IsPadded(std::string_view cell);
-
 // A number, or what was meant as numbers but is dressed up: "1,234.5", "12%", "$3", "[1, 2]".
 bool ResemblesNumber(std::string_view cell);
-
-// Whether a number's mark could as well separate thousands, as in "1,234".
-bool MayGroupThousands(std::string_view cell);
 
 // Numbers with some text among them are kNumbers, so that the text is reported and not the column
 // lost. The same goes for vectors.

@@ -67,26 +67,25 @@ char Detect(Passage passage) {
   return best ? best->delimiter : kNoDelimiter;
 }
 
-// For a table that may have no numbers: the mark that cuts the first record and most others alike.
-std::optional<char> EvenDelimiter(Passage passage) {
-  for (const char delimiter : {'\t', ';', '|', ','}) {
-    const std::vector<SampleRecord> sample = Sample(passage, delimiter);
-    const Index width = UsualWidth(sample, /*of_numbers=*/false);
-    const auto fitting = std::ranges::count_if(
-        sample, [&](const SampleRecord& record) { return std::ssize(record.cells) == width; });
-    if (width > 1 && std::ssize(sample[0].cells) == width && 2 * fitting > std::ssize(sample)) {
-      return delimiter;
-    }
-  }
-  return std::nullopt;
-}
-
 }  // namespace
+
+char EvenDelimiter(Passage passage, std::string_view marks, bool of_all) {
+  for (const char delimiter : marks) {
+    const std::vector<SampleRecord> sample = Sample(passage, delimiter);
+    const Index alike = std::ranges::count_if(sample, [&](const SampleRecord& record) {
+      return record.cells.size() > 1 && record.cells.size() == sample[0].cells.size();
+    });
+    if (of_all ? alike > 1 && alike == std::ssize(sample) : 2 * alike > std::ssize(sample))
+      return delimiter;
+  }
+  return kNoDelimiter;
+}
 
 char FindDelimiter(Passage passage, const ReadOptions& options) {
   if (!options.delimiter.empty()) return DelimiterNamed(options.delimiter);
-  const std::optional<char> even = options.no_features ? EvenDelimiter(passage) : std::nullopt;
-  return even ? *even : Detect(passage);
+  // A table of attributes may have no numbers.
+  const char even = EvenDelimiter(passage, options.no_features ? "\t;|," : "", /*of_all=*/false);
+  return even != kNoDelimiter ? even : Detect(passage);
 }
 
 char DelimiterNamed(std::string_view option) {
@@ -105,14 +104,10 @@ Index UsualWidth(std::span<const SampleRecord> sample, bool of_numbers) {
       ++counts[std::ssize(record.cells)];
     }
   }
-  Index usual = 0;
-  Index most = 0;
-  for (const auto [width, count] : counts) {
-    if (count < most) continue;
-    usual = width;
-    most = count;
-  }
-  return usual;
+  // Of two that are as common, the wider.
+  const auto usual = std::ranges::max_element(
+      counts, {}, [](auto each) { return std::pair(each.second, each.first); });
+  return counts.empty() ? 0 : usual->first;
 }
 
 }  // namespace varibatch::io

@@ -35,6 +35,8 @@ void ReadTextTable(const Layout& layout, Table& table);
 char DelimiterNamed(std::string_view option);
 // That one or, by default, the one that makes the most of the text into numbers.
 char FindDelimiter(Passage passage, const ReadOptions& options);
+// The first of `marks` that cuts most records, or all, into as many cells as the first record.
+char EvenDelimiter(Passage passage, std::string_view marks, bool of_all);
 
 // The most common number of cells among the records that hold a number, or with `of_numbers` false
 // among all; 0 if there are none.

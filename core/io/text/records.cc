@@ -2,6 +2,8 @@
 
 #include <arrow/csv/parser.h>
 
+#include <cstring>
+
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
@@ -83,8 +85,23 @@ size_t RecordReader::Parse(std::string_view text) {
   return size;
 }
 
-// For the last line, if it has no end, and for a line that ends within quotes.
+// Only the cells from the first quote to the last go to Arrow's parser, as splitting is quicker.
+bool RecordReader::SplitLine(std::string_view line) {
+  const auto split = [&](std::string_view cells) {
+    for (const std::string_view cell : absl::StrSplit(cells, delimiter_)) AddCell(cell);
+    return true;
+  };
+  const auto* last_quote = static_cast<const char*>(memrchr(line.data(), '"', line.size()));
+  if (last_quote == nullptr) return split(line);
+  const size_t begin = line.rfind(delimiter_, line.find('"')) + 1;
+  const size_t end = std::min(line.find(delimiter_, last_quote - line.data()), line.size());
+  if (begin > 0) split(line.substr(0, begin - 1));
+  if (Parse(absl::StrCat(line.substr(begin, end - begin), "\n")) == 0) return false;
+  return end == line.size() || split(line.substr(end + 1));
+}
+
 void RecordReader::ParseQuotedLines(std::string_view text) {
+  record_.cells.clear();
   text = text.substr(0, kLongestRecord);
   size_t size = 0;
   for (size_t window = record_.source.text.size(); size == 0 && window < 2 * text.size();) {
@@ -117,10 +134,7 @@ Record* RecordReader::Next() {
     record_.unclosed = false;
     if (delimiter_ == kWhitespace) {
       for (auto word = TakeWord(line); !word.empty() && AddCell(word);) word = TakeWord(line);
-    } else if (!absl::StrContains(line, '"')) {
-      // Arrow's parser is for the quotes: making one costs more than splitting a line.
-      for (const std::string_view cell : absl::StrSplit(line, delimiter_)) AddCell(cell);
-    } else if (Parse({text.data(), rest_.text.data()}) == 0) {
+    } else if (!SplitLine(line)) {
       ParseQuotedLines(text);
     }
     return &record_;

@@ -68,6 +68,8 @@ class RecordReader {
  private:
   // Returns the bytes of the record at the front of `text`, or 0 if it does not end there.
   size_t Parse(std::string_view text);
+  // False if the line ends within quotes. The record then needs the lines below it.
+  bool SplitLine(std::string_view line);
   void ParseQuotedLines(std::string_view text);
   bool AddCell(std::string_view cell);
 

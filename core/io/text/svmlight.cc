@@ -11,7 +11,7 @@
 namespace varibatch::io {
 namespace {
 
-constexpr std::string_view kLabelName = "label";
+constexpr std::string_view kInLabels = "0123456789+-.,eE";
 
 struct Line {
   // Empty where a row of a multi-label file has none.
@@ -44,15 +44,13 @@ bool IsClass(std::string_view label) {
 }
 
 // Whether the labels are wanted: they are the one thing that the column options can name.
-bool WantsLabels(const ReadOptions& options) {
-  const auto is_label = [](const std::string& name) { return name == kLabelName; };
-  if (!options.columns.empty() || !std::ranges::all_of(options.drop_columns, is_label) ||
-      !(options.label_column.empty() || is_label(options.label_column))) {
-    Fail(Reason::kInvalidData,
-         "is an svmlight file, whose columns cannot be chosen; leave out the ",
-         "column options, or give --drop-columns label to ignore its labels");
-  }
-  return options.drop_columns.empty();
+bool WantsLabels(ReadOptions options) {
+  const bool dropped = std::erase(options.drop_columns, "label") > 0;
+  if (options.label_column == "label") options.label_column.clear();
+  if (!options.chooses_columns()) return !dropped;
+  Fail(Reason::kInvalidData, "is an svmlight file, which has only features and labels, and whose ",
+       "columns cannot be chosen; leave out --attributes, --no-features and the column options, ",
+       "or give --drop-columns label to ignore its labels");
 }
 
 // scikit-learn writes it with any comment of the user's.
@@ -73,7 +71,7 @@ bool IsSvmlight(std::string_view text) {
   for (int tries = 0; tries < 1000 && !text.empty(); ++tries) {
     std::optional<Line> line = SplitLine(TakeLine(text));
     if (!line) continue;
-    if (line->label.find_first_not_of("0123456789+-.,eE") != std::string_view::npos) return false;
+    if (line->label.find_first_not_of(kInLabels) != std::string_view::npos) return false;
     const std::string_view word = TakeWord(line->entries);
     if (word.empty()) continue;
     Index column = 0;
@@ -85,13 +83,7 @@ bool IsSvmlight(std::string_view text) {
 }
 
 void ReadSvmlight(std::string_view text, Table& table) {
-  const ReadOptions& options = table.options;
-  if (!options.attributes.empty() || options.no_features) {
-    Fail(Reason::kInvalidData,
-         "is an svmlight file, which has only features and labels; leave out ",
-         "--attributes and --no-features, or upload the arrays");
-  }
-  const bool wants_labels = WantsLabels(options);
+  const bool wants_labels = WantsLabels(table.options);
   if (!table.svmlight) table.svmlight = {.first_column = {}, .has_classes = true};
   bool& classes = table.svmlight->has_classes;
   SparseStore& matrix = table.sparse;
@@ -105,7 +97,7 @@ void ReadSvmlight(std::string_view text, Table& table) {
       Fail(Reason::kInvalidData, "row ", row, " (counting from 0; line ", number, ") has ",
            Quoted(word), "; ", rule);
     };
-    if (line->label.find_first_not_of("0123456789+-.,eE") != std::string_view::npos) {
+    if (line->label.find_first_not_of(kInLabels) != std::string_view::npos) {
       fail(line->label, "begin each line with a number, its label");
     }
     classes = classes && IsClass(line->label);
@@ -133,12 +125,6 @@ void ReadSvmlight(std::string_view text, Table& table) {
                                         : "the labels (not one class for each row)");
   }
   if (queries) table.left_out.emplace_back("the query ids");
-}
-
-void SettleSvmlightLabels(Labels& labels, Table& table) {
-  if (labels.class_count() != 1) return;
-  labels = {};
-  table.left_out.emplace_back("the labels (all the same)");
 }
 
 Index SettleSvmlightColumns(Table& table, const ReadReport* training) {

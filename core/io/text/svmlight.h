@@ -12,9 +12,6 @@ bool IsSvmlight(std::string_view text);
 // Columns keep the file's numbers.
 void ReadSvmlight(std::string_view text, Table& table);
 
-// The format demands labels, so unlabelled data has a dummy on every line. This leaves it out.
-void SettleSvmlightLabels(Labels& labels, Table& table);
-
 // Columns count from where a comment says, or as those of the training file, if there is one, do.
 // Otherwise they count from 1 unless there is a column 0. Returns the number of the first.
 Index SettleSvmlightColumns(Table& table, const ReadReport* training);

@@ -1,30 +1,13 @@
 #include <ranges>
 
-#include "core/io/columns.h"
 #include "core/io/formats.h"
 #include "core/io/non_features.h"
 #include "core/io/text/cells.h"
+#include "core/io/text/layout.h"
 #include "core/io/wording.h"
 
 namespace varibatch::io {
 namespace {
-
-// A label may hold a comma, as in "tench, Tinca tinca". A table has as many on every line.
-char TableDelimiter(std::string_view text) {
-  for (const char delimiter : {'\t', ';', ','}) {
-    const std::vector<SampleRecord> sample = Sample({text}, delimiter);
-    const auto is_like_first = [&](const SampleRecord& record) {
-      return record.cells.size() == sample[0].cells.size();
-    };
-    if (sample.size() > 1 && sample[0].cells.size() > 1 &&
-        std::ranges::all_of(sample, is_like_first)) {
-      return delimiter;
-    }
-  }
-  return kNoDelimiter;
-}
-
-bool IsPlainNumber(std::string_view cell) { return ParseNumber(cell).has_value(); }
 
 // A header above too few labels would shift them all.
 void RefuseIfOnlyFirstIsUnique(std::string_view first, const GrowingTexts& below) {
@@ -41,8 +24,8 @@ void RefuseIfOnlyFirstIsUnique(std::string_view first, const GrowingTexts& below
 }  // namespace
 
 void ReadTextLabels(std::string_view text, Table& table) {
-  const char delimiter = TableDelimiter(text);
-  RecordReader reader({text}, delimiter);
+  // A label may hold a comma, as in "tench, Tinca tinca". A table has as many on every line.
+  RecordReader reader({text}, EvenDelimiter({text}, "\t;,", /*of_all=*/true));
   const Record* first = reader.Next();
   if (first == nullptr) Fail(Reason::kInvalidData, "has no labels; give one for each row");
   const std::vector<std::string> names(first->cells.begin(), first->cells.end());
@@ -66,7 +49,8 @@ void ReadTextLabels(std::string_view text, Table& table) {
       !ParseNumber(name) && !IsMissing(name) && std::ranges::count(below.values(), name) == 0;
   const bool named = IsLabelName(name) || name == table.options.label_column;
   const bool surely_header =
-      has_index || (word && (named || std::ranges::all_of(below.values(), IsPlainNumber)));
+      has_index ||
+      (word && (named || std::all_of(below.values().begin(), below.values().end(), ParseNumber)));
   // pandas heads a series that has no name with "0".
   if (surely_header || (below.size() == table.labels_for && (word || name == "0"))) {
     table.left_out.push_back(absl::StrCat("the header ", Quoted(name)));

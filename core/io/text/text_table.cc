@@ -1,3 +1,5 @@
+#include <re2/re2.h>
+
 #include <cmath>
 
 #include "absl/strings/str_split.h"
@@ -144,8 +146,10 @@ class TextTableReader {
       mark_ = mark;
       first_marked_ = absl::StrCat(Quoted(cell), " on line ", line);
     }
+    static const RE2 thousands(R"([-+]?[1-9]\d{0,2}[.,]\d{3})");
     // Those who write points between thousands write semicolons between cells.
-    if (!MayGroupThousands(cell) || (mark == '.' && layout_.delimiter != ';')) sure_mark_ = mark_;
+    if (!RE2::FullMatch(cell, thousands) || (mark == '.' && layout_.delimiter != ';'))
+      sure_mark_ = mark_;
     return mark == mark_;
   }
 

@@ -8,7 +8,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   namespace vb = varibatch;
   vb::fuzz::Try(data, size, [](std::string_view file) {
     // With an owner, float32 values are used where they lie.
-    vb::Dataset::Create(vb::ToMatrix(vb::ParseNpy(file), std::make_shared<int>()));
+    vb::Dataset::Create(vb::ToMatrix(vb::ParseNpy(file, std::make_shared<int>())));
   });
   vb::fuzz::Try(data, size, [](std::string_view file) {
     vb::io::ValueCollector labels;

@@ -18,7 +18,7 @@ void ReadMembers(const SharedBytes& file, Table& table) {
     names.emplace_back(member.first);
     members.push_back(member.second);
   }
-  const auto open = [&](Index i) { return OwnedArray{ParseNpy(members[i]), file.owner}; };
+  const auto open = [&](Index i) { return ParseNpy(members[i], file.owner); };
   if (names.size() == 1) return ReadLoneArray(open(0), table);
   if (!IsScipySparse(names)) return ReadNamedArrays(names, open, table);
   ReadScipySparse(names, open, table);
