@@ -3,12 +3,13 @@
 Dense rows have 64 float32 columns; sparse rows have 20 words out of 100,000. The time is the
 server's processor time for LoadDataset, the least of three. The memory is the rise of a new
 server's peak resident size, which includes the mapped file. The last column is the processor time
-of PyArrow, or of numpy.loadtxt, to read the same file on one thread.
+of PyArrow, or of numpy.loadtxt, to read the same file on one thread. The three are timed in turns.
 
 "quoted.csv" has a quoted text beside its numbers, and "cells.csv" has each vector in one cell.
 "jsonl" has a list in each row, and "keys.jsonl" a key for each number.
 """
 
+import contextlib
 import ctypes
 import gzip
 import tempfile
@@ -83,25 +84,35 @@ def processor_clock(pid):
     return lambda: time.clock_gettime(clock.value)
 
 
-def peer_time(kind, path):
-    if kind not in PEERS:
-        return None
-    times = timeit.repeat(lambda: PEERS[kind](path), timer=time.process_time, number=1, repeat=3)
-    return min(times)
-
-
-def cost(path):
+@contextlib.contextmanager
+def loading(path):
+    """A function that times one load, and the memory that the first took."""
     with Server("--data-root", path.parent, "--threads", 1) as server, server.client() as client:
+        clock = processor_clock(server.process.pid)
+
+        def load():
+            seconds = timeit.timeit(lambda: client.load("a", path), timer=clock, number=1)
+            client.delete("a")
+            return seconds
+
         client.health()
         before = server.memory("VmHWM")
-        clock = processor_clock(server.process.pid)
-        seconds = []
-        for _ in range(3):
-            seconds.append(timeit.timeit(lambda: client.load("a", path), timer=clock, number=1))
-            if len(seconds) == 1:
-                memory = server.memory("VmHWM") - before
-            client.delete("a")
-        return min(seconds), memory
+        load()
+        yield load, server.memory("VmHWM") - before
+
+
+def peer_time(kind, path):
+    if kind not in PEERS:
+        return 0
+    return timeit.timeit(lambda: PEERS[kind](path), timer=time.process_time, number=1)
+
+
+def costs(kind, small, large):
+    """Seconds for the small file, the large one and the peer, and memory for the first two."""
+    with loading(small) as (load_small, less), loading(large) as (load_large, more):
+        # In turns, since a shared machine's speed drifts by more than the targets allow.
+        rounds = [(load_small(), load_large(), peer_time(kind, large)) for _ in range(3)]
+    return *np.min(rounds, axis=0), less, more
 
 
 def projection_error():
@@ -125,11 +136,10 @@ def run():
             write_files(Path(folder), rows)
         for path in sorted(Path(large).iterdir()):
             kind = path.name.removeprefix("a.")
-            seconds, memory = cost(path)
-            growth.append(np.divide((seconds, memory), cost(Path(small, path.name))))
+            brief, seconds, peer, less, memory = costs(kind, Path(small, path.name), path)
+            growth.append((seconds / brief, memory / less))
             sizes = f"{path.stat().st_size / 1e6:.0f}", milliseconds(seconds), f"{memory / 1e6:.0f}"
             ratios = (f"{ratio:.1f}" for ratio in growth[-1])
-            peer = peer_time(kind, path)
             table.append([kind, *sizes, *ratios, milliseconds(peer) if peer else ""])
             if kind in AGAINST_PYARROW:
                 targets.append(Target(f"{kind}: time over PyArrow's", seconds / peer, at_most=1.2))
