@@ -12,3 +12,5 @@ add_subdirectory(benchmarks)
 
 add_executable(feedback-rank client/feedback_rank.cc)
 target_link_libraries(feedback-rank PRIVATE varibatch::client)
+add_executable(upload-labels files/upload_labels.cc)
+target_link_libraries(upload-labels PRIVATE varibatch::client)

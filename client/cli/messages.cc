@@ -187,6 +187,8 @@ v1::DatasetInfo Upload(const client::Client& client, const std::string& name, co
     attributes.push_back({each.name, each.integers, each.reals, each.texts});
   }
   view.attributes = attributes;
+  // The reader has refused them, unless they were asked for.
+  view.keep_missing = true;
   return client.UploadDataset(name, view, [](double fraction) {
     ThrowIfInterrupted();
     ShowProgress("uploading", fraction);

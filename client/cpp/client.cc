@@ -1,6 +1,7 @@
 #include "varibatch/client.h"
 
 #include <algorithm>
+#include <iostream>
 
 #include "absl/strings/str_cat.h"
 #include "client/cpp/connection.h"
@@ -173,6 +174,10 @@ v1::DatasetInfo Client::UploadDataset(const std::string& name, const DatasetView
       writer->WritesDone();
       return writer->Finish();
     });
+  }
+  if (!dataset.keep_missing && !response.dataset().read_summary().empty()) {
+    std::cerr << absl::StrCat("varibatch: ", name, ": ", response.dataset().read_summary(),
+                              ". If that is meant, set DatasetView::keep_missing\n");
   }
   return response.dataset();
 }

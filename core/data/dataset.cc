@@ -7,6 +7,7 @@
 #include "core/base/hash.h"
 #include "core/data/attribute_names.h"
 #include "core/data/sparse_projection.h"
+#include "core/data/unicode.h"
 
 namespace varibatch {
 namespace {
@@ -107,6 +108,8 @@ const Attribute& Dataset::FindAttribute(std::string_view option, std::string_vie
     if (attribute.name == name) return attribute;
     known.push_back(attribute.name);
   }
+  const auto respelled = std::ranges::find(known, Composed(name), Composed);
+  if (respelled != known.end()) return attributes[respelled - known.begin()];
   if (!labels.empty()) known.push_back(kLabelAttribute);
   Fail(Reason::kInvalidRequest, option, " names '", name.substr(0, 200),
        "', which is not an attribute of the dataset; upload it with that attribute",

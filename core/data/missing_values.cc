@@ -41,6 +41,20 @@ std::vector<int32_t> MissingCodes(const Attribute& values) {
   return missing;
 }
 
+std::string DescribeMissing(const Attribute& values, std::string_view what) {
+  const std::vector<int32_t> missing = MissingCodes(values);
+  if (missing.empty()) return "";
+  const auto is_missing = [&](Index row) {
+    return std::ranges::count(missing, values.codes[row]) > 0;
+  };
+  const auto spell = [&](std::string* out, int32_t code) {
+    const std::string text = values.Spell(code);
+    *out += text.empty() ? "no value" : "'" + text + "'";
+  };
+  return absl::StrCat(what, " of ", ListRows(values.rows(), is_missing), " is missing (",
+                      absl::StrJoin(missing, ", ", spell), ")");
+}
+
 }  // namespace
 
 std::string ListRows(Index rows, absl::FunctionRef<bool(Index)> chosen) {
@@ -58,18 +72,25 @@ std::string ListRows(Index rows, absl::FunctionRef<bool(Index)> chosen) {
 }
 
 void RefuseMissingValues(const Attribute& values, std::string_view what) {
-  const std::vector<int32_t> missing = MissingCodes(values);
+  const std::string missing = DescribeMissing(values, what);
   if (missing.empty()) return;
-  const auto is_missing = [&](Index row) {
-    return std::ranges::count(missing, values.codes[row]) > 0;
-  };
-  const auto spell = [&](std::string* out, int32_t code) {
-    const std::string text = values.Spell(code);
-    *out += text.empty() ? "no value" : "'" + text + "'";
-  };
-  Fail(Reason::kInvalidData, what, " of ", ListRows(values.rows(), is_missing), " is missing (",
-       absl::StrJoin(missing, ", ", spell), "); fill it in or remove such rows, or give ",
+  Fail(Reason::kInvalidData, missing, "; fill it in or remove such rows, or give ",
        "--keep-missing to keep it as a value like any other");
+}
+
+std::string MissingValuesKept(const Dataset& dataset) {
+  constexpr size_t kMostDescribed = 10;
+  std::vector<std::string> parts = {DescribeMissing(dataset.label_attribute, "the label")};
+  for (const Attribute& attribute : dataset.attributes) {
+    parts.push_back(DescribeMissing(attribute, "the attribute '" + attribute.name + "'"));
+  }
+  std::erase(parts, "");
+  if (parts.empty()) return "";
+  if (parts.size() > kMostDescribed) {
+    parts.resize(kMostDescribed);
+    parts.emplace_back("and so on");
+  }
+  return absl::StrCat(absl::StrJoin(parts, "; "), "; it is kept as a value like any other");
 }
 
 }  // namespace varibatch

@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "absl/functional/function_ref.h"
-#include "core/data/attribute.h"
+#include "core/data/dataset.h"
 
 namespace varibatch {
 
@@ -15,5 +15,8 @@ std::string ListRows(Index rows, absl::FunctionRef<bool(Index row)> chosen);
 // where no other value is negative. `what` begins the message. The Python client's _missing.py
 // has the same rules.
 void RefuseMissingValues(const Attribute& values, std::string_view what);
+
+// Says which of those values the dataset's labels and attributes hold. Empty if there are none.
+std::string MissingValuesKept(const Dataset& dataset);
 
 }  // namespace varibatch

@@ -7,6 +7,7 @@
 #include "absl/strings/str_join.h"
 #include "core/base/error.h"
 #include "core/base/hash.h"
+#include "core/data/unicode.h"
 
 namespace varibatch {
 namespace {
@@ -34,6 +35,21 @@ const Attribute& FindSources(const Dataset& dataset, const std::string& name) {
   Fail(Reason::kInvalidRequest, "mix names the source '", unknown.substr(0, kLongestValueShown),
        "', which no row's '", sources.name, "' is; use its values: ", absl::StrJoin(some, ", "),
        std::ssize(some) < sources.value_count() ? ", ..." : "");
+}
+
+// Values are stored in normal form C. A dataset that an older version stored may have others, so a
+// key that is a value as it stands keeps its spelling.
+Shares SpelledAsStored(const Attribute& sources, Shares mix) {
+  Shares spelled;
+  for (int32_t code = 0; code < sources.value_count() && !mix.empty(); ++code) {
+    spelled.insert(mix.extract(sources.Spell(code)));
+  }
+  for (const auto& [name, share] : mix) {
+    if (spelled.emplace(Composed(name), share).second) continue;
+    Fail(Reason::kInvalidRequest, "mix names the source '", name.substr(0, kLongestValueShown),
+         "' in two Unicode spellings; give it once");
+  }
+  return spelled;
 }
 
 Buffer<double> SharesBySource(const Attribute& sources, Shares mix) {
@@ -77,7 +93,8 @@ void ReadMixture(const Dataset& dataset, const OptionValues& options, Scope& sco
   scope.sources = &FindSources(dataset, *mix_by);
   absl::StrAppend(&scope.attributes_key, "/sources:", scope.sources->id);
   if (!mix) return;
-  scope.shares = std::make_shared<Buffer<double>>(SharesBySource(*scope.sources, *mix));
+  scope.shares = std::make_shared<Buffer<double>>(
+      SharesBySource(*scope.sources, SpelledAsStored(*scope.sources, *mix)));
   absl::StrAppend(&scope.target_key, "/mix:", scope.sources->id, ":",
                   HashValues<double>(*scope.shares));
 }

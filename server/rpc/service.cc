@@ -2,11 +2,13 @@
 
 #include <algorithm>
 
+#include "core/data/missing_values.h"
 #include "core/stats/independence.h"
 #include "core/stats/two_sample.h"
 #include "server/access/data_root.h"
 #include "server/base/current_error.h"
 #include "server/datasets/upload.h"
+#include "server/monitoring/log.h"
 #include "server/rpc/stream_reactor.h"
 #include "server/rpc/translate.h"
 
@@ -72,6 +74,12 @@ grpc::Status Service::UploadDataset(grpc::ServerContext* context,
     call.ThrowIfCancelled();
     engine_.registry().Put(header.name(), dataset);
     *response->mutable_dataset() = ToProto(header.name(), *dataset, /*with_classes=*/true);
+    // Released programs send such values, so they are reported and not refused.
+    if (const std::string kept = MissingValuesKept(*dataset); !kept.empty()) {
+      Log(LogLevel::kWarning, "missing_values_kept",
+          {{"dataset", header.name()}, {"message", kept}});
+      response->mutable_dataset()->set_read_summary(ToText(kept));
+    }
   });
 }
 

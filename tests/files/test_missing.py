@@ -8,8 +8,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+import varibatch
 from tests.support import protocol
 from tests.support.cli import assert_refused, cli_at
+from tests.support.server import BIN_DIR, run
 
 X = np.arange(12) + 0.5
 SAVERS = {
@@ -72,7 +74,8 @@ def test_every_way_in_keeps_them_on_request(start_server, tmp_path):
     for command in "upload", "load":
         refused = cli_at(server, command, command, x, "--labels", y, check=False)
         assert_refused(refused, "y.npy: the label of rows 0, 1, 2, 3, 4, 5, 6, 7, 8, 9 and 2 more")
-        cli_at(server, command, command, x, "--labels", y, "--keep-missing")
+        kept = cli_at(server, command, command, x, "--labels", y, "--keep-missing")
+        assert "is missing" not in kept.stderr
     with server.client() as client:
         assert [client.describe(name).classes for name in ("x", "upload", "load")] == [
             {"-1": 12}
@@ -90,6 +93,48 @@ def test_unicode_spellings_of_one_word_are_one_value(reader, tmp_path):
         assert (info.content_id, info.classes) == (expected.content_id, dict.fromkeys(words, 4))
     np.savez(tmp_path / "a.npz", x=X, kind=values)
     reader.expect(tmp_path / "a.npz", X, words, label_column="kind")
+
+
+def test_a_value_or_a_name_may_be_given_in_either_spelling(reader, text):
+    composed, decomposed = (unicodedata.normalize(form, "café") for form in ("NFC", "NFD"))
+    path = text(f"x,{decomposed}\n" + f"0.5,{decomposed}\n1.5,tea\n" * 6)
+    reader.load(path, attributes=composed)
+    client = reader.client
+    plans = [
+        client.plan("file", 4, mix_by=word, mix={word: 0.75, "tea": 0.25})
+        for word in (composed, decomposed)
+    ]
+    assert plans[0].plan_id == plans[1].plan_id
+    batch = next(client.batches("file", 4, mix_by=composed, mix={decomposed: 0.75, "tea": 0.25}))
+    assert sorted(batch.indices % 2) == [0, 0, 0, 1]
+    with pytest.raises(varibatch.InvalidArgumentError, match="two Unicode spellings"):
+        client.plan("file", 4, mix_by=composed, mix={composed: 0.5, decomposed: 0.5})
+
+
+def test_the_protocol_keeps_missing_values_and_says_so(start_server):
+    server = start_server()
+
+    def summary(labels, sources):
+        announced = [{"name": "source", "type": "ATTRIBUTE_TYPE_TEXT"}]
+        values = [{"name": "source", "integers": range(3), "texts": sources}]
+        messages = [protocol.header("raw", 3, 1, has_labels=True, attributes=announced)]
+        messages += [protocol.chunk(X[:3], labels=labels, attributes=values)]
+        with protocol.connect(server) as channel:
+            return protocol.upload(channel, messages).result().dataset.read_summary
+
+    assert summary([-1, 1, 1], ["a", "b", "c"]) == ""
+    said = summary([0, 1, -1], ["a", "NA", "c"])
+    assert "the label of row 2 (counting from 0) is missing ('-1')" in said
+    assert "the attribute 'source' of row 1 (counting from 0) is missing ('NA')" in said
+    assert [each["message"] for each in protocol.events(server, "missing_values_kept")] == [said]
+
+
+def test_the_cpp_client_warns_of_missing_labels(server):
+    def upload(keep_missing, *labels):
+        return run(BIN_DIR / "upload-labels", server.address, keep_missing, *labels).stderr
+
+    assert "the label of row 2 (counting from 0) is missing ('-1')" in upload("warn", 0, 1, -1)
+    assert upload("keep", 0, 1, -1) == upload("warn", 0, 1, 2) == ""
 
 
 def test_a_label_that_is_not_utf8_is_refused(reader, tmp_path, text):

@@ -38,6 +38,9 @@ struct DatasetView {
   std::span<const int64_t> row_starts{};
   std::span<const int32_t> entry_columns{};
   std::span<const AttributeView> attributes{};
+  // Labels and attributes that look missing ("NA", or -1 beside 0, 1, 2) are stored as values like
+  // any other. Unless this is set, the upload names their rows on standard error.
+  bool keep_missing = false;
 };
 
 struct Inspection {

@@ -44,7 +44,7 @@ class DatasetInfo:
     projected_columns: int
     """For a large sparse matrix, the columns of the projection that kernels see. Otherwise 0."""
     read_summary: str
-    """From `Client.load`: what was read and what was left out."""
+    """From `load`: what was read and left out. From `upload`: any missing values that were kept."""
     attributes: dict[str, AttributeInfo] = field(default_factory=dict)
     """In order of name. Empty in a listing."""
 
