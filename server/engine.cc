@@ -4,6 +4,7 @@
 
 #include "absl/synchronization/notification.h"
 #include "core/base/memory_budget.h"
+#include "server/base/allocator.h"
 #include "server/base/current_error.h"
 
 namespace varibatch::server {
@@ -36,8 +37,9 @@ Engine::Engine(Options options)
       gate_(options_.limits.streams),
       state_(OpenState(options_)),
       structures_(state_ ? &state_->structures() : nullptr),
-      snapshots_(StateFolder(options_, "snapshots"), SignalsCapacity(options_)),
-      feedback_(StateFolder(options_, "rounds"), SignalsCapacity(options_), snapshots_),
+      live_jobs_(SignalsCapacity(options_), options_.job_idle_seconds),
+      snapshots_(StateFolder(options_, "snapshots"), SignalsCapacity(options_), live_jobs_),
+      feedback_(StateFolder(options_, "rounds"), SignalsCapacity(options_), live_jobs_, snapshots_),
       registry_(options_.limits.datasets, state_ ? &state_->datasets() : nullptr,
                 [this](const std::string& content_id) { Forget(content_id); }),
       spans_(kSharedSpanBytes),
@@ -61,7 +63,8 @@ Engine::Engine(Options options)
     return Metrics::Readings{.datasets = registry_.size(),
                              .damaged_datasets = registry_.damaged(),
                              .structures_made = structures_.builds(),
-                             .structures_loaded = state_ ? state_->structures().loads() : 0};
+                             .structures_loaded = state_ ? state_->structures().loads() : 0,
+                             .log_lines_dropped = DroppedLogLines()};
   });
   housekeeper_ = std::jthread([this](const std::stop_token& stop) { KeepHouse(stop); });
 }
@@ -111,6 +114,7 @@ std::vector<std::shared_ptr<BatchStream>> Engine::OpenStreams() {
 void Engine::Forget(const std::string& content_id) {
   while (structures_.EvictOne(content_id)) continue;
   if (state_) state_->structures().DropContaining(content_id);
+  live_jobs_.Forget(content_id);
   feedback_.Forget(content_id);
   snapshots_.Forget(content_id);
 }
@@ -125,9 +129,12 @@ void Engine::TickStreams() {
 void Engine::KeepHouse(const std::stop_token& stop) {
   absl::Notification stopped;
   const std::stop_callback on_stop(stop, [&] { stopped.Notify(); });
+  HeapTrimmer heap;
   while (!stopped.WaitForNotificationWithTimeout(kTick)) {
     TickStreams();
     registry_.ForgetRetired();
+    samplers_.workspaces().FreeIdle();
+    heap.TrimIfDue();
   }
 }
 

@@ -54,6 +54,7 @@ class Engine {
   CallGate gate_;
   const std::unique_ptr<StateDirectory> state_;
   StructureCache structures_;
+  LiveJobs live_jobs_;
   Snapshots snapshots_;
   Feedback feedback_;
   Registry registry_;

@@ -76,7 +76,8 @@ void AddLimitFlags(CLI::App& app, Limits& limits) {
         ->transform(CLI::AsSizeValue(true).description(""))
         ->check(Positive());
   };
-  add_size("max-memory", limits.memory, "For data and structures; default: 4/5 of all memory");
+  add_size("max-memory", limits.memory,
+           "For data, structures and streams; default: 4/5 of all memory");
   add_size("max-upload-size", limits.upload_bytes, "Features in one upload")->default_str("64GiB");
   add_size("max-cache-size", limits.cache_bytes, "Prepared structures in the state directory")
       ->default_str("32GiB");
@@ -86,7 +87,8 @@ void AddLimitFlags(CLI::App& app, Limits& limits) {
     Add(app, name, "N", value, help)->check(Positive());
   };
   add_count("max-datasets", limits.datasets, "Datasets");
-  add_count("max-snapshots", limits.snapshots, "Snapshots of signals; as many feedback rounds");
+  add_count("max-snapshots", limits.snapshots,
+            "Snapshots of signals; as many rounds and live jobs");
   add_count("max-streams", limits.streams, "Streams, uploads and statistics at once");
   add_count("max-batch-size", limits.batch_size, "Rows in a global batch");
   add_count("max-work", limits.work.request, "Multiply-adds in one stage of a request");
@@ -103,7 +105,7 @@ void AddSecurityFlags(CLI::App& app, Security& security) {
   Add(app, "client-ca", "FILE", security.client_ca, "Require client certificates from this CA")
       ->needs(cert);
   Add(app, "access-tokens", "FILE", security.access_tokens,
-      "Require a token; each line is reader, trainer or admin, then a token");
+      "Require a token; each line has a role, a token and any patterns of dataset names");
 }
 
 }  // namespace
@@ -117,6 +119,9 @@ std::optional<int> ParseFlags(int argc, char** argv, Options& options) {
       ->check(CLI::Range(1, 1024).description(""));
   Add(app, "drain-seconds", "N", options.drain_seconds, "Time for uploads to end after SIGTERM")
       ->check(CLI::Range(0, 86'400).description(""));
+  Add(app, "job-idle-seconds", "N", options.job_idle_seconds,
+      "How long a silent job's signals stay safe from eviction")
+      ->check(CLI::Range(0, 30 * 86'400).description(""));
   const std::map<std::string, LogLevel> levels = {
       {"info", LogLevel::kInfo}, {"warning", LogLevel::kWarning}, {"error", LogLevel::kError}};
   std::string level = "info";

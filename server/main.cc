@@ -1,3 +1,4 @@
+#include <poll.h>
 #include <semaphore.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -8,6 +9,7 @@
 #include <iostream>
 #include <tuple>
 
+#include "server/base/allocator.h"
 #include "server/datasets/file_watch.h"
 #include "server/engine.h"
 #include "server/flags.h"
@@ -17,7 +19,7 @@
 namespace varibatch::server {
 namespace {
 
-// How long after the drain a computation that cannot be interrupted may hold the process up.
+// How long after the last upload a computation that cannot be interrupted may hold the process up.
 constexpr int kExitSeconds = 2;
 
 std::atomic<bool> serving = false;
@@ -36,7 +38,8 @@ void OnSignal(int /*number*/) {
   constexpr std::string_view kMessage =
       "varibatch-server: a data file was overwritten while it was being served, or cannot be read; "
       "start the server again, and replace such files by renaming new ones over them\n";
-  std::ignore = write(STDERR_FILENO, kMessage.data(), kMessage.size());
+  pollfd log{STDERR_FILENO, POLLOUT, 0};
+  if (poll(&log, 1, 100) > 0) std::ignore = write(STDERR_FILENO, kMessage.data(), kMessage.size());
   _exit(1);
 }
 
@@ -56,13 +59,14 @@ void AllowManyFiles() {
   setrlimit(RLIMIT_NOFILE, &files);
 }
 
-void AwaitStop(std::vector<FileWatch>& watches) {
+void AwaitStop(std::vector<FileWatch>& watches, CredentialFiles& credentials, Listener& listener) {
   for (;;) {
     timespec deadline{};
     clock_gettime(CLOCK_REALTIME, &deadline);
     ++deadline.tv_sec;
     if (sem_timedwait(&stop_requested, &deadline) == 0) return;
     if (std::ranges::any_of(watches, &FileWatch::DatasetChanged)) OnFileChanged(0);
+    if (credentials.Refresh()) listener.Use(*credentials.current());
   }
 }
 
@@ -72,7 +76,7 @@ void Serve(const Options& options) {
   if (!options.config.empty()) sources = ReadConfigFile(options.config);
   if (!options.dataset.source.features.empty()) sources.push_back(options.dataset);
 
-  const Credentials credentials = Credentials::Read(options.security);
+  CredentialFiles credentials(options.security);
   Engine engine(options);
   std::vector<FileWatch> watches;
   for (const auto& [name, source] : sources) {
@@ -90,12 +94,14 @@ void Serve(const Options& options) {
   serving = true;
   Log(LogLevel::kInfo, "listening",
       {{"address", listener.address()}, {"version", VARIBATCH_VERSION}});
+  FlushLog();
   std::cout << announcement << std::flush;
 
-  AwaitStop(watches);
+  AwaitStop(watches, credentials, listener);
   Log(LogLevel::kInfo, "draining");
   alarm(options.drain_seconds + kExitSeconds);
   listener.Drain(std::chrono::seconds(options.drain_seconds));
+  alarm(kExitSeconds);
 }
 
 }  // namespace
@@ -108,9 +114,12 @@ int main(int argc, char** argv) {
     if (const std::optional<int> status = server::ParseFlags(argc, argv, options)) return *status;
     server::HandleSignals();
     server::AllowManyFiles();
+    server::ConfigureAllocator(options.threads);
     server::Serve(options);
+    server::FlushLog();
     return 0;
   } catch (const std::exception& error) {
+    server::FlushLog();
     std::cerr << "varibatch-server: " << error.what() << '\n';
     return 1;
   }

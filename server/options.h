@@ -41,6 +41,7 @@ struct Options {
   std::filesystem::path data_root;
   int threads = UsableCores();
   int drain_seconds = 8;
+  int job_idle_seconds = 600;
   LogLevel log_level = LogLevel::kInfo;
   Limits limits;
   Security security;

@@ -9,6 +9,7 @@ import pytest
 
 pytest.register_assert_rewrite("tests.support")
 
+from tests.support import heavy  # noqa: E402
 from tests.support.server import BIN_DIR, Server, run  # noqa: E402
 
 hypothesis.settings.register_profile(
@@ -51,6 +52,11 @@ def start_server():
     """start_server(*flags, env=None) gives a Server that must stop cleanly after the test."""
     with contextlib.ExitStack() as stack:
         yield lambda *flags, **options: stack.enter_context(Server(*flags, **options))
+
+
+@pytest.fixture(scope="session")
+def heavy_file(tmp_path_factory):
+    return heavy.save(tmp_path_factory.mktemp("heavy"))
 
 
 @pytest.fixture(scope="session")

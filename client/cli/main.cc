@@ -25,6 +25,7 @@ class CommandLine {
     // Never a flag, which other users of the machine could read.
     if (const char* token = std::getenv("VARIBATCH_TOKEN")) options_.token = token;
     options_.on_retry = NoteRetry;
+    options_.on_warning = [](const std::string& message) { Note("warning: " + message); };
     AddSample();
     AddSelect();
     AddDatasetCommands();

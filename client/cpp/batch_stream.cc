@@ -7,17 +7,28 @@ namespace varibatch::client {
 // One call of StreamBatches.
 class BatchCall {
  public:
-  BatchCall(const Connection& connection, Stub& stub, const v1::StreamBatchesRequest& request)
-      : context_(connection.NewContext()),
-        reader_(stub.StreamBatches(context_.get(), WithRevisionAsked(request, *context_))) {}
-  ~BatchCall() { context_->TryCancel(); }
+  BatchCall(const Failover& failover, const v1::StreamBatchesRequest& request)
+      : attempt_(failover.Begin(Liveness::kSendsProgress)) {
+    grpc::ClientContext& context = *attempt_->context;
+    attempt_->watchdog.Expect();
+    reader_ = attempt_->stub.StreamBatches(&context, WithRevisionAsked(request, context));
+    attempt_->watchdog.Hear();
+  }
+  ~BatchCall() { attempt_->context->TryCancel(); }
 
-  bool Read(v1::StreamBatchesResponse& response) { return reader_->Read(&response); }
+  bool Read(v1::StreamBatchesResponse& response) {
+    attempt_->watchdog.Expect();
+    if (!reader_->Read(&response)) return false;
+    attempt_->watchdog.Hear();
+    return true;
+  }
   grpc::Status Finish() { return reader_->Finish(); }
-  const grpc::ClientContext& context() const { return *context_; }
+  const Attempt& attempt() const { return *attempt_; }
+
+  bool has_plan = false;
 
  private:
-  std::unique_ptr<grpc::ClientContext> context_;
+  std::unique_ptr<Attempt> attempt_;
   std::unique_ptr<grpc::ClientReader<v1::StreamBatchesResponse>> reader_;
 };
 
@@ -29,7 +40,8 @@ class BatchStream::State {
         failover_(*connection_),
         request_(std::move(request)),
         on_progress_(std::move(on_progress)) {
-    request_.set_report_progress(on_progress_ != nullptr);
+    // So that a long computation is not taken for a stall.
+    request_.set_report_progress(true);
     while (plan_.plan_id().empty()) Receive();
   }
 
@@ -47,23 +59,33 @@ class BatchStream::State {
   int64_t next_step() const { return request_.start_step(); }
 
  private:
+  Standing standing() const {
+    if (!plan_.plan_id().empty()) return Standing::kBegun;
+    const bool continues = request_.start_step() > 0 || !request_.plan_id().empty();
+    return continues ? Standing::kContinuing : Standing::kNew;
+  }
+
   // Reads one message, or gets ready for another attempt.
   void Receive() {
-    if (!call_) call_ = std::make_unique<BatchCall>(*connection_, failover_.stub(), request_);
+    if (!call_) call_ = std::make_unique<BatchCall>(failover_, request_);
     position_ = 0;
     if (!call_->Read(response_)) {
       response_.Clear();
       const std::unique_ptr<BatchCall> ended = std::move(call_);
       const grpc::Status status = ended->Finish();
-      if (status.ok()) throw Error(grpc::StatusCode::INTERNAL, "the server ended the stream early");
-      failover_.AfterFailure(status, ended->context());
+      failover_.AfterFailure(status.ok() ? EndedEarly() : status, ended->attempt(), standing());
     } else if (response_.has_plan()) {
+      if (response_.plan().plan_id() != plan_.plan_id()) {
+        for (const std::string& warning : response_.plan().warnings()) connection_->Warn(warning);
+      }
       plan_ = response_.plan();
+      call_->has_plan = true;
       if (!plan_.spec().has_revision()) plan_.mutable_spec()->set_revision(1);
       request_.set_plan_id(plan_.plan_id());
     } else {
       failover_.AfterProgress();
-      if (response_.has_progress() && on_progress_) on_progress_(response_.progress());
+      if (response_.has_progress() && on_progress_ && !call_->has_plan)
+        on_progress_(response_.progress());
     }
   }
 

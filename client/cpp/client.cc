@@ -253,7 +253,13 @@ v1::ReportSignalsResponse Client::ReportSignals(const v1::ReportSignalsRequest& 
 }
 
 v1::SealSignalsResponse Client::SealSignals(const v1::SealSignalsRequest& request) const {
-  return Call(Failover(*connection_, 0), &Stub::SealSignals, request);
+  auto seal = Call(Failover(*connection_, 0), &Stub::SealSignals, request);
+  if (seal.lost_rows() > 0) {
+    connection_->Warn(absl::StrCat(
+        "the server has lost the signals of ", seal.lost_rows(),
+        " reported rows, which keep their old ones; give it a --state-dir, and see its log"));
+  }
+  return seal;
 }
 
 Client Client::FirstReplica() const {
@@ -266,14 +272,17 @@ Client Client::FirstReplica() const {
 Inspection Client::InspectSampler(const v1::InspectSamplerRequest& request) const {
   Inspection inspection;
   Failover(*connection_).Run([&](Stub& stub, grpc::ClientContext* context) {
-    inspection.marginals.clear();
+    inspection = {};
     const auto reader = stub.InspectSampler(context, WithRevisionAsked(request, *context));
     for (v1::InspectSamplerResponse response; reader->Read(&response);) {
       if (response.has_summary()) inspection.summary = response.summary();
       inspection.marginals.insert(inspection.marginals.end(), response.marginals().begin(),
                                   response.marginals().end());
     }
-    return reader->Finish();
+    const grpc::Status status = reader->Finish();
+    const int64_t rows = inspection.summary.plan().rows();
+    return status.ok() && (rows == 0 || std::ssize(inspection.marginals) < rows) ? EndedEarly()
+                                                                                 : status;
   });
   return inspection;
 }

@@ -5,6 +5,8 @@
 
 #include <algorithm>
 #include <fstream>
+#include <iostream>
+#include <regex>
 #include <sstream>
 #include <thread>
 
@@ -43,10 +45,21 @@ std::shared_ptr<grpc::ChannelCredentials> Credentials(const Options& options) {
                                .pem_cert_chain = ReadSecret(options.tls_cert)});
 }
 
-grpc::ChannelArguments Arguments() {
+bool IsLoopback(const std::string& address) {
+  static const std::regex loopback(
+      R"((dns:(//[^/]*/)?|ipv[46]:)?(localhost\.?|127(\.\d+){3}|0\.0\.0\.0|\[::1?\])(:\d+)?)",
+      std::regex::icase);
+  return std::regex_match(address, loopback);
+}
+
+grpc::ChannelArguments ArgumentsFor(const std::string& address) {
   grpc::ChannelArguments arguments;
+  // A proxy's loopback is not ours.
+  arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, IsLoopback(address) ? 0 : 1);
   // Pings find a dead server however long the stream has been quiet.
   arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, 30'000);
+  // Its default is a minute, which would leave no time to connect again.
+  arguments.SetInt("grpc.http2.ping_timeout_ms", 20'000);
   arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
   // By default the wait between attempts to connect grows to two minutes.
   arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
@@ -64,13 +77,28 @@ std::string ReasonOf(const grpc::ClientContext& context) {
   return found == trailers.end() ? "" : std::string(found->second.begin(), found->second.end());
 }
 
+bool IsOutage(grpc::StatusCode code, const std::string& reason, Standing standing) {
+  using enum grpc::StatusCode;
+  // A server that stops while a write is pending can only cancel the call.
+  if (code == UNAVAILABLE || code == CANCELLED) return true;
+  if (!reason.empty()) return false;
+  return standing == Standing::kBegun || code == INTERNAL || code == UNKNOWN ||
+         code == DEADLINE_EXCEEDED;
+}
+
+// Silent replicas share the time-out, so that each is tried before it runs out.
+Watchdog::Seconds PatienceOf(const Connection& connection) {
+  constexpr Watchdog::Seconds kLeast{3};
+  return std::max(kLeast, connection.options().retry_timeout / std::ssize(connection.replicas()));
+}
+
 }  // namespace
 
 Connection::Connection(Options options) : options_(std::move(options)) {
   const auto credentials = Credentials(options_);
   for (const std::string_view part : absl::StrSplit(options_.server, ',', absl::SkipWhitespace())) {
     const std::string address(absl::StripAsciiWhitespace(part));
-    const auto channel = grpc::CreateCustomChannel(address, credentials, Arguments());
+    const auto channel = grpc::CreateCustomChannel(address, credentials, ArgumentsFor(address));
     replicas_.push_back({address, channel, v1::VaribatchService::NewStub(channel)});
   }
   if (replicas_.empty()) RefuseOptions("no server is named; give HOST:PORT");
@@ -88,28 +116,45 @@ std::unique_ptr<grpc::ClientContext> Connection::NewContext() const {
   return context;
 }
 
-void Failover::AfterFailure(const grpc::Status& status, const grpc::ClientContext& context) {
-  const grpc::StatusCode code = status.error_code();
-  // A server that stops while a write is pending can only cancel the call.
-  if (code != grpc::StatusCode::UNAVAILABLE && code != grpc::StatusCode::CANCELLED) {
-    throw Error(code, status.error_message(), ReasonOf(context));
+void Connection::Warn(const std::string& message) const {
+  if (options_.on_warning) {
+    options_.on_warning(message);
+  } else {
+    std::cerr << "varibatch: " + message + "\n";
   }
-  const auto now = std::chrono::steady_clock::now();
-  if (failures_++ == 0) outage_began_ = now;
-  const Error cause(grpc::StatusCode::UNAVAILABLE,
-                    absl::StrCat(connection_.replicas_[replica_].address, " is unavailable (",
-                                 status.error_message(),
-                                 "); check the address, the TLS settings and that it is running"),
-                    ReasonOf(context));
+}
+
+Attempt::Attempt(const Connection& connection, const Replica& replica, Liveness liveness)
+    : stub(*replica.stub),
+      context(connection.NewContext()),
+      watchdog(replica.channel, *context, PatienceOf(connection), liveness) {}
+
+void Failover::AfterFailure(const grpc::Status& status, const Attempt& attempt, Standing standing) {
+  const std::string reason = ReasonOf(*attempt.context);
+  Error cause(status.error_code(), status.error_message(), reason);
+  if (IsOutage(status.error_code(), reason, standing)) {
+    cause =
+        Error(grpc::StatusCode::UNAVAILABLE,
+              absl::StrCat(connection_.replicas_[replica_].address, " is unavailable (",
+                           attempt.watchdog.gave_up() ? "it sent nothing" : status.error_message(),
+                           "); check the address, the TLS settings and that it is running"),
+              reason);
+  } else if (!(standing != Standing::kNew && reason == "MEMORY_EXHAUSTED") &&
+             !(standing == Standing::kBegun && reason == "LIMIT_EXCEEDED")) {
+    throw Error(cause);
+  }
+  outage_ += attempt.watchdog.silence();
   const size_t choices = pinned_ ? 1 : connection_.replicas_.size();
   if (!pinned_) connection_.preferred_ = replica_ = (replica_ + 1) % choices;
-  const bool round_ended = failures_ % choices == 0;
-  if (round_ended && now - outage_began_ >= connection_.options_.retry_timeout) {
-    failures_ = 0;
+  const bool round_ended = ++failures_ % choices == 0;
+  if (round_ended && outage_ >= connection_.options_.retry_timeout) {
+    AfterProgress();
     throw Error(cause);
   }
   if (connection_.options_.on_retry) connection_.options_.on_retry(cause);
-  if (round_ended) std::this_thread::sleep_for(kPauseBetweenRounds);
+  if (!round_ended) return;
+  std::this_thread::sleep_for(kPauseBetweenRounds);
+  outage_ += kPauseBetweenRounds;
 }
 
 }  // namespace varibatch::client

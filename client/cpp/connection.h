@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "client/cpp/watchdog.h"
 #include "varibatch/options.h"
 #include "varibatch/v1/service.grpc.pb.h"
 
@@ -32,6 +33,7 @@ class Connection {
   const Options& options() const { return options_; }
   // A context for one call, with the token.
   std::unique_ptr<grpc::ClientContext> NewContext() const;
+  void Warn(const std::string& message) const;
 
  private:
   friend class Failover;
@@ -41,6 +43,11 @@ class Connection {
   // Where calls begin, so that they do not all wait for a replica that is known to be down.
   mutable std::atomic<size_t> preferred_ = 0;
 };
+
+// For a stream that ended with OK before all of it had come.
+inline grpc::Status EndedEarly() {
+  return {grpc::StatusCode::UNAVAILABLE, "the stream ended early"};
+}
 
 // Readies a call to get its specification's revision: if it pins none, the resumed plan's or else
 // the newest. A server from before revisions refuses the field, so the first is asked for by
@@ -52,6 +59,24 @@ Request WithRevisionAsked(Request request, grpc::ClientContext& context) {
   return request;
 }
 
+// One try at a call.
+struct Attempt {
+  Attempt(const Connection& connection, const Replica& replica, Liveness liveness);
+
+  Stub& stub;
+  std::unique_ptr<grpc::ClientContext> context;
+  Watchdog watchdog;
+};
+
+// What a call has achieved, which decides the failures that are worth another attempt.
+enum class Standing : uint8_t {
+  kNew,
+  // It goes on with a job, which had better wait for memory than end.
+  kContinuing,
+  // It has worked, so any end that is not the server's own word is a break on the way.
+  kBegun,
+};
+
 // Chooses the replica for each attempt at one call, and decides when to give up.
 class Failover {
  public:
@@ -61,21 +86,27 @@ class Failover {
         pinned_(only.has_value()),
         replica_(only.value_or(connection.preferred_)) {}
 
-  Stub& stub() const { return *connection_.replicas_[replica_].stub; }
+  std::unique_ptr<Attempt> Begin(Liveness liveness) const {
+    return std::make_unique<Attempt>(connection_, connection_.replicas_[replica_], liveness);
+  }
 
   // Returns when it is time for the next attempt. Throws if another would be of no use.
-  void AfterFailure(const grpc::Status& status, const grpc::ClientContext& context);
+  void AfterFailure(const grpc::Status& status, const Attempt& attempt,
+                    Standing standing = Standing::kNew);
   // The call has moved on, so the next failure begins a new outage.
-  void AfterProgress() { failures_ = 0; }
+  void AfterProgress() {
+    failures_ = 0;
+    outage_ = {};
+  }
 
-  // Repeats attempt(stub, context) until the status that it returns is OK.
-  template <typename Attempt>
-  void Run(const Attempt& attempt) {
+  // Repeats call(stub, context) until the status that it returns is OK.
+  template <typename Call>
+  void Run(const Call& call) {
     while (true) {
-      const auto context = connection_.NewContext();
-      const grpc::Status status = attempt(stub(), context.get());
+      const auto attempt = Begin(Liveness::kAnswersChecks);
+      const grpc::Status status = call(attempt->stub, attempt->context.get());
       if (status.ok()) return;
-      AfterFailure(status, *context);
+      AfterFailure(status, *attempt);
     }
   }
 
@@ -84,7 +115,8 @@ class Failover {
   bool pinned_;
   size_t replica_;
   size_t failures_ = 0;
-  std::chrono::steady_clock::time_point outage_began_;
+  // The silences and the pauses so far, and so none of the time that the caller was away.
+  Watchdog::Seconds outage_{};
 };
 
 }  // namespace varibatch::client

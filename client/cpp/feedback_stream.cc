@@ -95,7 +95,7 @@ void FeedbackStream::Report(std::span<const float> signals) {
 }
 
 void FeedbackStream::AwaitReports() {
-  if (sending_.valid()) sending_.get();
+  if (sending_.valid()) accepted_rows_ += sending_.get();
 }
 
 void FeedbackStream::SendReports() {
@@ -106,7 +106,7 @@ void FeedbackStream::SendReports() {
   *report.mutable_round() = round_;
   if (plan_.spec().has_neighbors()) report.set_kind(v1::SIGNAL_KIND_EMBEDDING);
   sending_ = std::async(std::launch::async, [client = client_, report = std::move(report)] {
-    client.ReportSignals(report);
+    return client.ReportSignals(report).accepted_rows();
   });
 }
 
@@ -117,8 +117,10 @@ void FeedbackStream::SealFinishedRound() {
   v1::SealSignalsRequest seal;
   *seal.mutable_round() = round_;
   seal.set_rank(request_.rank());
+  seal.set_accepted_rows(accepted_rows_);
   if (request_.has_world_size()) seal.set_world_size(request_.world_size());
   round_.set_base_signals(client_.SealSignals(seal).signals());
+  accepted_rows_ = 0;
   round_.set_epoch(round_.epoch() + 1);
   request_.mutable_spec()->set_signals(round_.base_signals());
   request_.clear_plan_id();

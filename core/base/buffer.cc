@@ -17,6 +17,8 @@ constexpr std::align_val_t kCacheLine{64};
 // back when freed, and can use huge pages, which random access to rows depends on.
 constexpr Index kMapFrom = Index{4} << 20;
 
+thread_local int reservations_held = 0;
+
 void* Allocate(Index bytes) {
   if (bytes < kMapFrom) {
     void* memory = operator new(bytes, kCacheLine, std::nothrow);
@@ -49,8 +51,12 @@ std::shared_ptr<void> AllocateReserved(Index bytes) {
   return {memory, [bytes](void* owned) { Free(owned, bytes); }};
 }
 
+WithinReservation::WithinReservation() { ++reservations_held; }
+WithinReservation::~WithinReservation() { --reservations_held; }
+
 std::shared_ptr<void> AllocateCharged(double bytes) {
   if (bytes <= 0) return nullptr;
+  if (reservations_held > 0) return AllocateReserved(static_cast<Index>(bytes));
   MemoryBudget::Global().Charge(bytes);
   const auto size = static_cast<Index>(bytes);
   void* memory = Allocate(size);

@@ -16,6 +16,16 @@ std::shared_ptr<void> AllocateCharged(double bytes);
 // The same, uncharged, for a caller that holds a reservation from ReserveMemory.
 std::shared_ptr<void> AllocateReserved(Index bytes);
 
+// While one lives, the thread's Buffers are within a reservation that its owner holds. They are
+// then not charged, and so never refused.
+class WithinReservation {
+ public:
+  WithinReservation();
+  WithinReservation(const WithinReservation&) = delete;
+  WithinReservation& operator=(const WithinReservation&) = delete;
+  ~WithinReservation();
+};
+
 // A fixed-size array, for everything that grows with the data or with the square of a batch.
 template <typename T>
 class Buffer {

@@ -38,6 +38,8 @@ std::string_view ReasonName(Reason reason) {
       return "CANCELLED";
     case Reason::kShuttingDown:
       return "SHUTTING_DOWN";
+    case Reason::kAccessChanged:
+      return "ACCESS_CHANGED";
     case Reason::kInternal:
       break;
   }

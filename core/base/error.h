@@ -28,6 +28,7 @@ enum class Reason : uint8_t {
   kPermissionDenied,
   kCancelled,
   kShuttingDown,
+  kAccessChanged,
   kInternal,
 };
 

@@ -28,7 +28,7 @@ constexpr int kStructureVersion = 1;
 struct WorkLimits {
   // For one stage of a preparation or of a statistic.
   double request = 1e14;
-  // For one batch, which cannot be cancelled.
+  // For one batch, which may be finished even if its caller has left.
   double batch = 1e11;
 };
 

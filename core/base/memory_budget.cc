@@ -1,26 +1,11 @@
 #include "core/base/memory_budget.h"
 
-#include <unistd.h>
-
-#include <algorithm>
 #include <cmath>
-#include <fstream>
 
 #include "core/base/error.h"
+#include "core/base/machine_memory.h"
 
 namespace varibatch {
-namespace {
-
-Index AvailableMemory() {
-  Index bytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGE_SIZE);
-  for (const char* path :
-       {"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"}) {
-    if (Index cgroup = 0; std::ifstream(path) >> cgroup) bytes = std::min(bytes, cgroup);
-  }
-  return bytes;
-}
-
-}  // namespace
 
 MemoryBudget::MemoryBudget() : limit_(AvailableMemory() / 5 * 4) {}
 
@@ -43,24 +28,46 @@ bool MemoryBudget::TryCharge(Index bytes) {
   return false;
 }
 
+bool MemoryBudget::ReclaimUntil(const std::function<bool()>& fits) {
+  if (fits()) return true;
+  const absl::MutexLock lock(reclaim_mutex_);
+  do {
+    if (fits()) return true;
+  } while (reclaim_ && reclaim_());
+  return false;
+}
+
 void MemoryBudget::Charge(double bytes) {
-  if (bytes <= static_cast<double>(limit_)) {
-    const auto exact = static_cast<Index>(bytes);
-    if (TryCharge(exact)) return;
-    const absl::MutexLock lock(reclaim_mutex_);
-    do {
-      if (TryCharge(exact)) return;
-    } while (reclaim_ && reclaim_());
+  if (bytes <= static_cast<double>(limit_) &&
+      ReclaimUntil([&] { return TryCharge(static_cast<Index>(bytes)); })) {
+    return;
   }
   Fail(Reason::kMemoryExhausted, "this needs ", std::ceil(bytes / (1 << 20)), " MiB more, and ",
        used_ >> 20, " of the ", limit_ >> 20,
        " MiB allowed are in use; use less data or a cheaper method, or raise --max-memory");
 }
 
+std::shared_ptr<void> MemoryBudget::Borrow(Index bytes) {
+  borrowed_ += bytes;
+  std::shared_ptr<void> loan(this, [this, bytes](void*) { borrowed_ -= bytes; });
+  return ReclaimUntil([this] { return !overdrawn(); }) ? loan : nullptr;
+}
+
+namespace {
+
+std::shared_ptr<void> ReleasedLater(Index bytes) {
+  return {&MemoryBudget::Global(), [bytes](MemoryBudget* charged) { charged->Release(bytes); }};
+}
+
+}  // namespace
+
 std::shared_ptr<void> ReserveMemory(Index bytes) {
-  MemoryBudget& budget = MemoryBudget::Global();
-  budget.Charge(static_cast<double>(bytes));
-  return {&budget, [bytes](MemoryBudget* charged) { charged->Release(bytes); }};
+  MemoryBudget::Global().Charge(static_cast<double>(bytes));
+  return ReleasedLater(bytes);
+}
+
+std::shared_ptr<void> ReserveFreeMemory(Index bytes) {
+  return MemoryBudget::Global().TryCharge(bytes) ? ReleasedLater(bytes) : nullptr;
 }
 
 }  // namespace varibatch

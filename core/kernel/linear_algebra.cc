@@ -4,6 +4,8 @@
 #include <Eigen/Eigenvalues>
 #include <Eigen/QR>
 
+#include "core/base/memory_budget.h"
+
 namespace varibatch {
 namespace {
 
@@ -19,6 +21,7 @@ constexpr double kRankTolerance = 1e-12;
 }  // namespace
 
 Eigenpairs Decompose(const double* matrix, Index size, Index stride) {
+  const auto copies = ReserveMemory(2 * size * size * Index{sizeof(double)});
   const Eigen::SelfAdjointEigenSolver<MatrixXd> solver(
       MatrixXd(Symmetric(matrix, size, size, Eigen::OuterStride<>(stride))));
   const auto& ascending = solver.eigenvalues();

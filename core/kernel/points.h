@@ -17,6 +17,10 @@ struct Points {
       : panels(count, dimensions), half_norms(panels.padded()), classes(panels.padded()) {}
   Points(const Embedding& embedding, std::span<const Index> rows);
 
+  static Index Bytes(Index count, Index dimensions) {
+    return RoundUp(count, Panels<T>::kWidth) * (dimensions + 2) * Index{sizeof(T)};
+  }
+
   void Set(Index i, const float* coordinates, int32_t row_class);
 
   Index count() const { return panels.count(); }

@@ -24,6 +24,11 @@ Filler::Filler(const Kernel& kernel, const SamplerSetup& setup)
                              "use a smaller batch or the method herded_epochs");
 }
 
+Index Filler::Bytes(Index batch_size) const {
+  return Points<float>::Bytes(CandidateCount(batch_size) + batch_size,
+                              kernel_.embedding().dimensions() + 2 * Panels<float>::kWidth);
+}
+
 Index Filler::Fill(Random& random, std::span<Index> rows, Index kept) const {
   const Index missing = std::ssize(rows) - kept;
   if (missing == 0) return 0;

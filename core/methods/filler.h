@@ -16,6 +16,9 @@ class Filler {
   // Keeps the first `kept` rows, sets the others, and returns how many those are.
   Index Fill(Random& random, std::span<Index> rows, Index kept) const;
 
+  // The most memory that Fill takes.
+  Index Bytes(Index batch_size) const;
+
  private:
   Kernel kernel_;
   Target target_;

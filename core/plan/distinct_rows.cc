@@ -94,6 +94,11 @@ class DistinctSampler final : public Sampler {
     }
   }
   double work() const override { return inner_->work(); }
+  Index draw_bytes() const override {
+    constexpr Index kForHeldValue = 56;
+    return inner_->draw_bytes() +
+           kForHeldValue * std::ssize(last_resort_) * std::ssize(scope_.distinct);
+  }
   std::optional<StepRange> PoolOf(Index step) const override { return inner_->PoolOf(step); }
   bool reaches_support() const override { return inner_->reaches_support(); }
 

@@ -1,35 +1,41 @@
 #pragma once
 
+#include <any>
 #include <functional>
 #include <memory>
 
 #include "core/base/random.h"
+#include "core/base/turn.h"
 #include "core/plan/rounds.h"
 
 namespace varibatch {
 
-// Throws kCancelled once nobody wants the work. May be empty.
-using CancellationCheck = std::function<void()>;
+// What a sampler keeps from one call of Draw for the next, whichever stream that is for.
+using Scratch = std::any;
 
 // What a sampler is given for one call of Draw, on one thread.
 class DrawContext {
  public:
-  DrawContext(Random sequence, Rounds& rounds, const CancellationCheck& check)
-      : sequence_(sequence), rounds_(rounds), check_(check) {}
+  DrawContext(Random sequence, Rounds& rounds, const CancellationCheck& check,
+              Scratch* scratch = nullptr)
+      : sequence_(sequence), rounds_(rounds), check_(check), lent_scratch_(scratch) {}
 
   // The source of all randomness: fork it by step or by epoch.
   const Random& sequence() const { return sequence_; }
 
-  // To be called every few milliseconds of work.
+  // To be called every few milliseconds of work. It also lets other streams have their turn.
   void ThrowIfCancelled() const {
+    Turn::Offer();
     if (check_) check_();
   }
 
-  // Working memory that belongs to the thread and serves every stream. It is as it was last left.
+  // Working memory, which is new or as it was last left.
   template <typename T>
-  T& Scratch() const {
-    thread_local T scratch;
-    return scratch;
+  T& Kept() const {
+    using Owner = std::shared_ptr<T>;
+    Scratch& scratch = lent_scratch_ != nullptr ? *lent_scratch_ : own_scratch_;
+    if (scratch.type() != typeid(Owner)) scratch = std::make_shared<T>();
+    return *std::any_cast<Owner&>(scratch);
   }
 
   // What the round's steps share, as a pure function of the sequence and the round. A sampler has
@@ -38,13 +44,15 @@ class DrawContext {
   std::shared_ptr<const T> ShareRound(Index round, const Build& build,
                                       Rounds::Level level = Rounds::Level::kEpoch) const {
     return std::static_pointer_cast<const T>(
-        rounds_.Get(level, round, [&] { return std::make_shared<const T>(build()); }));
+        rounds_.Get(level, round, check_, [&] { return std::make_shared<const T>(build()); }));
   }
 
  private:
   Random sequence_;
   Rounds& rounds_;
   const CancellationCheck& check_;
+  Scratch* lent_scratch_;
+  mutable Scratch own_scratch_;
 };
 
 }  // namespace varibatch

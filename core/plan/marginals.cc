@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cmath>
 
+#include "absl/strings/str_format.h"
 #include "core/base/error.h"
 
 namespace varibatch {
@@ -28,14 +29,17 @@ void Simulate(const Sampler& sampler, const std::string& sampler_key, const Targ
   });
   marginals.by_row = Buffer<double>(rows);
   double total = 0;
+  Index unseen = 0;
   for (Index i = 0; i < target.support_size(); ++i) {
     const Index row = target.SupportRow(i);
     marginals.by_row[row] = static_cast<double>(counts[row]) / draws;
     const double variance = (1 - marginals.by_row[row]) / std::max(counts[row], 1);
     total += variance;
+    unseen += counts[row] == 0 ? 1 : 0;
     marginals.worst_error = std::max(marginals.worst_error, std::sqrt(variance));
   }
   marginals.error = std::sqrt(total / target.support_size());
+  marginals.unseen_share = static_cast<double>(unseen) / target.support_size();
 }
 
 }  // namespace
@@ -74,6 +78,19 @@ void Marginals::Report(Approximation& approximation) const {
   if (draws == 0) return;
   approximation.marginal_error = error;
   approximation.worst_marginal_error = worst_error;
+}
+
+std::string Marginals::DescribeBias() const {
+  return absl::StrFormat(
+      "the weights are biased: they average about %.3f, not 1, because %.1f%% of the rows were "
+      "never drawn in %d simulated batches",
+      1 - unseen_share, 100 * unseen_share, draws);
+}
+
+void Marginals::RequireLittleBias() const {
+  if (!biased()) return;
+  Fail(Reason::kNoUnbiasedWeights, DescribeBias(),
+       "; raise marginal_draws, or use herded_epochs, whose weights are exact");
 }
 
 void Marginals::RequireEveryRow() const {

@@ -21,8 +21,15 @@ struct Marginals {
   // Refuses if some of the scope's rows can never be drawn, so that no weights are unbiased.
   void RequireEveryRow() const;
 
+  // A row's expected weight falls short by the probability that the simulation never draws it. So
+  // the share of such rows is the share of the risk that the weights leave out.
+  bool biased() const { return unseen_share > 0.002; }
+  std::string DescribeBias() const;
+  void RequireLittleBias() const;
+
   auto Fields() {
-    return std::tie(even, by_row, draws, error, worst_error, unreached, first_unreached);
+    return std::tie(even, by_row, draws, error, worst_error, unseen_share, unreached,
+                    first_unreached);
   }
 
   // k / N, where N counts the scope's rows. Every row has that probability if `by_row` is empty.
@@ -33,6 +40,7 @@ struct Marginals {
   // The root mean square and the largest of the relative standard errors.
   double error = 0;
   double worst_error = 0;
+  double unseen_share = 0;
   Index unreached = 0;
   Index first_unreached = 0;
 };

@@ -13,8 +13,9 @@
 namespace varibatch {
 namespace {
 
+constexpr Index kMostDraws = 1'000'000'000;
 constexpr Option<Index> kMarginalDraws{
-    .name = "marginal_draws", .lowest = 1, .highest = 1'000'000'000, .in_plan_id = false};
+    .name = "marginal_draws", .lowest = 1, .highest = kMostDraws, .in_plan_id = false};
 
 // As many steps as take a few milliseconds and fill a modest message.
 Index SpanLength(double work, Index batch_size) {
@@ -50,7 +51,9 @@ std::shared_ptr<const Plan> Plan::Prepare(const std::shared_ptr<const Dataset>& 
     plan->work_ += plan->quadrature_->work();
   }
   plan->Identify(job);
-  plan->rounds_ = std::make_unique<Rounds>(plan->id_, plan->sampler_->round_bytes());
+  plan->rounds_ =
+      std::make_unique<Rounds>(plan->id_, plan->sampler_->round_bytes(),
+                               world_size > 1 ? Rounds::Reader::kRank : Rounds::Reader::kAlone);
   return plan;
 }
 
@@ -61,6 +64,11 @@ void Plan::Identify(Job& job) {
   if (spec_.weights == Weighting::kUnbiased) {
     const auto marginals = FindMarginals(job);
     marginals->RequireEveryRow();
+    if (spec_.revision > 1) marginals->RequireLittleBias();
+    if (marginals->biased()) {
+      warnings_.push_back(marginals->DescribeBias() +
+                          "; this run keeps its weights, so for a new one use the newest revision");
+    }
     marginals->Report(approximation_);
     draws = marginals->draws;
     if (draws > 0) spec_.options.Set(kMarginalDraws, draws);
@@ -70,9 +78,21 @@ void Plan::Identify(Job& job) {
 }
 
 std::shared_ptr<const Marginals> Plan::FindMarginals(Job& job) const {
-  const Index draws =
-      spec_.options.Find(kMarginalDraws)
-          .value_or(std::clamp<Index>(200 * schedule().steps_per_epoch(), 20'000, 500'000));
+  if (const auto asked = spec_.options.Find(kMarginalDraws)) return MarginalsFrom(*asked, job);
+  const Index epoch = schedule().steps_per_epoch();
+  Index draws = std::clamp<Index>(200 * epoch, 20'000, 500'000);
+  if (spec_.revision == 1 || spec_.weights != Weighting::kUnbiased)
+    return MarginalsFrom(draws, job);
+  // A usual row is then drawn 16 times, which leaves its weight within about a quarter.
+  draws = std::clamp(16 * epoch, draws, kMostDraws);
+  const Index most = std::min(16 * draws, kMostDraws);
+  for (;; draws *= 2) {
+    auto marginals = MarginalsFrom(draws, job);
+    if (!marginals->biased() || marginals->unreached > 0 || 2 * draws > most) return marginals;
+  }
+}
+
+std::shared_ptr<const Marginals> Plan::MarginalsFrom(Index draws, Job& job) const {
   return job.Share(absl::StrCat(sampler_key_, "/marginals:", draws), [&] {
     return Marginals::Of(*sampler_, sampler_key_, prepared_->scope, prepared_->target,
                          spec_.batch_size, draws, job);
@@ -87,6 +107,22 @@ StepRange Plan::SpanOf(Index step) const {
 
 StepRange Plan::LeastSpanOf(Index step) const {
   return sampler_->PoolOf(step).value_or(StepRange{step, step + 1});
+}
+
+// Pools differ in size by at most one step.
+Index Plan::longest_span() const { return SpanOf(0).size() + (sampler_->PoolOf(0) ? 1 : 0); }
+
+Index Plan::span_bytes() const {
+  // An index, its copy in a pool, its block and its weight; and what sorts or deals one batch.
+  constexpr Index kForSlot = 24;
+  constexpr Index kForRow = 64;
+  return (longest_span() * kForSlot + kForRow) * spec_.batch_size + sampler_->draw_bytes() +
+         (quadrature_ ? quadrature_->bytes() : 0);
+}
+
+// The span that begins a round also builds it.
+bool Plan::has_slow_spans() const {
+  return work_ * static_cast<double>(longest_span()) > 1e10 || sampler_->round_bytes() > (2 << 20);
 }
 
 Batches Plan::DrawRows(StepRange steps, const DrawContext& context) const {
@@ -106,8 +142,8 @@ Batches Plan::DrawRows(StepRange steps, const DrawContext& context) const {
   return batches;
 }
 
-Batches Plan::Draw(StepRange steps, const CancellationCheck& check) const {
-  const DrawContext context(Random(spec_.seed), *rounds_, check);
+Batches Plan::Draw(StepRange steps, const CancellationCheck& check, Scratch* scratch) const {
+  const DrawContext context(Random(spec_.seed), *rounds_, check, scratch);
   Batches batches = DrawRows(steps, context);
   if (const Attribute* length = prepared_->scope.length) SortByLength(*length, batches);
   if (marginals_) {

@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "core/base/job.h"
 #include "core/data/dataset.h"
@@ -39,6 +40,8 @@ class Plan {
   const MicroBatches& micro_batches() const { return micro_batches_; }
   // The usual cost of a batch, in multiply-adds.
   double work() const { return work_; }
+  // What its user should be told, though the plan is served.
+  const std::vector<std::string>& warnings() const { return warnings_; }
 
   // Spans cut the steps into units of work: a pool of batches that are computed together, or
   // else a few milliseconds' worth. They do not depend on where a stream starts.
@@ -46,14 +49,23 @@ class Plan {
   // The step's pool, or the step alone.
   StepRange LeastSpanOf(Index step) const;
 
+  // No span has more steps.
+  Index longest_span() const;
+  // The most memory that drawing a span takes, with the result.
+  Index span_bytes() const;
+  // Whether a span may take longer than a few tenths of a second.
+  bool has_slow_spans() const;
+
   // Any range gives the same batches; whole spans waste no work.
-  Batches Draw(StepRange steps, const CancellationCheck& check = {}) const;
+  Batches Draw(StepRange steps, const CancellationCheck& check = {},
+               Scratch* scratch = nullptr) const;
 
   std::shared_ptr<const Marginals> FindMarginals(Job& job) const;
 
  private:
   Plan() = default;
   void Identify(Job& job);
+  std::shared_ptr<const Marginals> MarginalsFrom(Index draws, Job& job) const;
   Batches DrawRows(StepRange steps, const DrawContext& context) const;
 
   std::optional<Preparation> prepared_;
@@ -63,6 +75,7 @@ class Plan {
   // Names all that decides the distribution of a batch's rows.
   std::string sampler_key_;
   std::string id_;
+  std::vector<std::string> warnings_;
   bool report_mmd_ = false;
   double work_ = 0;
   std::shared_ptr<const Sampler> sampler_;

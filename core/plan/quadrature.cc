@@ -12,6 +12,10 @@ Quadrature::Quadrature(const Kernel& kernel, const SamplerSetup& setup) : kernel
   const auto size = static_cast<double>(setup.spec.batch_size);
   const bool solves = setup.spec.weights == Weighting::kQuadrature;
   work_ = size * size * (2 * kernel.work() + (solves ? 3 * size : 0));
+  // Solving takes the kernel matrix and two copies.
+  bytes_ =
+      Points<double>::Bytes(setup.spec.batch_size, kernel.embedding().dimensions() + 24 +
+                                                       (solves ? 3 * setup.spec.batch_size : 0));
   setup.job.RequireBatchWork(work_, "use a smaller batch, or no MMD and no quadrature weights");
   mean_ = MeanEmbedding::Of(kernel, setup.target, setup.approximation, setup.job);
 }

@@ -21,6 +21,8 @@ class Quadrature {
   double Weigh(std::span<const Index> rows, std::span<float> weights) const;
 
   double work() const { return work_; }
+  // The most memory that either call takes.
+  Index bytes() const { return bytes_; }
 
  private:
   double Discrepancy(std::span<const Index> rows, std::span<const double> weights,
@@ -28,6 +30,7 @@ class Quadrature {
 
   Kernel kernel_;
   double work_;
+  Index bytes_;
   std::shared_ptr<const MeanEmbedding> mean_;
 };
 

@@ -3,14 +3,18 @@
 #include <map>
 
 #include "absl/base/no_destructor.h"
+#include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
 #include "core/base/memory_budget.h"
+#include "core/base/turn.h"
 
 namespace varibatch {
 
 struct Rounds::Slot {
   absl::Mutex mutex;
+  absl::CondVar built;
   Value value ABSL_GUARDED_BY(mutex);
+  bool building ABSL_GUARDED_BY(mutex) = false;
 };
 
 std::shared_ptr<Rounds::Slot> Rounds::SlotFor(const std::string& key) {
@@ -32,24 +36,41 @@ std::shared_ptr<Rounds::Slot> Rounds::SlotFor(const std::string& key) {
   return slot;
 }
 
-Rounds::Rounds(std::string sequence, Index bytes) : sequence_(std::move(sequence)) {
+Rounds::Rounds(std::string sequence, Index bytes, Reader reader) : sequence_(std::move(sequence)) {
   if (bytes == 0) return;
-  reservation_ = SlotFor(sequence_);
+  reservation_ = reader == Reader::kRank ? SlotFor(sequence_) : std::make_shared<Slot>();
   Slot& slot = *reservation_;
   const absl::MutexLock lock(slot.mutex);
   if (!slot.value) slot.value = ReserveMemory(bytes);
 }
 
-Rounds::Value Rounds::Get(Level level, Index round, const std::function<Value()>& build) {
+Rounds::Value Rounds::Get(Level level, Index round, const CancellationCheck& check,
+                          const std::function<Value()>& build) {
   const std::shared_ptr<Slot> slot =
       SlotFor(absl::StrCat(sequence_, "@", static_cast<int>(level), ":", round));
   {
     const absl::MutexLock lock(mutex_);
     held_[2 * static_cast<Index>(level) + round % 2] = slot;
   }
-  const absl::MutexLock lock(slot->mutex);
-  if (!slot->value) slot->value = build();
-  return slot->value;
+  for (;;) {
+    absl::ReleasableMutexLock lock(slot->mutex);
+    if (slot->value) return slot->value;
+    if (!std::exchange(slot->building, true)) break;
+    Turn::GiveUp();
+    slot->built.WaitWithTimeout(&slot->mutex, absl::Milliseconds(100));
+    lock.Release();
+    if (check) check();
+  }
+  Value value;
+  // If the builder's caller leaves, a waiter builds in its place.
+  const absl::Cleanup publish = [&] {
+    const absl::MutexLock lock(slot->mutex);
+    slot->value = value;
+    slot->building = false;
+    slot->built.SignalAll();
+  };
+  Turn::Offer();
+  return value = build();
 }
 
 }  // namespace varibatch

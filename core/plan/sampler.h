@@ -35,6 +35,8 @@ class Sampler {
   // By row, the weights that it needs though none were asked for. Empty if they are all 1.
   virtual std::span<const float> RowWeights() const { return {}; }
 
+  // The most working memory that one call of Draw takes, beyond a few values for each row drawn.
+  virtual Index draw_bytes() const { return 0; }
   // The memory that the rounds of DrawContext::ShareRound take at most, to be reserved for them.
   virtual Index round_bytes() const { return 0; }
   // If it stratifies by length, a length for each place of a sorted batch that no row there

@@ -21,6 +21,9 @@ struct MicroBatches {
   static MicroBatches Within(Index max_tokens, std::optional<Index> parts, const Attribute& length,
                              std::span<const double> bounds, Index world_size);
 
+  // What a PartCutter takes for so many rows.
+  Index CutterBytes(Index rows) const { return length == nullptr ? 0 : rows * (32 + 4 * count); }
+
   // 0 for none.
   Index count = 0;
   // Both are set if the parts may be unequal.

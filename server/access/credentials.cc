@@ -2,10 +2,14 @@
 
 #include <openssl/pem.h>
 
+#include <cerrno>
+#include <fstream>
 #include <memory>
+#include <sstream>
+#include <system_error>
+#include <utility>
 
 #include "core/base/error.h"
-#include "core/io/mapped_file.h"
 #include "server/monitoring/log.h"
 
 namespace varibatch::server {
@@ -36,39 +40,69 @@ bool IsLoopback(std::string_view address) {
 
 }  // namespace
 
+// Not mapped, since it may be rewritten meanwhile.
 std::string ReadTextFile(const std::filesystem::path& path) {
-  try {
-    return std::string(MapFile(path).bytes);
-  } catch (const Error& error) {
-    Fail(error.reason(), path.string(), ": ", error.what());
+  std::ifstream file(path);
+  std::ostringstream text;
+  if (file.peek() != EOF) text << file.rdbuf();
+  if (!file.is_open() || file.bad()) {
+    Fail(Reason::kInvalidData, path.string(), ": cannot be read (",
+         std::generic_category().message(errno), "); check the path and its permissions");
   }
+  return text.str();
 }
 
-Credentials Credentials::Read(const Security& files) {
-  Credentials credentials;
-  if (!files.server_cert.empty()) {
-    credentials.server_cert = ReadTextFile(files.server_cert);
-    credentials.server_key = ReadTextFile(files.server_key);
-    const auto certificate = ParseCertificate(credentials.server_cert, files.server_cert);
-    const auto key = ParsePem(credentials.server_key, PEM_read_bio_PrivateKey, EVP_PKEY_free);
+CredentialFiles::CredentialFiles(Security files)
+    : files_(std::move(files)), in_use_(Read()), last_read_(in_use_), current_(Parse(in_use_)) {}
+
+std::shared_ptr<const Credentials> CredentialFiles::current() const {
+  const absl::MutexLock lock(mutex_);
+  return current_;
+}
+
+bool CredentialFiles::Refresh() try {
+  const Texts texts = Read();
+  if (texts != std::exchange(last_read_, texts) || texts == in_use_) return false;
+  const std::shared_ptr<const Credentials> credentials = Parse(texts);
+  in_use_ = texts;
+  last_complaint_.clear();
+  const absl::MutexLock lock(mutex_);
+  current_ = credentials;
+  return true;
+} catch (const Error& error) {
+  if (std::exchange(last_complaint_, error.what()) != error.what()) {
+    Log(LogLevel::kError, "credentials_refused",
+        {{"message", absl::StrCat(error.what(), ". The earlier credentials stay in use")}});
+  }
+  return false;
+}
+
+CredentialFiles::Texts CredentialFiles::Read() const {
+  const auto read = [](const std::filesystem::path& path) {
+    return path.empty() ? "" : ReadTextFile(path);
+  };
+  return {read(files_.server_cert), read(files_.server_key), read(files_.client_ca),
+          read(files_.access_tokens)};
+}
+
+std::shared_ptr<const Credentials> CredentialFiles::Parse(const Texts& texts) const {
+  const auto& [server_cert, server_key, client_ca, tokens] = texts;
+  if (!files_.server_cert.empty()) {
+    const auto certificate = ParseCertificate(server_cert, files_.server_cert);
+    const auto key = ParsePem(server_key, PEM_read_bio_PrivateKey, EVP_PKEY_free);
     if (!key || X509_check_private_key(certificate.get(), key.get()) != 1) {
-      Fail(Reason::kInvalidData, files.server_key.string(), ": is not the key of ",
-           files.server_cert.string(), "; give that key in PEM form, with no passphrase");
+      Fail(Reason::kInvalidData, files_.server_key.string(), ": is not the key of ",
+           files_.server_cert.string(), "; give that key in PEM form, with no passphrase");
     }
   }
-  if (!files.client_ca.empty()) {
-    credentials.client_ca = ReadTextFile(files.client_ca);
-    ParseCertificate(credentials.client_ca, files.client_ca);
+  if (!files_.client_ca.empty()) ParseCertificate(client_ca, files_.client_ca);
+  try {
+    return std::make_shared<const Credentials>(
+        server_cert, server_key, client_ca,
+        files_.access_tokens.empty() ? Tokens() : Tokens::Parse(tokens));
+  } catch (const Error& error) {
+    Fail(error.reason(), files_.access_tokens.string(), ": ", error.what());
   }
-  if (!files.access_tokens.empty()) {
-    const std::string text = ReadTextFile(files.access_tokens);
-    try {
-      credentials.tokens = Tokens::Parse(text);
-    } catch (const Error& error) {
-      Fail(error.reason(), files.access_tokens.string(), ": ", error.what());
-    }
-  }
-  return credentials;
 }
 
 void WarnIfExposed(const std::string& address, const Credentials& credentials) {

@@ -1,10 +1,10 @@
 #include "server/access/tokens.h"
 
+#include <fnmatch.h>
 #include <openssl/crypto.h>
 
 #include <algorithm>
 #include <array>
-#include <optional>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
@@ -24,7 +24,33 @@ bool SameSecret(std::string_view a, std::string_view b) {
   return a.size() == b.size() && CRYPTO_memcmp(a.data(), b.data(), a.size()) == 0;
 }
 
+std::string_view NameOf(Role role) { return kRoleNames[static_cast<size_t>(role)]; }
+
 }  // namespace
+
+bool Rights::Allow(Role needed, const std::string& dataset) const {
+  const auto matches = [&](const std::string& pattern) {
+    return fnmatch(pattern.c_str(), dataset.c_str(), 0) == 0;
+  };
+  return std::ranges::any_of(grants_, [&](const Grant& grant) {
+    return grant.role >= needed &&
+           (grant.patterns.empty() || std::ranges::any_of(grant.patterns, matches));
+  });
+}
+
+void Rights::Require(Role needed) const {
+  if (std::ranges::any_of(grants_, [&](const Grant& grant) { return grant.role >= needed; }))
+    return;
+  Fail(Reason::kPermissionDenied, "the call needs the role ", NameOf(needed),
+       ", which this token lacks; ask the server's operator for such a token");
+}
+
+void Rights::Require(Role needed, const std::string& dataset) const {
+  if (Allow(needed, dataset)) return;
+  Fail(Reason::kPermissionDenied,
+       "this token is limited to other datasets: the call needs the role ", NameOf(needed), " on '",
+       dataset, "'; use another name, or ask the server's operator");
+}
 
 Tokens Tokens::Parse(std::string_view text) {
   Tokens tokens;
@@ -37,15 +63,17 @@ Tokens Tokens::Parse(std::string_view text) {
     words.erase(std::ranges::find_if(words, [](auto word) { return word[0] == '#'; }), words.end());
     if (words.empty()) continue;
     const auto* role = std::ranges::find(kRoleNames, words[0]);
-    if (words.size() != 2 || role == kRoleNames.end()) {
+    if (words.size() < 2 || role == kRoleNames.end()) {
       Fail(Reason::kInvalidData, "line ", number,
-           " must be reader, trainer or admin, then a token");
+           " must be reader, trainer or admin, then a token, then any patterns of names");
     }
     if (words[1].size() < kShortestToken || !std::ranges::all_of(words[1], absl::ascii_isgraph)) {
       Fail(Reason::kInvalidData, "the token on line ", number, " must be at least ", kShortestToken,
            " printable ASCII characters; make one with: openssl rand -hex 24");
     }
-    tokens.grants_.push_back({std::string(words[1]), static_cast<Role>(role - kRoleNames.begin())});
+    tokens.lines_.push_back(
+        {std::string(words[1]),
+         {static_cast<Role>(role - kRoleNames.begin()), {words.begin() + 2, words.end()}}});
   }
   if (!tokens.required()) {
     Fail(Reason::kInvalidData, "holds no token; add a line such as 'admin TOKEN'");
@@ -53,25 +81,21 @@ Tokens Tokens::Parse(std::string_view text) {
   return tokens;
 }
 
-void Tokens::Authorize(std::string_view authorization, Role needed) const {
-  if (!required()) return;
+Rights Tokens::Authenticate(std::string_view authorization) const {
+  if (!required()) return Rights({Rights::Grant{Role::kAdmin}});
   if (!absl::StartsWithIgnoreCase(authorization, kScheme)) {
     Fail(Reason::kUnauthenticated,
          "this server needs a token; set VARIBATCH_TOKEN, or send 'authorization: Bearer TOKEN'");
   }
   const std::string_view token = absl::StripAsciiWhitespace(authorization.substr(kScheme.size()));
-  std::optional<Role> role;
-  for (const Grant& grant : grants_) {
-    if (SameSecret(grant.token, token)) role = std::max(role.value_or(grant.role), grant.role);
+  std::vector<Rights::Grant> grants;
+  for (const Line& line : lines_) {
+    if (SameSecret(line.token, token)) grants.push_back(line.grant);
   }
-  if (!role) {
+  if (grants.empty()) {
     Fail(Reason::kUnauthenticated, "the token is not one of this server's; ask its operator");
   }
-  if (*role < needed) {
-    Fail(Reason::kPermissionDenied, "this token has the role ", kRoleNames[static_cast<int>(*role)],
-         " and the call needs ", kRoleNames[static_cast<int>(needed)],
-         "; ask the server's operator for such a token");
-  }
+  return Rights(std::move(grants));
 }
 
 }  // namespace varibatch::server

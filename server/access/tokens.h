@@ -10,26 +10,46 @@ namespace varibatch::server {
 // Each may do all that those before it may.
 enum class Role : uint8_t { kReader, kTrainer, kAdmin };
 
-// Bearer tokens and their roles. Immutable. Messages never quote a token.
+// What one caller may do. Immutable.
+class Rights {
+ public:
+  // A role on the datasets whose names match a shell pattern, or with no pattern on all.
+  struct Grant {
+    Role role;
+    std::vector<std::string> patterns{};
+  };
+
+  explicit Rights(std::vector<Grant> grants = {}) : grants_(std::move(grants)) {}
+
+  bool Allow(Role needed, const std::string& dataset) const;
+  // Each throws kPermissionDenied. The first is content with the role on any dataset.
+  void Require(Role needed) const;
+  void Require(Role needed, const std::string& dataset) const;
+
+ private:
+  std::vector<Grant> grants_;
+};
+
+// Bearer tokens and their rights. Immutable. Messages never quote a token.
 class Tokens {
  public:
   // Lets everyone do everything.
   Tokens() = default;
-  // Each line is a role and a token, blank, or a # comment.
+  // Each line is a role, a token and any patterns, or else blank or a # comment.
   static Tokens Parse(std::string_view text);
 
-  bool required() const { return !grants_.empty(); }
+  bool required() const { return !lines_.empty(); }
 
-  // Throws unless the value of the call's authorization header has this role or a higher one.
-  void Authorize(std::string_view authorization, Role needed) const;
+  // For the value of a call's authorization header. Throws kUnauthenticated.
+  Rights Authenticate(std::string_view authorization) const;
 
  private:
-  struct Grant {
+  struct Line {
     std::string token;
-    Role role;
+    Rights::Grant grant;
   };
 
-  std::vector<Grant> grants_;
+  std::vector<Line> lines_;
 };
 
 }  // namespace varibatch::server

@@ -171,11 +171,14 @@ std::shared_ptr<const Dataset> Registry::Find(const std::string& name) const {
   return std::move(entry.dataset);
 }
 
-std::vector<Registry::Entry> Registry::List(const std::string& after, Index count) const {
+std::vector<Registry::Entry> Registry::List(
+    const std::string& after, Index count,
+    const std::function<bool(const std::string&)>& shown) const {
   const absl::MutexLock lock(mutex_);
   std::vector<Entry> page;
-  for (auto it = entries_.upper_bound(after); it != entries_.end() && count-- > 0; ++it) {
-    page.push_back(it->second);
+  for (auto it = entries_.upper_bound(after); it != entries_.end() && std::ssize(page) < count;
+       ++it) {
+    if (shown(it->first)) page.push_back(it->second);
   }
   return page;
 }

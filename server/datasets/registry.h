@@ -39,8 +39,9 @@ class Registry {
   void Remove(const std::string& name);
 
   std::shared_ptr<const Dataset> Find(const std::string& name) const;
-  // Up to `count` entries whose names sort after `after`.
-  std::vector<Entry> List(const std::string& after, Index count) const;
+  // Up to `count` entries whose names sort after `after` and are `shown`.
+  std::vector<Entry> List(const std::string& after, Index count,
+                          const std::function<bool(const std::string& name)>& shown) const;
   Index size() const;
   Index damaged() const;
 

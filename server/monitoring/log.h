@@ -16,7 +16,13 @@ struct LogField {
 
 void SetLogLevel(LogLevel least);
 
-// Writes one line of JSON to stderr. Whatever a field holds stays inside its string.
+// Has one line of JSON written to stderr, without waiting for that. Whatever a field holds stays
+// inside its string. While a megabyte waits to be written, lines are dropped.
 void Log(LogLevel level, std::string_view event, std::initializer_list<LogField> fields = {});
+
+// Waits a moment at most for the lines so far to be written.
+void FlushLog();
+
+int64_t DroppedLogLines();
 
 }  // namespace varibatch::server

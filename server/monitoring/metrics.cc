@@ -61,6 +61,8 @@ class Scraped : public prometheus::Collectable {
                 now.structures_made),
         Reading("structures_loaded_total", Counter, "Structures read from the state directory.",
                 now.structures_loaded),
+        Reading("log_lines_dropped_total", Counter, "Log lines that stderr did not take.",
+                now.log_lines_dropped),
     };
   }
 

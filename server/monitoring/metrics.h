@@ -20,6 +20,7 @@ class Metrics {
     // Built or loaded.
     Index structures_made = 0;
     Index structures_loaded = 0;
+    Index log_lines_dropped = 0;
   };
 
   Metrics();

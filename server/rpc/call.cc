@@ -12,22 +12,44 @@ namespace {
 
 LogLevel LevelOf(Reason reason) {
   if (reason == Reason::kInternal || reason == Reason::kStorageFailed) return LogLevel::kError;
-  const bool routine = reason == Reason::kCancelled || reason == Reason::kShuttingDown;
+  const bool routine = reason == Reason::kCancelled || reason == Reason::kShuttingDown ||
+                       reason == Reason::kAccessChanged;
   return routine ? LogLevel::kInfo : LogLevel::kWarning;
 }
 
 }  // namespace
 
-void Call::Authorize(const Tokens& tokens, Role needed) const {
+std::string_view Call::Authorization() const {
   const auto& metadata = context_.client_metadata();
   const auto found = metadata.find("authorization");
-  const grpc::string_ref value = found == metadata.end() ? "" : found->second;
-  tokens.Authorize({value.data(), value.size()}, needed);
+  if (found == metadata.end()) return "";
+  return {found->second.data(), found->second.size()};
+}
+
+void Call::Authorize(const Tokens& tokens, Role needed) {
+  needed_ = needed;
+  rights_ = tokens.Authenticate(Authorization());
+  rights_.Require(needed);
 }
 
 const std::string& Call::About(const std::string& dataset) {
   ValidateName("dataset", dataset);
-  return dataset_ = dataset;
+  if (dataset_.empty()) dataset_ = dataset;
+  rights_.Require(needed_, dataset);
+  return dataset;
+}
+
+std::function<bool()> Call::FollowRights(const CredentialFiles& credentials) const {
+  return [&credentials, authorization = std::string(Authorization()), needed = needed_,
+          dataset = dataset_, checked = std::shared_ptr<const Credentials>()]() mutable {
+    const std::shared_ptr<const Credentials> current = credentials.current();
+    try {
+      return std::exchange(checked, current) == current ||
+             current->tokens.Authenticate(authorization).Allow(needed, dataset);
+    } catch (const Error&) {
+      return false;
+    }
+  };
 }
 
 bool Call::WantsNewestRevision() const {

@@ -2,11 +2,12 @@
 
 #include <grpcpp/server_context.h>
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
 
-#include "server/access/tokens.h"
+#include "server/access/credentials.h"
 #include "server/engine.h"
 #include "server/monitoring/stopwatch.h"
 
@@ -19,10 +20,14 @@ class Call {
       : rpc_(rpc), context_(context), engine_(engine) {}
 
   // Throws unless the caller's token has this role or a higher one.
-  void Authorize(const Tokens& tokens, Role needed) const;
+  void Authorize(const Tokens& tokens, Role needed);
 
-  // Checks the name of the dataset that the call is about, and keeps it for the log.
+  // Checks the name of a dataset that the call is about, and that the caller has the role on it.
+  // The first is kept for the log.
   const std::string& About(const std::string& dataset);
+  bool MayUse(const std::string& dataset) const { return rights_.Allow(needed_, dataset); }
+  // Tells, for as long as `credentials` live, whether the call would still be allowed.
+  std::function<bool()> FollowRights(const CredentialFiles& credentials) const;
 
   // From the metadata "varibatch-revision: newest". It is no field, so that a server from before
   // revisions, which refuses fields that it does not know, can be asked in the same way.
@@ -39,9 +44,13 @@ class Call {
   grpc::Status Conclude(const std::optional<Error>& failure);
 
  private:
+  std::string_view Authorization() const;
+
   std::string_view rpc_;
   grpc::ServerContextBase& context_;
   Engine& engine_;
+  Role needed_ = Role::kAdmin;
+  Rights rights_;
   std::string dataset_;
   bool log_success_ = true;
   Stopwatch stopwatch_;

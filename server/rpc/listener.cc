@@ -49,14 +49,29 @@ void SetUpGrpc() {
   google::protobuf::LinkMessageReflection<grpc::health::v1::HealthCheckRequest>();
 }
 
-std::shared_ptr<grpc::ServerCredentials> TransportOf(const Credentials& credentials) {
+using Certificates = grpc::experimental::InMemoryCertificateProvider;
+
+absl::Status Install(const Credentials& credentials, Certificates& certificates) {
+  if (credentials.server_cert.empty()) return absl::OkStatus();
+  absl::Status status = certificates.UpdateIdentityKeyCertPair(
+      std::vector<grpc::experimental::IdentityKeyOrSignerCertPair>{
+          {credentials.server_key, credentials.server_cert}});
+  if (!credentials.client_ca.empty()) status.Update(certificates.UpdateRoot(credentials.client_ca));
+  return status;
+}
+
+std::shared_ptr<grpc::ServerCredentials> TransportOf(
+    const Credentials& credentials, const std::shared_ptr<Certificates>& certificates) {
   if (credentials.server_cert.empty()) return grpc::InsecureServerCredentials();
-  grpc::SslServerCredentialsOptions options(
-      credentials.client_ca.empty() ? GRPC_SSL_DONT_REQUEST_CLIENT_CERTIFICATE
-                                    : GRPC_SSL_REQUEST_AND_REQUIRE_CLIENT_CERTIFICATE_AND_VERIFY);
-  options.pem_root_certs = credentials.client_ca;
-  options.pem_key_cert_pairs.push_back({credentials.server_key, credentials.server_cert});
-  return grpc::SslServerCredentials(options);
+  if (const absl::Status status = Install(credentials, *certificates); !status.ok()) {
+    Fail(Reason::kInvalidData, "gRPC refuses the certificates: ", status.message());
+  }
+  auto options = *grpc::experimental::TlsServerCredentialsOptions::Create(certificates);
+  if (!credentials.client_ca.empty()) {
+    options.set_root_certificate_provider(certificates);
+    options.set_cert_request_type(GRPC_SSL_REQUEST_AND_REQUIRE_CLIENT_CERTIFICATE_AND_VERIFY);
+  }
+  return grpc::experimental::TlsServerCredentials(options);
 }
 
 // gRPC would take a missing port for 443, and wrap one that is too large.
@@ -73,21 +88,23 @@ std::string HostOf(const std::string& address) {
 }  // namespace
 
 struct Listener::Running {
-  Running(Engine& engine, const Tokens& tokens) : service(engine, tokens) {}
+  Running(Engine& engine, const CredentialFiles& credentials) : service(engine, credentials) {}
 
   Service service;
+  std::shared_ptr<Certificates> certificates = std::make_shared<Certificates>();
   std::unique_ptr<grpc::Server> server;
 };
 
-Listener::Listener(const std::string& address, const Credentials& credentials, Engine& engine)
+Listener::Listener(const std::string& address, const CredentialFiles& credentials, Engine& engine)
     : engine_(engine) {
   const std::string host = HostOf(address);
   static absl::once_flag once;
   absl::call_once(once, SetUpGrpc);
-  running_ = std::make_unique<Running>(engine, credentials.tokens);
+  running_ = std::make_unique<Running>(engine, credentials);
   int port = 0;
   grpc::ServerBuilder builder;
-  builder.AddListeningPort(address, TransportOf(credentials), &port);
+  builder.AddListeningPort(address, TransportOf(*credentials.current(), running_->certificates),
+                           &port);
   builder.RegisterService(&running_->service);
   builder.SetMaxReceiveMessageSize(kLargestRequest);
   // Otherwise a second server on this port would silently take half of the connections.
@@ -97,6 +114,8 @@ Listener::Listener(const std::string& address, const Credentials& credentials, E
                              kShortestPingGapMs);
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, kKeepaliveMs);
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, kKeepaliveMs);
+  // Otherwise any ping that goes unanswered for a minute ends the connection.
+  builder.AddChannelArgument("grpc.http2.ping_timeout_ms", kKeepaliveMs);
   running_->server = builder.BuildAndStart();
   if (!running_->server || port == 0) {
     Fail(Reason::kInvalidRequest, "cannot listen on ", address,
@@ -105,17 +124,25 @@ Listener::Listener(const std::string& address, const Credentials& credentials, E
   running_->server->GetHealthCheckService()->SetServingStatus(
       v1::VaribatchService::service_full_name(), true);
   address_ = absl::StrCat(host, ":", port);
-  WarnIfExposed(address_, credentials);
+  WarnIfExposed(address_, *credentials.current());
 }
 
-Listener::~Listener() { Drain(std::chrono::seconds(0)); }
+Listener::~Listener() {
+  Drain(std::chrono::seconds(0));
+  running_->server->Shutdown(std::chrono::system_clock::now() + kLastWords);
+}
+
+void Listener::Use(const Credentials& credentials) {
+  if (const absl::Status status = Install(credentials, *running_->certificates); !status.ok()) {
+    Log(LogLevel::kError, "credentials_refused", {{"message", status.message()}});
+    return;
+  }
+  Log(LogLevel::kInfo, "credentials_replaced");
+}
 
 void Listener::Drain(std::chrono::seconds patience) {
-  if (!running_) return;
   running_->server->GetHealthCheckService()->Shutdown();
   engine_.Drain(patience);
-  running_->server->Shutdown(std::chrono::system_clock::now() + kLastWords);
-  running_ = nullptr;
 }
 
 }  // namespace varibatch::server

@@ -13,15 +13,17 @@ namespace varibatch::server {
 class Listener {
  public:
   // `credentials` and `engine` outlive it.
-  Listener(const std::string& address, const Credentials& credentials, Engine& engine);
-  // Drains, with no patience.
+  Listener(const std::string& address, const CredentialFiles& credentials, Engine& engine);
+  // Drains, with no patience, and closes the connections.
   ~Listener();
 
   // HOST:PORT, with the real port.
   const std::string& address() const { return address_; }
 
-  // Fails health checks, ends streams with UNAVAILABLE, gives uploads `patience` to finish, and
-  // closes the connections.
+  // New connections get these certificates.
+  void Use(const Credentials& credentials);
+
+  // Fails health checks, ends streams with UNAVAILABLE, and gives uploads `patience` to finish.
   void Drain(std::chrono::seconds patience);
 
  private:

@@ -31,7 +31,7 @@ grpc::Status Service::Handle(std::string_view rpc, grpc::ServerContext& context,
                              const std::function<void(Call&)>& body) {
   Call call(rpc, context, engine_);
   try {
-    call.Authorize(tokens_, needed);
+    call.Authorize(credentials_.current()->tokens, needed);
     body(call);
   } catch (...) {
     return call.Conclude(CurrentError());
@@ -52,7 +52,7 @@ grpc::Status Service::Compute(std::string_view rpc, grpc::ServerContext& context
 
 grpc::ServerWriteReactor<grpc::ByteBuffer>* Service::StreamBatches(
     grpc::CallbackServerContext* context, const grpc::ByteBuffer* request) {
-  return NewStreamReactor(*context, *request, engine_, tokens_);
+  return NewStreamReactor(*context, *request, engine_, credentials_);
 }
 
 grpc::Status Service::UploadDataset(grpc::ServerContext* context,
@@ -106,9 +106,10 @@ grpc::Status Service::LoadDataset(grpc::ServerContext* context,
 grpc::Status Service::ListDatasets(grpc::ServerContext* context,
                                    const v1::ListDatasetsRequest* request,
                                    v1::ListDatasetsResponse* response) {
-  return Handle("ListDatasets", *context, Role::kReader, [&](Call& /*call*/) {
+  return Handle("ListDatasets", *context, Role::kReader, [&](Call& call) {
     RefuseUnknownFields(*request);
-    auto page = engine_.registry().List(request->page_token(), kDatasetsInPage + 1);
+    auto page = engine_.registry().List(request->page_token(), kDatasetsInPage + 1,
+                                        [&](const std::string& name) { return call.MayUse(name); });
     if (std::ssize(page) > kDatasetsInPage) {
       page.pop_back();
       response->set_next_page_token(page.back().name);
@@ -184,7 +185,8 @@ grpc::Status Service::TestMmd(grpc::ServerContext* context, const v1::TestMmdReq
     const Registry& registry = engine_.registry();
     const RowSet first{registry.Find(call.About(request->first().dataset())),
                        request->first().rows()};
-    const RowSet second{registry.Find(request->second().dataset()), request->second().rows()};
+    const RowSet second{registry.Find(call.About(request->second().dataset())),
+                        request->second().rows()};
     *response->mutable_result() =
         ToProto(varibatch::TestMmd(first, second, OptionsOf(*request), job));
   });
@@ -195,8 +197,9 @@ grpc::Status Service::TestHsic(grpc::ServerContext* context, const v1::TestHsicR
   return Compute("TestHsic", *context, *request, [&](Call& call, Job& job) {
     const Registry& registry = engine_.registry();
     const auto dataset = registry.Find(call.About(request->dataset()));
-    const auto other =
-        request->other_dataset().empty() ? nullptr : registry.Find(request->other_dataset());
+    const auto other = request->other_dataset().empty()
+                           ? nullptr
+                           : registry.Find(call.About(request->other_dataset()));
     *response->mutable_result() = ToProto(varibatch::TestHsic(
         dataset, other, FromProto(request->other_kernel()), OptionsOf(*request), job));
   });

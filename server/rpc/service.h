@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "server/access/tokens.h"
+#include "server/access/credentials.h"
 #include "server/engine.h"
 #include "server/rpc/call.h"
 #include "varibatch/v1/service.grpc.pb.h"
@@ -13,7 +13,8 @@ namespace varibatch::server {
 class Service final : public v1::VaribatchService::WithRawCallbackMethod_StreamBatches<
                           v1::VaribatchService::Service> {
  public:
-  Service(Engine& engine, const Tokens& tokens) : engine_(engine), tokens_(tokens) {}
+  Service(Engine& engine, const CredentialFiles& credentials)
+      : engine_(engine), credentials_(credentials) {}
 
   grpc::ServerWriteReactor<grpc::ByteBuffer>* StreamBatches(
       grpc::CallbackServerContext* context, const grpc::ByteBuffer* request) override;
@@ -65,7 +66,7 @@ class Service final : public v1::VaribatchService::WithRawCallbackMethod_StreamB
                        const std::function<void(Call&, Job&)>& body);
 
   Engine& engine_;
-  const Tokens& tokens_;
+  const CredentialFiles& credentials_;
 };
 
 }  // namespace varibatch::server

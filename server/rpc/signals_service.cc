@@ -49,7 +49,9 @@ grpc::Status Service::ReportSignals(grpc::ServerContext* context,
     const Report report =
         Report::From(round.dataset->rows(), FromProto(request->columns(), request->kind()),
                      request->rows(), request->steps(), ToFloats("values", request->values()));
-    response->set_already_sealed(!engine_.feedback().Add(round, report));
+    const bool taken = engine_.feedback().Add(round, report);
+    response->set_already_sealed(!taken);
+    response->set_accepted_rows(taken ? report.rows.size() : 0);
   });
 }
 
@@ -63,11 +65,13 @@ grpc::Status Service::SealSignals(grpc::ServerContext* context,
     const Seal seal = engine_.feedback().AwaitSeal(
         FindRound(request->round(), call, engine_.registry()),
         {request->rank(), request->has_world_size() ? request->world_size() : 1},
+        request->accepted_rows(),
         request->has_timeout_seconds() ? request->timeout_seconds() : kDefaultSealSeconds,
         [&job] { job.ThrowIfCancelled(); });
     response->set_signals(seal.signals);
     response->set_reported_rows(seal.reported_rows);
     response->set_timed_out(seal.timed_out);
+    response->set_lost_rows(seal.lost_rows);
   });
 }
 

@@ -28,16 +28,18 @@ grpc::Slice Adopt(std::string bytes) {
 class StreamReactor final : public grpc::ServerWriteReactor<grpc::ByteBuffer>, public StreamSink {
  public:
   StreamReactor(grpc::CallbackServerContext& context, const grpc::ByteBuffer& bytes, Engine& engine,
-                const Tokens& tokens)
+                const CredentialFiles& credentials)
       : call_("StreamBatches", context, engine) {
     try {
-      call_.Authorize(tokens, Role::kReader);
+      call_.Authorize(credentials.current()->tokens, Role::kReader);
       const v1::StreamBatchesRequest request = ParseRequest(bytes);
       // gRPC would keep the bytes, with any weights or rows in them, for as long as the stream
       // runs.
       const_cast<grpc::ByteBuffer&>(bytes).Clear();
       call_.About(request.dataset());
-      stream_ = engine.OpenStream(FromProto(request, call_.WantsNewestRevision()), *this);
+      StreamRequest asked = FromProto(request, call_.WantsNewestRevision());
+      asked.is_allowed = call_.FollowRights(credentials);
+      stream_ = engine.OpenStream(std::move(asked), *this);
     } catch (...) {
       Close(CurrentError());
       return;
@@ -92,8 +94,9 @@ class StreamReactor final : public grpc::ServerWriteReactor<grpc::ByteBuffer>, p
 
 grpc::ServerWriteReactor<grpc::ByteBuffer>* NewStreamReactor(grpc::CallbackServerContext& context,
                                                              const grpc::ByteBuffer& request,
-                                                             Engine& engine, const Tokens& tokens) {
-  return new StreamReactor(context, request, engine, tokens);
+                                                             Engine& engine,
+                                                             const CredentialFiles& credentials) {
+  return new StreamReactor(context, request, engine, credentials);
 }
 
 }  // namespace varibatch::server

@@ -3,7 +3,7 @@
 #include <grpcpp/support/byte_buffer.h>
 #include <grpcpp/support/server_callback.h>
 
-#include "server/access/tokens.h"
+#include "server/access/credentials.h"
 #include "server/engine.h"
 
 namespace varibatch::server {
@@ -12,6 +12,7 @@ namespace varibatch::server {
 // serialise them in parallel and gRPC sends them without a copy. The reactor deletes itself.
 grpc::ServerWriteReactor<grpc::ByteBuffer>* NewStreamReactor(grpc::CallbackServerContext& context,
                                                              const grpc::ByteBuffer& request,
-                                                             Engine& engine, const Tokens& tokens);
+                                                             Engine& engine,
+                                                             const CredentialFiles& credentials);
 
 }  // namespace varibatch::server

@@ -95,6 +95,7 @@ grpc::StatusCode CodeOf(Reason reason) {
     case Reason::kCancelled:
       return grpc::CANCELLED;
     case Reason::kShuttingDown:
+    case Reason::kAccessChanged:
       return grpc::UNAVAILABLE;
     case Reason::kInternal:
       break;
@@ -115,6 +116,7 @@ v1::Plan ToProto(const Plan& plan) {
   proto.set_micro_batches(plan.micro_batches().count);
   proto.set_content_id(plan.dataset().content_id);
   *proto.mutable_approximation() = MessageOf(plan.approximation());
+  proto.mutable_warnings()->Assign(plan.warnings().begin(), plan.warnings().end());
   return proto;
 }
 

@@ -25,6 +25,8 @@ std::string KeyOf(const Round& round) {
       HashText(absl::StrCat(round.job, "\n", round.epoch, "\n", round.base_signals)));
 }
 
+std::string JobOf(const Round& round) { return absl::StrCat(round.dataset->content_id, round.job); }
+
 // Beyond this a round's reports are merged. It takes repeats, or very small reports, to get there.
 Index MostBytes(Index rows, SignalForm form) {
   return (Index{16} << 10) + 2 * rows * (16 + form.RowBytes());
@@ -37,6 +39,16 @@ void LogDamage(const Round& round, const Error& error) {
 
 }  // namespace
 
+void Feedback::KeepAlive(const Round& round, const std::string& key,
+                         std::optional<SignalForm> form) {
+  const std::string job = JobOf(round);
+  // That bound also covers the two snapshots that a job needs at a seal.
+  jobs_.Hear(job, form ? MostBytes(round.dataset->rows(), *form) : 0);
+  jobs_.ReleaseBefore(job, round.epoch - 1);
+  jobs_.Hold(job, round.epoch, key);
+  jobs_.Hold(job, round.epoch, Snapshots::KeyOf(*round.dataset, round.base_signals));
+}
+
 Feedback::Status Feedback::StatusOf(const Round& round, const std::string& key) {
   const std::vector<SectionFile> first = shelf_.Read(key, 1);
   if (first.empty()) return {};
@@ -44,7 +56,8 @@ Feedback::Status Feedback::StatusOf(const Round& round, const std::string& key) 
   try {
     if (!record.Has("signals")) return {std::nullopt, ReadForm(record)};
     const Seal seal{std::string(record.Bytes("signals")), record.Value<Index>("reported_rows"),
-                    record.Value<uint8_t>("timed_out") != 0};
+                    record.Value<uint8_t>("timed_out") != 0,
+                    record.Has("lost_rows") ? record.Value<Index>("lost_rows") : 0};
     // An outcome whose snapshot is gone is of use to nobody, so the round may be held again.
     if (seal.signals.empty() || snapshots_.FormOf(*round.dataset, seal.signals)) {
       return {seal};
@@ -76,79 +89,97 @@ bool Feedback::Add(const Round& round, const Report& report) {
          "; keep the width and the kind, or start a new job with no base_signals");
   }
   if (report.rows.empty()) return true;
+  KeepAlive(round, key, report.form);
   if (!status.form) {
     shelf_.Replace(key, report.Encode());
     return true;
   }
   if (shelf_.BytesOf(key) > MostBytes(round.dataset->rows(), report.form)) {
-    const std::optional<Report> merged = MergeReports(round, key, report.form);
-    shelf_.Replace(key, (merged ? *merged : report).Encode());
+    const Merged merged = MergeReports(round, key, report.form);
+    std::vector<Section> record = (merged.report ? *merged.report : report).Encode();
+    record.push_back(Section::Of<Index>("received_rows", {&merged.received_rows, 1}));
+    shelf_.Replace(key, record);
   }
   shelf_.Append(key, report.Encode());
   return true;
 }
 
-std::optional<Report> Feedback::MergeReports(const Round& round, const std::string& key,
-                                             std::optional<SignalForm> form) {
+Feedback::Merged Feedback::MergeReports(const Round& round, const std::string& key,
+                                        std::optional<SignalForm> form) {
   std::vector<Report> reports;
+  Index received_rows = 0;
   for (const SectionFile& record : shelf_.Read(key)) {
     try {
       Report report = Report::Decode(record, round.dataset->rows());
-      if (report.form == form) reports.push_back(std::move(report));
+      if (report.form != form) continue;
+      received_rows +=
+          record.Has("received_rows") ? record.Value<Index>("received_rows") : report.rows.size();
+      reports.push_back(std::move(report));
     } catch (const Error& error) {
       LogDamage(round, error);
     }
   }
-  if (reports.empty()) return std::nullopt;
-  return Report::Merge(reports, round.dataset->rows());
+  if (reports.empty()) return {};
+  return {Report::Merge(reports, round.dataset->rows()), received_rows};
 }
 
-Seal Feedback::AwaitSeal(const Round& round, Shard shard, double timeout_seconds,
-                         const std::function<void()>& check) {
+Seal Feedback::AwaitSeal(const Round& round, Shard shard, Index accepted_rows,
+                         double timeout_seconds, const std::function<void()>& check) {
   const std::string key = KeyOf(round);
   shard.Validate();
   RequireRange("timeout_seconds", timeout_seconds, 0, kLongestTimeout);
+  RequireRange("accepted_rows", accepted_rows, 0, Index{1} << 40);
   const auto open = open_.Get(key);
   const absl::MutexLock lock(open->mutex);
-  std::map<Index, int>& ranks = open->waiting[shard.world_size];
-  ++ranks[shard.rank];
+  auto& ranks = open->waiting[shard.world_size];
+  const auto own = ranks[shard.rank].insert(accepted_rows);
   const absl::Cleanup leave = [&] {
-    if (--ranks[shard.rank] == 0) ranks.erase(shard.rank);
+    ranks[shard.rank].erase(own);
+    if (ranks[shard.rank].empty()) ranks.erase(shard.rank);
   };
   for (const Stopwatch waited;; open->sealed.WaitWithTimeout(&open->mutex, kCheckEvery)) {
     const Status status = StatusOf(round, key);
     if (status.seal) return *status.seal;
     BaseForm(round);
     check();
+    if (status.form || !round.base_signals.empty()) KeepAlive(round, key, status.form);
     const bool complete = std::ssize(ranks) == shard.world_size;
     if (complete || waited.seconds() >= timeout_seconds) {
       open->sealed.SignalAll();
-      return MakeSeal(round, key, status.form, /*timed_out=*/!complete);
+      Index accepted = 0;
+      for (const auto& [rank, calls] : ranks) accepted += *calls.rbegin();
+      return MakeSeal(round, key, status.form, accepted, /*timed_out=*/!complete);
     }
   }
 }
 
 Seal Feedback::MakeSeal(const Round& round, const std::string& key, std::optional<SignalForm> form,
-                        bool timed_out) {
+                        Index accepted_rows, bool timed_out) {
   const Dataset& dataset = *round.dataset;
-  Seal seal{round.base_signals, 0, timed_out};
-  if (const std::optional<Report> merged = MergeReports(round, key, form)) {
+  const auto [merged, received_rows] = MergeReports(round, key, form);
+  Seal seal{round.base_signals, 0, timed_out, std::max<Index>(0, accepted_rows - received_rows)};
+  if (merged) {
     const auto base = snapshots_.Find(dataset, round.base_signals);
     const auto snapshot = merged->LayOver(base.get(), dataset.rows());
+    jobs_.ReleaseBefore(JobOf(round), round.epoch);
+    jobs_.Hold(JobOf(round), round.epoch, Snapshots::KeyOf(dataset, snapshot->id));
     snapshots_.Put(dataset, *snapshot);
-    seal = {snapshot->id, merged->rows.size(), timed_out};
+    seal.signals = snapshot->id;
+    seal.reported_rows = merged->rows.size();
   }
-  const std::array<Section, 3> record = {
+  const std::array<Section, 4> record = {
       {{"signals", seal.signals},
        Section::Of<Index>("reported_rows", {&seal.reported_rows, 1}),
-       Section::Of<bool>("timed_out", {&timed_out, 1})}};
+       Section::Of<bool>("timed_out", {&timed_out, 1}),
+       Section::Of<Index>("lost_rows", {&seal.lost_rows, 1})}};
   shelf_.Replace(key, record);
-  Log(timed_out ? LogLevel::kWarning : LogLevel::kInfo,
+  Log(timed_out || seal.lost_rows > 0 ? LogLevel::kWarning : LogLevel::kInfo,
       timed_out ? "round_timed_out" : "round_sealed",
       {{"job", round.job},
        {"epoch", round.epoch},
        {"signals", seal.signals},
-       {"reported_rows", seal.reported_rows}});
+       {"reported_rows", seal.reported_rows},
+       {"lost_rows", seal.lost_rows}});
   return seal;
 }
 

@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "absl/synchronization/mutex.h"
@@ -26,6 +27,7 @@ struct Seal {
   std::string signals;
   Index reported_rows = 0;
   bool timed_out = false;
+  Index lost_rows = 0;
 };
 
 // Gathers the ranks' reports, and turns each round into one snapshot. An open round is a list of
@@ -33,16 +35,21 @@ struct Seal {
 // no two ranks can go on with different snapshots. Thread-safe.
 class Feedback {
  public:
-  Feedback(const std::filesystem::path& folder, Shelf::Capacity capacity, Snapshots& snapshots)
-      : snapshots_(snapshots),
-        shelf_(folder, capacity, [this](const std::string& key) { return open_.Held(key); }) {}
+  Feedback(const std::filesystem::path& folder, Shelf::Capacity capacity, LiveJobs& jobs,
+           Snapshots& snapshots)
+      : jobs_(jobs),
+        snapshots_(snapshots),
+        shelf_(
+            folder, capacity, [this](const std::string& key) { return open_.Held(key); },
+            [&jobs](const std::string& key) { return jobs.Need(key); }) {}
 
   // False if the round was sealed already.
   bool Add(const Round& round, const Report& report);
 
   // Waits until every rank is waiting too, or for `timeout_seconds`. It calls `check` meanwhile,
-  // which throws to give up; the rank then no longer counts as waiting.
-  Seal AwaitSeal(const Round& round, Shard shard, double timeout_seconds,
+  // which throws to give up; the rank then no longer counts as waiting. `accepted_rows` is what
+  // the rank was told that the round took.
+  Seal AwaitSeal(const Round& round, Shard shard, Index accepted_rows, double timeout_seconds,
                  const std::function<void()>& check);
 
   void Forget(const std::string& content_id) { shelf_.RemoveIdleContaining(content_id); }
@@ -51,8 +58,8 @@ class Feedback {
   struct Open {
     absl::Mutex mutex;
     absl::CondVar sealed;
-    // By world size and rank, the number of calls that wait.
-    std::map<Index, std::map<Index, int>> waiting ABSL_GUARDED_BY(mutex);
+    // By world size and rank, the accepted rows of each call that waits.
+    std::map<Index, std::map<Index, std::multiset<Index>>> waiting ABSL_GUARDED_BY(mutex);
   };
   // What a round's first record tells.
   struct Status {
@@ -61,13 +68,20 @@ class Feedback {
     std::optional<SignalForm> form{};
   };
 
+  // A round's reports as one, and how many rows they had between them.
+  struct Merged {
+    std::optional<Report> report;
+    Index received_rows = 0;
+  };
+
+  void KeepAlive(const Round& round, const std::string& key, std::optional<SignalForm> form);
   Status StatusOf(const Round& round, const std::string& key);
   std::optional<SignalForm> BaseForm(const Round& round);
-  std::optional<Report> MergeReports(const Round& round, const std::string& key,
-                                     std::optional<SignalForm> form);
+  Merged MergeReports(const Round& round, const std::string& key, std::optional<SignalForm> form);
   Seal MakeSeal(const Round& round, const std::string& key, std::optional<SignalForm> form,
-                bool timed_out);
+                Index accepted_rows, bool timed_out);
 
+  LiveJobs& jobs_;
   Snapshots& snapshots_;
   SharedByKey<Open> open_;
   Shelf shelf_;

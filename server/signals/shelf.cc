@@ -41,9 +41,8 @@ SharedBytes CopyToMemory(std::span<const Section> record) {
 
 }  // namespace
 
-Shelf::Shelf(const fs::path& folder, Capacity capacity,
-             std::function<bool(const std::string&)> in_use)
-    : capacity_(capacity), in_use_(std::move(in_use)) {
+Shelf::Shelf(const fs::path& folder, Capacity capacity, Test in_use, Test promised)
+    : capacity_(capacity), in_use_(std::move(in_use)), promised_(std::move(promised)) {
   if (folder.empty()) return;
   for (const std::string& id : folder_.emplace(folder, ".vbsignals").IdsByAge()) {
     Index bytes = 0;
@@ -111,17 +110,17 @@ void Shelf::Resize(const std::string& id, Index bytes) {
   const absl::MutexLock lock(mutex_);
   Capacity needed{items_.size() + 1, items_.bytes() + bytes};
   if (const auto* old = items_.Peek(id)) needed = {needed.items - 1, needed.bytes - old->bytes};
-  const auto fits = [&] {
-    return needed.items <= capacity_.items && needed.bytes <= capacity_.bytes;
-  };
+  const Index most_items =
+      std::max(capacity_.items, items_.Peek(id) != nullptr ? items_.size() : 0);
+  const auto fits = [&] { return needed.items <= most_items && needed.bytes <= capacity_.bytes; };
   std::vector<std::string> evicted;
   for (const auto& item : items_) {
     if (fits()) break;
-    if (in_use_(item.key)) continue;
+    if (in_use_(item.key) || promised_(item.key)) continue;
     evicted.push_back(item.key);
     needed = {needed.items - 1, needed.bytes - item.bytes};
   }
-  if (!fits()) {
+  if (!fits() && (needed.bytes > capacity_.bytes || !promised_(id))) {
     Fail(Reason::kLimitExceeded, "the signals in use would be ", needed.items, " items and ",
          std::ceil(static_cast<double>(needed.bytes) / (1 << 20)), " MiB, above the limits of ",
          capacity_.items, " and ", capacity_.bytes >> 20,

@@ -22,10 +22,12 @@ class Shelf {
     Index bytes;
   };
 
-  // To make room, the least recently used items go, but none that is `in_use`. A caller must keep
-  // the item that it works on in use. With an empty `folder`, nothing is durable.
-  Shelf(const std::filesystem::path& folder, Capacity capacity,
-        std::function<bool(const std::string& id)> in_use);
+  using Test = std::function<bool(const std::string& id)>;
+
+  // To make room, the least recently used items go, but none that is `in_use` or `promised`. One
+  // that is promised is not refused for the number of items. A caller must keep the item that it
+  // works on in use. With an empty `folder`, nothing is durable.
+  Shelf(const std::filesystem::path& folder, Capacity capacity, Test in_use, Test promised);
 
   // An item's first records; none if it is absent or unreadable. Counts as a use.
   std::vector<SectionFile> Read(const std::string& id, size_t most_records = SIZE_MAX);
@@ -45,7 +47,8 @@ class Shelf {
   void Erase(const std::string& id) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   const Capacity capacity_;
-  const std::function<bool(const std::string&)> in_use_;
+  const Test in_use_;
+  const Test promised_;
   std::optional<DurableFolder> folder_;
   mutable absl::Mutex mutex_;
   // An item's records are held here only if there is no folder.

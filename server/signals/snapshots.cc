@@ -4,14 +4,6 @@
 #include "server/signals/form_sections.h"
 
 namespace varibatch::server {
-namespace {
-
-// Only a key that the shelf already has, or one made from our own hash, ever becomes a path.
-std::string KeyOf(const Dataset& dataset, const std::string& id) {
-  return absl::StrCat(dataset.content_id, "-", id);
-}
-
-}  // namespace
 
 void FailSignalsNotFound(std::string_view id) {
   Fail(Reason::kSignalsNotFound, "this server has no signals '", id.substr(0, 64),

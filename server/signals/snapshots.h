@@ -7,6 +7,7 @@
 #include "absl/synchronization/mutex.h"
 #include "core/data/dataset.h"
 #include "core/data/signals.h"
+#include "server/signals/live_jobs.h"
 #include "server/signals/shared_by_key.h"
 #include "server/signals/shelf.h"
 
@@ -15,8 +16,15 @@ namespace varibatch::server {
 // Snapshots of signals, by their dataset's content and their id. Thread-safe.
 class Snapshots {
  public:
-  Snapshots(const std::filesystem::path& folder, Shelf::Capacity capacity)
-      : shelf_(folder, capacity, [this](const std::string& key) { return open_.Held(key); }) {}
+  Snapshots(const std::filesystem::path& folder, Shelf::Capacity capacity, const LiveJobs& jobs)
+      : shelf_(
+            folder, capacity, [this](const std::string& key) { return open_.Held(key); },
+            [&jobs](const std::string& key) { return jobs.Need(key); }) {}
+
+  // Its name on the shelf. Only one that the shelf has, or of our own hash, ever becomes a path.
+  static std::string KeyOf(const Dataset& dataset, const std::string& id) {
+    return absl::StrCat(dataset.content_id, "-", id);
+  }
 
   void Put(const Dataset& dataset, const Signals& signals);
 

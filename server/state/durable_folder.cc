@@ -36,7 +36,9 @@ void WriteAndSync(const fs::path& path, int flags, std::span<const std::string_v
       if (written > 0) rest.remove_prefix(written);
     }
   }
-  Check(fsync(descriptor) == 0);
+  // Some file systems, such as network shares, cannot sync a folder and say so.
+  const bool folder = (flags & O_DIRECTORY) != 0;
+  Check(fsync(descriptor) == 0 || (folder && (errno == EINVAL || errno == ENOTSUP)));
 }
 
 void SyncFolder(const fs::path& folder) { WriteAndSync(folder, O_RDONLY | O_DIRECTORY, {}); }

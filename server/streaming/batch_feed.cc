@@ -1,10 +1,11 @@
 #include "server/streaming/batch_feed.h"
 
 #include <algorithm>
+#include <bit>
 #include <numeric>
 #include <utility>
 
-#include "core/base/memory_budget.h"
+#include "core/base/buffer.h"
 #include "core/plan/method.h"
 #include "server/base/current_error.h"
 #include "server/monitoring/stopwatch.h"
@@ -16,16 +17,18 @@ namespace {
 constexpr Index kMessageBytes = Index{1} << 20;
 // No new span is begun while so much waits for the reader.
 constexpr Index kAheadBytes = Index{256} << 10;
-// Upper bounds, in memory and on the wire alike.
-constexpr Index kBytesForRow = 13;
-constexpr Index kBytesForBatch = 48;
 
-// Counts a large span against the memory limit until the result is dropped. Ordinary spans go
-// uncounted, so that someone else's large request cannot end a running stream.
-std::shared_ptr<void> ReserveIfLarge(Index batches, Index rows_each) {
-  const Index bytes = batches * (kBytesForBatch + rows_each * kBytesForRow);
-  return bytes <= 2 * kMessageBytes ? nullptr : ReserveMemory(bytes);
+Index EncodedBatchBytes(const Plan& plan, Shard shard) {
+  constexpr Index kForBatch = 48;
+  // An index takes seven bits to the byte, and a weight four bytes.
+  const Index for_row = CeilDiv(std::bit_width<uint64_t>(plan.dataset().rows()), 7) + 4;
+  // Parts repeat the rows, and each is a small batch.
+  const Index parts = plan.micro_batches().count;
+  return (1 + parts) * kForBatch +
+         shard.RowsOf(plan.spec().batch_size) * (parts > 0 ? 2 : 1) * for_row;
 }
+
+Lane LaneOf(const Plan& plan) { return plan.has_slow_spans() ? Lane::kSlow : Lane::kQuick; }
 
 }  // namespace
 
@@ -37,13 +40,21 @@ BatchFeed::BatchFeed(std::shared_ptr<const Plan> plan, const StreamRequest& requ
       sampling_(sampling),
       encode_(encode),
       on_ready_(std::move(on_ready)),
-      remaining_(request.steps()) {}
+      account_(std::make_shared<FairPool::Account>(LaneOf(*plan_))),
+      batch_bytes_(EncodedBatchBytes(*plan_, shard_)),
+      remaining_(request.steps()),
+      window_(std::min(plan_->longest_span(), request.steps().size()) * batch_bytes_) {
+  if (request.steps().size() == 0) return;
+  const Index cutter = plan_->micro_batches().CutterBytes(shard_.RowsOf(plan_->spec().batch_size));
+  admission_ = sampling_.pool.workspaces().Admit(LaneOf(*plan_), plan_->span_bytes() + cutter);
+}
 
 BatchFeed::Delivery BatchFeed::Take() {
   Delivery delivery;
   Index bytes = 0;
   Index batches = 0;
   const absl::MutexLock lock(mutex_);
+  sending_.clear();
   while (!slots_.empty() && !slots_.front()->parts.empty()) {
     std::deque<Part>& parts = slots_.front()->parts;
     const Index size = std::ssize(parts.front().bytes);
@@ -52,7 +63,9 @@ BatchFeed::Delivery BatchFeed::Take() {
     batches += parts.front().batches;
     delivery.parts.push_back(std::move(parts.front().bytes));
     parts.pop_front();
-    if (parts.empty()) slots_.pop_front();
+    if (!parts.empty()) continue;
+    sending_.push_back(std::move(slots_.front()->place));
+    slots_.pop_front();
   }
   ready_bytes_ -= bytes;
   if (batches > 0) {
@@ -69,24 +82,28 @@ BatchFeed::Delivery BatchFeed::Take() {
 
 void BatchFeed::RequestThread() {
   const Index most_spans = 2 * sampling_.pool.size() + 2;
-  if (awaiting_thread_ || remaining_.size() == 0 || ready_bytes_ >= kAheadBytes ||
+  if (next_place_ || remaining_.size() == 0 || ready_bytes_ >= kAheadBytes ||
       std::ssize(slots_) >= most_spans) {
     return;
   }
-  awaiting_thread_ = true;
-  sampling_.pool.Submit(account_, [weak = weak_from_this(), wait = Stopwatch()] {
+  next_place_ = window_.TryTake();
+  if (!next_place_) return;
+  sampling_.pool.Submit(account_, [weak = weak_from_this(), wait = Stopwatch()](Scratch& scratch) {
     if (const auto feed = weak.lock()) {
       feed->sampling_.metrics.SamplerAwaited(wait.seconds());
-      feed->ComputeNextSpan();
+      feed->ComputeNextSpan(scratch);
     }
   });
 }
 
-void BatchFeed::ComputeNextSpan() {
+void BatchFeed::ComputeNextSpan(Scratch& scratch) {
   const auto slot = std::make_shared<Slot>();
   absl::ReleasableMutexLock lock(mutex_);
-  awaiting_thread_ = false;
-  if (ready_bytes_ >= kAheadBytes) return;
+  slot->place = std::move(next_place_);
+  if (ready_bytes_ >= kAheadBytes) {
+    slot->place = nullptr;
+    return;
+  }
   // The first batch waits for no other. Ranks keep to the spans that they share.
   const bool hurried = !std::exchange(begun_, true) && shard_.world_size == 1;
   const StepRange span =
@@ -98,59 +115,53 @@ void BatchFeed::ComputeNextSpan() {
   lock.Release();
 
   if (shard_.world_size == 1) {
-    Fill(*slot, Draw(slot->steps));
+    const CancellationCheck check = [this] {
+      if (abandoned_) throw Cancelled();
+    };
+    Fill(*slot, Draw(slot->steps, check, scratch));
     return;
   }
   sampling_.spans.Get(
       absl::StrCat(plan_->id(), report_mmd_ ? "+mmd@" : "@", span.first),
-      [&] { return Draw(span); },
-      [feed = shared_from_this(), slot](const Drawn& drawn) { feed->Fill(*slot, drawn); });
+      [&](const CancellationCheck& check) { return Draw(span, check, scratch); },
+      {[this] { return abandoned_.load(); },
+       [feed = shared_from_this(), slot](const Drawn& drawn) { feed->Fill(*slot, drawn); }});
 }
 
-Drawn BatchFeed::Draw(StepRange steps) const try {
-  struct Counted {
-    std::shared_ptr<void> reservation;
-    Batches batches;
-  };
-  // Other ranks may be waiting for a span that they share.
-  const CancellationCheck check = [this] {
-    if (abandoned_ && shard_.world_size == 1) throw Cancelled();
-  };
-  const Stopwatch stopwatch;
-  const auto counted = std::make_shared<const Counted>(
-      Counted{ReserveIfLarge(steps.size(), plan_->spec().batch_size), plan_->Draw(steps, check)});
-  const std::vector<Index>& filled = counted->batches.filled;
+Drawn BatchFeed::Draw(StepRange steps, const CancellationCheck& check, Scratch& scratch) const try {
+  const WithinReservation workspace;
+  const double start = ThreadSeconds();
+  const auto batches = std::make_shared<const Batches>(plan_->Draw(steps, check, &scratch));
+  const std::vector<Index>& filled = batches->filled;
   sampling_.metrics.BatchesComputed(plan_->spec().method->name, steps.size(),
-                                    std::reduce(filled.begin(), filled.end()), stopwatch.seconds());
-  return {{counted, &counted->batches}, std::nullopt};
+                                    std::reduce(filled.begin(), filled.end()),
+                                    ThreadSeconds() - start);
+  return {batches, std::nullopt};
 } catch (...) {
   return {nullptr, CurrentError()};
 }
 
 void BatchFeed::Fill(Slot& slot, const Drawn& drawn) {
-  Slot filled{.steps = slot.steps, .parts = {}, .failure = drawn.failure, .reservation = {}};
+  std::deque<Part> parts;
+  std::optional<Error> failure = drawn.failure;
   Index bytes = 0;
   try {
-    // Parts repeat the rows, and each is a small batch.
-    const Index parts = plan_->micro_batches().count;
-    const Index rows = shard_.RowsOf(plan_->spec().batch_size) * (parts > 0 ? 2 : 1) +
-                       parts * CeilDiv(kBytesForBatch, kBytesForRow);
-    const Index stride = std::max<Index>(1, kMessageBytes / (kBytesForBatch + rows * kBytesForRow));
-    if (drawn.batches) filled.reservation = ReserveIfLarge(slot.steps.size(), rows);
+    const Index stride = std::max<Index>(1, kMessageBytes / batch_bytes_);
     for (Index first = slot.steps.first; drawn.batches && first < slot.steps.last;
          first += stride) {
       const StepRange steps{first, std::min(first + stride, slot.steps.last)};
       RankSlicer slicer(*drawn.batches, shard_, plan_->micro_batches());
-      filled.parts.push_back({encode_(slicer, steps), steps.size()});
-      bytes += std::ssize(filled.parts.back().bytes);
+      parts.push_back({encode_(slicer, steps), steps.size()});
+      bytes += std::ssize(parts.back().bytes);
     }
   } catch (...) {
-    filled.parts.clear();
-    filled.failure = CurrentError();
+    parts.clear();
+    failure = CurrentError();
   }
   {
     const absl::MutexLock lock(mutex_);
-    slot = std::move(filled);
+    slot.parts = std::move(parts);
+    slot.failure = std::move(failure);
     ready_bytes_ += bytes;
   }
   on_ready_();

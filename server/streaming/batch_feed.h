@@ -14,6 +14,7 @@
 #include "server/streaming/fair_pool.h"
 #include "server/streaming/span_cache.h"
 #include "server/streaming/stream_request.h"
+#include "server/streaming/window.h"
 
 namespace varibatch::server {
 
@@ -28,8 +29,8 @@ struct Sampling {
 using BatchEncoder = std::string (*)(RankSlicer& slicer, StepRange steps);
 
 // Computes and encodes one stream's batches on the sampling threads, several spans at once, and
-// hands them over in order. It keeps a bounded window ahead of its reader and then rests.
-// Thread-safe.
+// hands them over in order. It keeps a bounded window ahead of its reader and then rests. All the
+// memory that it cannot do without is reserved when it is made. Thread-safe.
 class BatchFeed : public std::enable_shared_from_this<BatchFeed> {
  public:
   struct Delivery {
@@ -40,11 +41,13 @@ class BatchFeed : public std::enable_shared_from_this<BatchFeed> {
     std::optional<Error> failure;
   };
 
-  // `on_ready` is called, from a sampling thread, when Take may have something new.
+  // `on_ready` is called, from a sampling thread, when Take may have something new. Throws
+  // kMemoryExhausted.
   BatchFeed(std::shared_ptr<const Plan> plan, const StreamRequest& request, Sampling sampling,
             BatchEncoder encode, std::function<void()> on_ready);
 
-  // Returns what is ready, without waiting, and has more computed.
+  // Returns what is ready, without waiting, and has more computed. What it returned before must
+  // have been sent.
   Delivery Take();
 
   // Cuts short what is being computed for this stream alone. Let go of the feed afterwards.
@@ -61,12 +64,12 @@ class BatchFeed : public std::enable_shared_from_this<BatchFeed> {
     // Empty until they are ready, and after a failure.
     std::deque<Part> parts;
     std::optional<Error> failure;
-    std::shared_ptr<void> reservation;
+    Window::Place place;
   };
 
   void RequestThread() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
-  void ComputeNextSpan();
-  Drawn Draw(StepRange steps) const;
+  void ComputeNextSpan(Scratch& scratch);
+  Drawn Draw(StepRange steps, const CancellationCheck& check, Scratch& scratch) const;
   void Fill(Slot& slot, const Drawn& drawn);
 
   const std::shared_ptr<const Plan> plan_;
@@ -75,16 +78,22 @@ class BatchFeed : public std::enable_shared_from_this<BatchFeed> {
   const Sampling sampling_;
   const BatchEncoder encode_;
   const std::function<void()> on_ready_;
-  const std::shared_ptr<FairPool::Account> account_ = std::make_shared<FairPool::Account>();
+  const std::shared_ptr<FairPool::Account> account_;
+  // At most, in memory and on the wire alike.
+  const Index batch_bytes_;
+  std::shared_ptr<void> admission_;
   std::atomic<bool> abandoned_ = false;
 
   absl::Mutex mutex_;
   // The steps that no slot has yet.
   StepRange remaining_ ABSL_GUARDED_BY(mutex_);
+  Window window_ ABSL_GUARDED_BY(mutex_);
+  // For the span that waits for a thread, if one does, and for those that are being sent.
+  Window::Place next_place_ ABSL_GUARDED_BY(mutex_);
+  std::vector<Window::Place> sending_ ABSL_GUARDED_BY(mutex_);
   std::deque<std::shared_ptr<Slot>> slots_ ABSL_GUARDED_BY(mutex_);
   Index ready_bytes_ ABSL_GUARDED_BY(mutex_) = 0;
   bool begun_ ABSL_GUARDED_BY(mutex_) = false;
-  bool awaiting_thread_ ABSL_GUARDED_BY(mutex_) = false;
 };
 
 }  // namespace varibatch::server

@@ -4,13 +4,23 @@
 #include <thread>
 #include <utility>
 
+#include "core/base/memory_budget.h"
 #include "core/plan/method.h"
 #include "server/base/current_error.h"
+#include "server/monitoring/log.h"
 
 namespace varibatch::server {
 namespace {
 
 constexpr double kStallSeconds = 1;
+// What gRPC and the stream's own objects take.
+constexpr Index kBytesForCall = Index{32} << 10;
+
+Index BytesIn(const SamplerSpec& spec) {
+  const Index weights = 8 * std::ssize(spec.target.row_weights);
+  return weights +
+         (spec.rows ? 8 * std::ssize(spec.rows->indices) + std::ssize(spec.rows->mask) : 0);
+}
 
 }  // namespace
 
@@ -18,6 +28,8 @@ BatchStream::BatchStream(CallGate::Ticket ticket, StreamRequest request,
                          std::shared_ptr<const Dataset> dataset, StreamSink& sink,
                          Sampling sampling, Snapshots& snapshots, const JobFactory& new_job)
     : ticket_(std::move(ticket)),
+      reservation_(ReserveMemory(kBytesForCall)),
+      request_reservation_(ReserveMemory(BytesIn(request.spec))),
       request_(std::move(request)),
       dataset_(std::move(dataset)),
       sink_(sink),
@@ -43,6 +55,7 @@ void BatchStream::Prepare() try {
   request_.spec.signals = snapshots_.Find(*dataset_, request_.signals);
   const auto plan = Plan::Prepare(dataset_, std::move(request_.spec), request_.report_mmd, job_,
                                   request_.shard.world_size);
+  request_reservation_ = nullptr;
   sampling_.metrics.PlanPrepared(plan->spec().method->name, stopwatch.seconds());
   if (!request_.required_plan_id.empty() && request_.required_plan_id != plan->id()) {
     Fail(Reason::kPlanChanged, "the plan here is ", plan->id(),
@@ -52,10 +65,16 @@ void BatchStream::Prepare() try {
   const auto on_ready = [weak = weak_from_this()] {
     if (const auto self = weak.lock()) self->Advance();
   };
+  auto feed = std::make_shared<BatchFeed>(plan, request_, sampling_, encode_, on_ready);
+  // A client of version 0.1.0 does not show them.
+  for (const std::string& warning : plan->warnings()) {
+    Log(LogLevel::kWarning, "plan_warning",
+        {{"dataset", request_.dataset}, {"plan_id", plan->id()}, {"message", warning}});
+  }
   {
     const absl::MutexLock lock(mutex_);
     unsent_plan_ = plan;
-    feed_ = std::make_shared<BatchFeed>(plan, request_, sampling_, encode_, on_ready);
+    feed_ = std::move(feed);
   }
   Advance();
 } catch (...) {
@@ -82,14 +101,19 @@ void BatchStream::End(Error cause) {
 }
 
 StreamState BatchStream::Tick() {
+  if (request_.is_allowed && !request_.is_allowed()) {
+    End({Reason::kAccessChanged, "the token was withdrawn; call again with the current one"});
+  }
   absl::ReleasableMutexLock lock(mutex_);
   if (ending_) return StreamState::kEnded;
-  if (!feed_) {
-    progress_due_ = request_.report_progress;
+  if (!std::exchange(sent_since_tick_, false) && !sending_ && request_.report_progress) {
+    progress_due_ = true;
+    const StreamState state = feed_ ? StreamState::kFlowing : StreamState::kPreparing;
     lock.Release();
     Advance();
-    return StreamState::kPreparing;
+    return state;
   }
+  if (!feed_) return StreamState::kPreparing;
   if (!sending_ || sending_->seconds() < kStallSeconds) return StreamState::kFlowing;
   if (!std::exchange(stalled_, true)) sampling_.metrics.StreamStalled();
   return StreamState::kStalled;
@@ -109,6 +133,8 @@ std::function<void()> BatchStream::NextAction() {
     BatchFeed::Delivery delivery = feed_->Take();
     if (!delivery.parts.empty()) {
       sending_.emplace();
+      sent_since_tick_ = true;
+      progress_due_ = false;
       return [this, parts = std::move(delivery.parts)]() mutable {
         sink_.SendBatches(std::move(parts));
       };
@@ -123,11 +149,15 @@ std::function<void()> BatchStream::NextAction() {
   }
   if (unsent_plan_) {
     sending_.emplace();
+    sent_since_tick_ = true;
+    progress_due_ = false;
     return [this, plan = std::move(unsent_plan_)] { sink_.SendPlan(*plan); };
   }
-  if (feed_ || !std::exchange(progress_due_, false)) return nullptr;
+  if (!std::exchange(progress_due_, false)) return nullptr;
   sending_.emplace();
-  return [this] { sink_.SendProgress(job_.progress()); };
+  return [this, progress = feed_ ? Progress{"computing batches"} : job_.progress()] {
+    sink_.SendProgress(progress);
+  };
 }
 
 }  // namespace varibatch::server

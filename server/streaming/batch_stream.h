@@ -47,7 +47,7 @@ class BatchStream : public std::enable_shared_from_this<BatchStream> {
   void OnSent();
   // Closes as soon as no Send is pending. The first cause given stands.
   void End(Error cause);
-  // Called twice a second: reports progress and notices a stalled reader.
+  // Called twice a second: reports progress, and notices a stalled reader or a withdrawn token.
   StreamState Tick();
 
  private:
@@ -57,6 +57,9 @@ class BatchStream : public std::enable_shared_from_this<BatchStream> {
 
   // First, so that it is given back last.
   const CallGate::Ticket ticket_;
+  // For the call itself, and until the plan is ready, for the rows and weights in its request.
+  const std::shared_ptr<void> reservation_;
+  std::shared_ptr<void> request_reservation_;
   StreamRequest request_;
   const std::shared_ptr<const Dataset> dataset_;
   StreamSink& sink_;
@@ -69,6 +72,7 @@ class BatchStream : public std::enable_shared_from_this<BatchStream> {
   absl::Mutex mutex_;
   bool started_ ABSL_GUARDED_BY(mutex_) = false;
   bool progress_due_ ABSL_GUARDED_BY(mutex_) = false;
+  bool sent_since_tick_ ABSL_GUARDED_BY(mutex_) = false;
   std::shared_ptr<const Plan> unsent_plan_ ABSL_GUARDED_BY(mutex_);
   std::shared_ptr<BatchFeed> feed_ ABSL_GUARDED_BY(mutex_);
   // Runs while a Send is pending.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 
@@ -28,6 +29,8 @@ struct StreamRequest {
   std::string required_plan_id;
   bool report_mmd = false;
   bool report_progress = false;
+  // If set, asked twice a second whether the caller may still read the dataset.
+  std::function<bool()> is_allowed{};
 };
 
 void ValidateBatchSize(Index batch_size, Index most);

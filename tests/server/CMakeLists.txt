@@ -3,6 +3,9 @@ add_executable(varibatch-engine-tests ${sources})
 target_link_libraries(varibatch-engine-tests PRIVATE varibatch_engine GTest::gmock_main)
 add_test(NAME engine COMMAND varibatch-engine-tests --gtest_brief=1)
 
+add_library(odd-disk MODULE odd_disk.cc)
+set_target_properties(odd-disk PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
 # Sends calls of an Abseil function, named as the linker knows it, to its wrapper in tsan_mutex.cc.
 function(varibatch_wrap_for_tsan macro mangled)
   set(symbol _ZN4absl12lts_${absl_VERSION}${mangled})

@@ -170,8 +170,9 @@ TEST_F(EngineTest, RanksAgreeOnEverySnapshot) {
         EXPECT_TRUE(
             engine->feedback().Add(round, Report::From(300, {2}, {&row, 1}, {&row, 1}, values)));
       }
-      const Seal seal = engine->feedback().AwaitSeal(round, {rank, kRanks}, 600, [] {});
+      const Seal seal = engine->feedback().AwaitSeal(round, {rank, kRanks}, 10, 600, [] {});
       EXPECT_EQ(seal.reported_rows, 40);
+      EXPECT_EQ(seal.lost_rows, 0);
       StreamRequest request;
       request.dataset = "steady";
       request.spec.method = &Methods().front();

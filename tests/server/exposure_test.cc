@@ -2,6 +2,7 @@
 #include <gtest/gtest.h>
 
 #include "server/access/credentials.h"
+#include "server/monitoring/log.h"
 
 namespace varibatch::server {
 namespace {
@@ -12,6 +13,7 @@ std::string WarningFor(const std::string& address, const Credentials& credential
   SetLogLevel(LogLevel::kWarning);
   testing::internal::CaptureStderr();
   WarnIfExposed(address, credentials);
+  FlushLog();
   return testing::internal::GetCapturedStderr();
 }
 

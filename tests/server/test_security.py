@@ -1,12 +1,15 @@
 """Tokens, TLS and mutual TLS."""
 
+import shutil
+
 import grpc
 import pytest
 
 import varibatch
 from tests.support.certificates import Authority
 from tests.support.data import draw, gaussian
-from tests.support.protocol import SERVICE, connect, refused
+from tests.support.protocol import SERVICE, connect, events, refused
+from tests.support.waiting import eventually
 from varibatch.v1 import service_pb2
 
 READER = "reader-0123456789abcdef"
@@ -80,6 +83,68 @@ def test_a_bad_token_file_ends_the_server(failed_start, tokens, text, message):
     assert ADMIN not in said
 
 
+def is_denied(call, *arguments):
+    try:
+        call(*arguments)
+    except varibatch.Error as error:
+        return error.reason == "PERMISSION_DENIED" and "token" in str(error)
+    return False
+
+
+def test_a_token_can_be_limited_to_some_datasets(start_server, tokens):
+    tokens.write_text(
+        f"admin {ADMIN}\nadmin {TRAINER} red/* trial-?  # own\nreader {TRAINER} common\n"
+    )
+    server = start_server("--access-tokens", tokens)
+    everything, team = server.client(token=ADMIN), server.client(token=TRAINER)
+    features = gaussian(20, 2)
+    for name in "red/é", "trial-1", "common", "blue/red/x", "trial-10":
+        everything.upload(name, features)
+    assert [info.name for info in team.datasets()] == ["common", "red/é", "trial-1"]
+    reads = [
+        team.describe,
+        lambda name: team.plan(name, 5),
+        lambda name: team.select(name, 2),
+        lambda name: team.inspect(name, 5, batches=1),
+        team.mean_embedding,
+        lambda name: team.test_mmd("common", name),
+        lambda name: team.test_hsic("common", name),
+    ]
+    changes = [
+        lambda name: team.upload_signals(name, features),
+        lambda name: varibatch.Feedback(team, name).seal(),
+        lambda name: team.load(name, "x.npy"),
+        lambda name: team.upload(name, features),
+        team.delete,
+    ]
+    for call in reads + changes:
+        assert all(is_denied(call, name) for name in ("blue/red/x", "trial-10", "absent"))
+        assert is_denied(call, "common") == (call in changes)
+        assert not is_denied(call, "red/é")
+
+
+def test_tokens_are_replaced_without_a_restart(start_server, features_file, tokens, tmp_path):
+    server = start_server("--dataset", features_file, "--access-tokens", tokens)
+    (own := tmp_path / "own").write_text(READER)
+    rotated, withdrawn = (
+        server.client(**token).batches("points", 500, method="uniform")
+        for token in ({"token_file": own}, {"token": READER})
+    )
+    tokens.write_text("reader short")
+    eventually(lambda: events(server, "credentials_refused"))
+    assert server.client(token=READER).datasets()
+
+    own.write_text(TRAINER)
+    tokens.write_text(f"reader {TRAINER}")
+    with pytest.raises(varibatch.AccessError):
+        sum(1 for _ in withdrawn)
+    for step, batch in enumerate(rotated):
+        assert batch.step == step
+        if step % 1000 == 0 and server.log.count("ACCESS_CHANGED") == 2:
+            break
+    assert any(batch.step > step + 20_000 for batch in rotated)
+
+
 def assert_turned_away(client):
     with pytest.raises(varibatch.Error) as caught:
         client.datasets()
@@ -104,6 +169,30 @@ def test_mutual_tls(start_server, features_file, authority, tls_flags, tmp_path)
     assert_turned_away(client(None, None, retry_timeout=0.3))
     stranger = Authority(tmp_path / "other").issue("stranger")
     assert_turned_away(client(*stranger, retry_timeout=0.3))
+
+
+def test_certificates_are_replaced_without_a_restart(start_server, features_file, tmp_path):
+    old, new = Authority(tmp_path / "old"), Authority(tmp_path / "new")
+    files = [tmp_path / name for name in ("cert", "key", "ca")]
+
+    def install(authority):
+        for source, file in zip([*authority.issue("server"), authority.cert], files, strict=True):
+            shutil.copy(source, file)
+
+    def client(trusted, issuer, **options):
+        cert, key = issuer.issue("trainer")
+        return server.client(tls_ca=trusted.cert, tls_cert=cert, tls_key=key, **options)
+
+    install(old)
+    flags = zip(("--server-cert", "--server-key", "--client-ca"), files, strict=True)
+    server = start_server("--dataset", features_file, *(f"{flag}={file}" for flag, file in flags))
+    connected = client(old, old)
+    assert connected.datasets()
+    install(new)
+    assert client(new, new).datasets()
+    assert connected.datasets()
+    assert_turned_away(client(old, new, retry_timeout=0.3))
+    assert_turned_away(client(new, old, retry_timeout=0.3))
 
 
 def test_files_that_could_not_serve_tls_are_named(failed_start, authority, tls_flags):

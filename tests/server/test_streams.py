@@ -119,12 +119,7 @@ def test_preparations_report_progress_hold_nobody_up_and_can_be_cancelled(monito
         for call in calls:
             call.cancel()
 
-    def idle():
-        before = server.cpu_seconds()
-        time.sleep(0.3)
-        return server.cpu_seconds() - before < 0.02
-
-    eventually(idle, seconds=15)
+    eventually(server.is_idle, seconds=15)
     assert metric("calls_total", outcome="CANCELLED") == 3
 
 

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 
@@ -41,6 +43,47 @@ def test_unbiased_weights_restore_the_datasets_risk(client, dataset, options):
     assert standard_errors_off(client, dataset, weights="unbiased", **options) < 4
     del options["marginal_draws"]
     assert standard_errors_off(client, dataset, **options) > 6
+
+
+@pytest.fixture(scope="module")
+def many_rows(upload):
+    """So many that the first revision's simulation draws a usual row once or twice."""
+    features, labels = clusters((450_000, 40_000, 10_000), columns=4, spread=0.2)
+    return upload(features), 1 + 2.0 * labels
+
+
+SELDOM = {"method": "poisson_disk", "radius": 0.05, "weights": "unbiased"}
+
+
+def errors_of_means(stream, loss):
+    """Of the weights and of the weighted loss, relative to the truth."""
+    means = np.mean([(b.weights, b.weights * loss[b.indices]) for b in stream], axis=(0, 2))
+    return np.abs(means / (1, loss.mean()) - 1)
+
+
+def test_weights_are_unbiased_where_a_row_is_seldom_drawn(client, many_rows):
+    name, loss = many_rows
+    stream = client.batches(name, 2, count=100_000, **SELDOM)
+    assert stream.plan.warnings == ()
+    assert (errors_of_means(stream, loss) < 0.01).all()
+
+
+def test_the_first_revision_keeps_its_biased_weights_and_warns(client, cli, many_rows, caplog):
+    name, loss = many_rows
+    released = client.plan(name, 2, revision=1, **SELDOM).plan_id
+    caplog.clear()
+    stream = client.batches(name, 2, count=100_000, plan_id=released, **SELDOM)
+    shortfall, _ = errors_of_means(stream, loss)
+    assert shortfall > 0.1
+    told = re.search(r"biased: they average about ([0-9.]+),", caplog.text)
+    assert float(told[1]) == pytest.approx(1 - shortfall, abs=0.01)
+    flags = (f"--{keyword}={value}" for keyword, value in SELDOM.items())
+    assert told[0] in cli("sample", name, "-k2", "--plan-id", released, *flags).stderr
+
+
+def test_too_few_draws_for_unbiased_weights_are_refused(client, many_rows):
+    with pytest.raises(varibatch.PreconditionError, match="biased.*raise marginal_draws"):
+        client.plan(many_rows[0], 2, marginal_draws=500_000, **SELDOM)
 
 
 def test_estimated_marginals_report_their_true_error(client, dataset):

@@ -1,12 +1,16 @@
 """Runs the real programs for tests and benchmarks."""
 
+import contextlib
 import os
+import re
 import signal
 import subprocess
 import tempfile
+import time
 from pathlib import Path
 
 import varibatch
+from tests.support.waiting import eventually
 
 ROOT = Path(__file__).resolve().parents[2]
 BIN_DIR = Path(os.environ.get("VARIBATCH_BIN_DIR", ROOT / "build/bin")).resolve()
@@ -36,11 +40,12 @@ def run(*command, env=None, check=True, timeout=120, **options):
 class Server:
     """A varibatch-server process with the flags given, on a free loopback port."""
 
-    def __init__(self, *flags, env=None):
+    def __init__(self, *flags, env=None, stderr=None):
         self.flags = [str(flag) for flag in flags]
         self.address = "127.0.0.1:0"
         self._env = environment(env)
         self._log = tempfile.NamedTemporaryFile("a")  # noqa: SIM115 - outlives each process
+        self._stderr = stderr or self._log
         self.start()
 
     def start(self):
@@ -50,7 +55,7 @@ class Server:
             [BIN_DIR / "varibatch-server", *listen, *self.flags],
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
-            stderr=self._log,
+            stderr=self._stderr,
             env=self._env,
             text=True,
         )
@@ -63,18 +68,36 @@ class Server:
 
     @property
     def log(self):
+        """All that has been logged so far, though a thread of the server writes it later."""
+        eventually(self._log_is_written)
         return Path(self._log.name).read_text(errors="replace")
+
+    def _log_is_written(self):
+        with contextlib.suppress(OSError):
+            for thread in Path(f"/proc/{self.process.pid}/task").iterdir():
+                with contextlib.suppress(OSError):
+                    if re.search(r"\(log\) [RD]", (thread / "stat").read_text()):
+                        return False
+        return True
 
     def memory(self, field="VmRSS"):
         """A line of /proc/PID/status in bytes: VmRSS now, VmHWM at the peak."""
         status = Path(f"/proc/{self.process.pid}/status").read_text()
         return 1024 * int(status.split(f"{field}:")[1].split()[0])
 
+    def reset_peak_memory(self):
+        Path(f"/proc/{self.process.pid}/clear_refs").write_text("5")
+
     def cpu_seconds(self):
         user, system = (
             Path(f"/proc/{self.process.pid}/stat").read_text().split(")")[1].split()[11:13]
         )
         return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
+    def is_idle(self):
+        before = self.cpu_seconds()
+        time.sleep(0.3)
+        return self.cpu_seconds() - before < 0.02
 
     def kill(self):
         self.process.kill()

@@ -60,11 +60,12 @@ class CountedDeal final : public Deal {
 
   Buffer<double> Marginals() const override { return line_->Marginals(rows_); }
 
-  // Two tables, and while one is made, its counts or its values.
+  // Two tables, and while one is made, its counts or its values, and some values for each step.
   Index round_bytes() const override {
     const Index arrays = 2 + std::max<Index>(1, std::ssize(scope_.distinct));
     const Index slots = schedule_.steps_per_epoch() * schedule_.batch_size();
-    return (arrays * slots + std::max<Index>(0, line_->order.size() - slots)) *
+    return (arrays * slots + std::max<Index>(0, line_->order.size() - slots) +
+            8 * schedule_.steps_per_epoch()) *
                Index{sizeof(uint32_t)} +
            (seating_ ? seating_->bytes() : 0);
   }

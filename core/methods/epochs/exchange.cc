@@ -13,6 +13,11 @@ constexpr int32_t kNever = 1 << 29;
 
 }  // namespace
 
+Index Exchange::Bytes(Index rows, Index batch_count) {
+  const Index width = RoundUp(rows, 32) + 2 * kSkew;
+  return width * (width * Index{sizeof(int16_t)} + 4 * (kPoolBlockRows + batch_count + 3));
+}
+
 void Exchange::Run(const Problem& problem) {
   constexpr int kMostSweeps = 8;
   // Once fewer than one row in this many moves, a further sweep gains almost nothing.

@@ -34,6 +34,9 @@ class Exchange {
     std::function<bool(Index a, Index b)> swap;
   };
 
+  // What one keeps after a run.
+  static Index Bytes(Index rows, Index batch_count);
+
   void Run(const Problem& problem);
 
  private:

@@ -77,6 +77,13 @@ class HerdedEpochs final : public DealtSampler {
   }
   std::optional<StepRange> PoolOf(Index step) const override { return pools_.PoolOf(step); }
 
+  Index draw_bytes() const override {
+    constexpr Index kForDealtSlot = sizeof(Index) + sizeof(int32_t);
+    const Index distinct = std::ssize(scope_.distinct);
+    const Index slots = halving_ ? pools_.longest_stretch() * batch_size_ : 0;
+    return Pool::Bytes(pools_.usual_pool() + 1, batch_size_, distinct) + slots * kForDealtSlot +
+           Holdings::Bytes(slots, distinct);
+  }
   Index round_bytes() const override {
     const Index values = halving_ ? 2 * pools_.longest_stretch() * (2 * batch_size_ + 1) : 0;
     return deal().round_bytes() + values * Index{sizeof(int32_t)};

@@ -13,6 +13,9 @@ namespace varibatch {
 // in Batches::indices.
 class Holdings {
  public:
+  // What one takes at most. Few rows come twice, but any number of values may.
+  static Index Bytes(Index slots, Index distinct) { return slots * (12 + 56 * distinct); }
+
   Holdings(std::span<const Attribute* const> distinct, Batches& batches);
 
   // Swaps the rows of one batch's slots with those of another's, or returns false.

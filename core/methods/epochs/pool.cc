@@ -8,6 +8,16 @@
 
 namespace varibatch {
 
+Index Pool::Bytes(Index batches, Index batch_size, Index distinct) {
+  // The slots while they are sorted, and by group; the points of one block, with their signals.
+  constexpr Index kForSlot = 56;
+  constexpr Index kForPoint = 1024;
+  const Index slots = batches * batch_size;
+  const Index block = std::min(slots, Exchange::kMostRows);
+  return slots * kForSlot + Holdings::Bytes(slots, distinct) + block * kForPoint +
+         Exchange::Bytes(block, batches);
+}
+
 Pool::Pool(const PoolKernel& kernel, const Scope& scope, std::span<const int32_t> blocks,
            Batches& batches)
     : kernel_(kernel),
@@ -59,7 +69,7 @@ void Pool::BalanceBlock(std::vector<Index> slots, const DrawContext& context) {
     std::swap(slots[a], slots[b]);
     return true;
   };
-  context.Scratch<Exchange>().Run(
+  context.Kept<Exchange>().Run(
       {std::ssize(rows_) / batch_size_, batches, block.kernel_rows, block.largest_value, swap});
 }
 

@@ -17,6 +17,9 @@ class Pool {
  public:
   static constexpr Index kMostBatches = 128;
 
+  // What one takes at most, with so many distinct attributes.
+  static Index Bytes(Index batches, Index batch_size, Index distinct);
+
   Pool(const PoolKernel& kernel, const Scope& scope, std::span<const int32_t> blocks,
        Batches& batches);
 

@@ -31,19 +31,26 @@ class Greedy final : public Sampler {
   }
 
   void Draw(const DrawContext& context, Batches& batches) const override {
-    for (Index step = batches.steps.first; step < batches.steps.last; ++step) {
+    const auto after_pick = [&](Index /*place*/, const auto& /*exclude*/) {
       context.ThrowIfCancelled();
+    };
+    for (Index step = batches.steps.first; step < batches.steps.last; ++step) {
       Random random = context.sequence().Fork(step);
       const Candidates fresh = everything_ ? Candidates() : DrawPool(random);
       const Candidates& pool = everything_ ? *everything_ : fresh;
       const std::span<Index> rows = batches.Rows(step);
-      const Index selected = rule_->Choose({pool.rows, pool.points, rows});
+      const Index selected = rule_->Choose({pool.rows, pool.points, rows, {}, after_pick});
       for (Index& place : rows.first(selected)) place = pool.rows[place];
       batches.filled[step - batches.steps.first] = filler_.Fill(random, rows, selected);
     }
   }
 
   double work() const override { return work_; }
+  Index draw_bytes() const override {
+    const Index gathered = everything_ ? 0 : rule_->kernel().embedding().dimensions() + 2;
+    return Points<T>::Bytes(pool_size_, gathered + rule_->ValuesForCandidate(batch_size_)) +
+           filler_.Bytes(batch_size_);
+  }
 
   std::optional<Buffer<double>> ExactMarginals(Job& /*job*/) const override {
     if (!everything_) return std::nullopt;

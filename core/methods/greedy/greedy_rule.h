@@ -39,6 +39,8 @@ class GreedyRule {
 
   // Returns how many of `chosen` it has set.
   virtual Index Choose(const GreedyRun<T>& run) const = 0;
+  // The most values of type T that Choose keeps for each candidate. Here, a Cholesky factor's row.
+  virtual Index ValuesForCandidate(Index picks) const { return picks + 8; }
 
   const Kernel& kernel() const { return kernel_; }
 

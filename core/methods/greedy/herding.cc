@@ -44,6 +44,8 @@ class Herding final : public GreedyRule<float> {
     return std::ssize(run.chosen);
   }
 
+  Index ValuesForCandidate(Index /*picks*/) const override { return 3; }
+
  private:
   std::shared_ptr<const MeanEmbedding> mean_;
 };

@@ -17,6 +17,11 @@ namespace varibatch {
 // Scratch space for one thread; what it is given outlives it.
 class DartBoard {
  public:
+  static Index Bytes(const Kernel& kernel, Index batch_size) {
+    return Points<float>::Bytes(batch_size,
+                                kernel.embedding().dimensions() + 2 * Sketch::kDimensions);
+  }
+
   DartBoard(const Kernel& kernel, const Sketch& sketch, ConflictLimits limits, Index batch_size);
 
   // Sets the first of `rows` to accepted darts, and returns how many.

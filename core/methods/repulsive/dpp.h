@@ -4,6 +4,7 @@
 #include <memory>
 #include <string>
 
+#include "core/kernel/points.h"
 #include "core/methods/repulsive/eigenvector_choice.h"
 #include "core/methods/repulsive/projection_dpp.h"
 #include "core/plan/sampler.h"
@@ -27,6 +28,7 @@ class Dpp {
 
   const Spectrum& spectrum() const { return *spectrum_; }
   Index size() const { return size_; }
+  Index draw_bytes() const { return Points<float>::Bytes(size_, size_ + 160); }
   static double Work(Index size) { return (3e4 + 3.0 * size * size) * size; }
 
  private:

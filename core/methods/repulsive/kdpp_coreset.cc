@@ -32,6 +32,7 @@ class KdppCoreset final : public Sampler {
   }
 
   double work() const override { return Dpp::Work(batch_size_); }
+  Index draw_bytes() const override { return dpp_.draw_bytes() + filler_.Bytes(batch_size_); }
 
   std::optional<Buffer<double>> ExactMarginals(Job& job) const override {
     if (dpp_.size() < batch_size_) return std::nullopt;

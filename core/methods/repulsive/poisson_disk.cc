@@ -42,6 +42,9 @@ class PoissonDisk final : public Sampler {
     return graph_ ? (1e4 + 10.0 * batch_size_) * batch_size_
                   : (3e4 + 300.0 * batch_size_) * batch_size_;
   }
+  Index draw_bytes() const override {
+    return filler_.Bytes(batch_size_) + (graph_ ? 0 : DartBoard::Bytes(kernel_, batch_size_));
+  }
   // The first dart is always accepted.
   bool reaches_support() const override { return true; }
 

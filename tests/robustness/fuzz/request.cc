@@ -121,14 +121,15 @@ void FeedBack(std::string_view bytes, const Data& dataset, Job& job) {
                    request.steps(), ToFloats("values", request.values()));
   const Round round{dataset, request.round().job(), request.round().epoch(),
                     request.round().base_signals()};
-  Snapshots snapshots("", {2, 1 << 20});
-  Feedback feedback("", {2, 1 << 20}, snapshots);
+  LiveJobs jobs({2, 1 << 20}, 600);
+  Snapshots snapshots("", {2, 1 << 20}, jobs);
+  Feedback feedback("", {2, 1 << 20}, jobs, snapshots);
   fuzz::Expect(feedback.Add(round, report) && feedback.Add(round, report), "a new round is open");
   SamplerSpec spec = FromProto(v1::SamplerSpec(), {.newest = true});
   if (report.form.kind == SignalKind::kEmbedding) spec.method = &FindMethod("neighbors");
   spec.revision = spec.method->newest_revision;
   spec.batch_size = CeilDiv(dataset->rows(), 6);
-  spec.signals = snapshots.Find(*dataset, feedback.AwaitSeal(round, {}, 0, [] {}).signals);
+  spec.signals = snapshots.Find(*dataset, feedback.AwaitSeal(round, {}, 0, 0, [] {}).signals);
   const Batches batches = Plan::Prepare(dataset, spec, false, job)->Draw({0, 1});
   fuzz::Expect(
       std::set(batches.indices.begin(), batches.indices.end()).size() == batches.indices.size(),

@@ -49,7 +49,9 @@ class FeedbackStream {
   std::optional<BatchStream> stream_;
   const v1::Batch* batch_ = nullptr;
   v1::ReportSignalsRequest unsent_;
-  std::future<void> sending_;
+  // Each is a number of rows that the server has taken in this round.
+  std::future<int64_t> sending_;
+  int64_t accepted_rows_ = 0;
 };
 
 }  // namespace varibatch::client

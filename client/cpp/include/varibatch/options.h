@@ -25,10 +25,12 @@ struct Options {
   std::string token{};
   std::string token_file{};
 
-  // How long an outage may last before a call gives up.
+  // How long an outage may last before a call gives up. A server that is computing is not away.
   std::chrono::duration<double> retry_timeout{60};
   // Called before each new attempt, on the thread that makes the call. It may throw to give up.
   std::function<void(const Error& cause)> on_retry{};
+  // Called with what a person should know, though the call goes on. Default: a line on stderr.
+  std::function<void(const std::string& message)> on_warning{};
 };
 
 }  // namespace varibatch::client

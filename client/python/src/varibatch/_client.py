@@ -15,8 +15,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from varibatch import _results as results
 from varibatch._arrays import Matrix, to_rows
-from varibatch._connection import Connection, Replica
+from varibatch._connection import Connection, EndedEarly, Replica
 from varibatch._errors import InvalidArgumentError
+from varibatch._reader import Reader
 from varibatch._revisions import FeedbackRun, Source, to_wire
 from varibatch._rows import list_rows
 from varibatch._security import Security, StrPath
@@ -178,7 +179,9 @@ class Client:
             dataset,
             options.get("target"),
             request,
-            lambda replica, sent: replica.call("SelectRows", sent, response, metadata=metadata),
+            lambda replica, sent: replica.call(
+                "SelectRows", sent, response, self._connection.patience, metadata
+            ),
         )
         if reply.filled:
             warnings.warn(
@@ -311,7 +314,7 @@ class Client:
         """Removes a dataset from every replica. Streams that have begun run on."""
         request = build(dataset_pb2.DeleteDatasetRequest, name=name)
         for single in self._connection.each():
-            single.call("DeleteDataset", request, dataset_pb2.DeleteDatasetResponse)
+            single.call("DeleteDataset", request, dataset_pb2.DeleteDatasetResponse, computes=True)
 
     def inspect(
         self,
@@ -329,14 +332,16 @@ class Client:
             batches=batches,
         )
         response, metadata = statistics_pb2.InspectSamplerResponse, to_wire(request.spec)
-        replies = self._call_with_target(
-            dataset,
-            options.get("target"),
-            request,
-            lambda replica, sent: list(
-                replica.start("unary_stream", "InspectSampler", sent, response, metadata)
-            ),
-        )
+
+        def attempt(replica: Replica, sent: statistics_pb2.InspectSamplerRequest) -> list[Any]:
+            call = replica.start("unary_stream", "InspectSampler", sent, response, metadata)
+            replies = Reader(call).rest(self._connection.patience, replica.start_check)
+            marginals = sum(len(reply.marginals) for reply in replies)
+            if not replies or marginals < replies[0].summary.plan.rows:
+                raise EndedEarly
+            return replies
+
+        replies = self._call_with_target(dataset, options.get("target"), request, attempt)
         return results.to_inspection(replies)
 
     def mean_embedding(
@@ -372,7 +377,9 @@ class Client:
             dataset,
             target,
             request,
-            lambda replica, sent: replica.call("EvaluateMeanEmbedding", sent, response),
+            lambda replica, sent: replica.call(
+                "EvaluateMeanEmbedding", sent, response, self._connection.patience
+            ),
         )
         return results.to_mean_embedding(reply)
 

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import enum
+import itertools
 import logging
 import os
 import random
+import re
 import time
 from collections.abc import Sequence
 from typing import Any, Callable, TypeVar
@@ -12,7 +15,8 @@ from typing import Any, Callable, TypeVar
 import grpc
 from google.protobuf.message import Message
 
-from varibatch._errors import UnavailableError, from_status
+from varibatch._errors import Error, UnavailableError, from_status
+from varibatch._liveness import Silence, ends_within, take_last_silence, wait_until
 from varibatch._revisions import Metadata
 from varibatch._security import Security
 
@@ -25,6 +29,8 @@ _Response = TypeVar("_Response", bound=Message)
 _CHANNEL_OPTIONS = (
     ("grpc.keepalive_time_ms", 30_000),
     ("grpc.keepalive_timeout_ms", 20_000),
+    # Newer versions of gRPC wait for this instead, by default a minute.
+    ("grpc.http2.ping_timeout_ms", 20_000),
     ("grpc.http2.max_pings_without_data", 0),
     # By default the pause between attempts to connect grows to two minutes.
     ("grpc.initial_reconnect_backoff_ms", 100),
@@ -32,7 +38,19 @@ _CHANNEL_OPTIONS = (
     ("grpc.use_local_subchannel_pool", 1),
 )
 _SERVING = b"\x08\x01"
-_LOOPBACK = ("127.", "localhost:", "[::1]:")
+_LOOPBACK = re.compile(
+    r"(dns:(//[^/]*/)?|ipv[46]:)?(localhost\.?|127(\.\d+){3}|0\.0\.0\.0|\[::1?\])(:\d+)?", re.I
+)
+
+
+class Standing(enum.Enum):
+    """What a call has achieved, with the server's refusals that it then waits out."""
+
+    NEW = ()
+    # It goes on with a job, which had better wait for memory than end.
+    CONTINUING = ("MEMORY_EXHAUSTED",)
+    # It has worked, so any end that is not the server's own word is a break on the way.
+    BEGUN = ("MEMORY_EXHAUSTED", "LIMIT_EXCEEDED")
 
 
 class Replica:
@@ -51,7 +69,7 @@ class Replica:
 
     def channel(self) -> grpc.Channel:
         if os.getpid() not in self._channels:
-            proxy = ("grpc.enable_http_proxy", int(not self.address.startswith(_LOOPBACK)))
+            proxy = ("grpc.enable_http_proxy", int(not _LOOPBACK.fullmatch(self.address)))
             options = (*_CHANNEL_OPTIONS, proxy)
             credentials = self._security.credentials()
             self._channels[os.getpid()] = (
@@ -81,23 +99,29 @@ class Replica:
         name: str,
         request: Message,
         response: type[_Response],
-        patience: float | None = None,
+        patience: float,
         metadata: Metadata = (),
+        *,
+        computes: bool = True,
     ) -> _Response:
-        """One attempt at a unary RPC."""
+        """One attempt at a unary RPC. If it `computes`, it has time while the server is there."""
         future = self.start("unary_unary", name, request, response, metadata)
         try:
-            reply: _Response = future.result(patience)
-        except grpc.FutureTimeoutError:
-            raise Silence from None
+            check = self.start_check if computes else None
+            wait_until(lambda seconds: ends_within(future, seconds), patience, check)
+            reply: _Response = future.result()
         finally:
             future.cancel()
         return reply
 
-    def is_serving(self, timeout: float) -> bool:
+    def start_check(self, timeout: float | None = None) -> grpc.Future[bytes]:
         # In raw bytes, because generated health messages would clash with a user's own copy.
         check: Any = self.channel().unary_unary("/grpc.health.v1.Health/Check")
-        return bool(check(b"", timeout, self._security.metadata()) == _SERVING)
+        future: grpc.Future[bytes] = check.future(b"", timeout, self._security.metadata())
+        return future
+
+    def is_serving(self, timeout: float) -> bool:
+        return self.start_check(timeout).result() == _SERVING
 
     def close(self) -> None:
         if channel := self._channels.pop(os.getpid(), None):
@@ -120,45 +144,59 @@ class Connection:
     def move_on(self) -> None:
         self._current = (self._current + 1) % len(self.replicas)
 
-    def retry(self, attempt: Callable[[Replica], _Result]) -> _Result:
+    def retry(
+        self, attempt: Callable[[Replica], _Result], standing: Standing = Standing.NEW
+    ) -> _Result:
         """Repeats `attempt` over the replicas while they are unavailable, up to the timeout."""
-        deadline = None
+        outage = 0.0  # The silences and the pauses, and so none of the time that we were away.
         pause = 0.02
-        while True:
+        for tries in itertools.count(1):
             replica = self.replicas[self._current]
+            failure: Error
             try:
                 return attempt(replica)
             except grpc.RpcError as status:
-                failure, waited = from_status(status), 0.0
+                failure = from_status(status, has_worked=standing is Standing.BEGUN)
             except Silence:
-                failure, waited = UnavailableError("it sent nothing"), self.patience
-            if not isinstance(failure, UnavailableError):
+                failure = UnavailableError("it sent nothing")
+            except EndedEarly:
+                failure = UnavailableError("the stream ended early")
+            if not isinstance(failure, UnavailableError) and failure.reason not in standing.value:
                 raise failure
-            if deadline is None:
-                deadline = time.monotonic() + self.timeout - waited
+            if tries == 1:
                 _log.warning("%s is unavailable (%s); trying again", replica.address, failure)
+            outage += take_last_silence()
             self.move_on()
-            if time.monotonic() >= deadline:
-                addresses = ", ".join(each.address for each in self.replicas)
-                raise UnavailableError(
-                    f"no answer from {addresses} in {self.timeout:g} s ({failure}); check that "
-                    "the server runs there with the same TLS settings, or raise retry_timeout",
-                    failure.reason or "UNAVAILABLE",
-                )
+            if outage >= self.timeout and tries >= len(self.replicas):
+                break
             # Jitter keeps a job's ranks from returning all at once.
-            time.sleep(pause * _jitter.uniform(0.5, 1))
+            slept = pause * _jitter.uniform(0.5, 1)
+            time.sleep(slept)
+            outage += slept
             pause = min(2 * pause, 1.0, self.timeout)
+        raise self._gave_up(failure)
+
+    def _gave_up(self, failure: Error) -> Error:
+        if not isinstance(failure, UnavailableError):
+            return failure
+        addresses = ", ".join(each.address for each in self.replicas)
+        return UnavailableError(
+            f"no answer from {addresses} in {self.timeout:g} s ({failure}); check that "
+            "the server runs there with the same TLS settings, or raise retry_timeout",
+            failure.reason or "UNAVAILABLE",
+        )
 
     def call(
         self, name: str, request: Message, response: type[_Response], *, computes: bool = False
     ) -> _Response:
-        """A unary RPC. One that `computes` may take any time, while the server answers pings."""
-        patience = None if computes else self.patience
-        return self.retry(lambda replica: replica.call(name, request, response, patience))
+        """A unary RPC. One that `computes`, or writes to a disk, may take any time."""
+        return self.retry(
+            lambda replica: replica.call(name, request, response, self.patience, computes=computes)
+        )
 
 
-class Silence(Exception):
-    """A replica sent nothing for the connection's patience."""
+class EndedEarly(Exception):
+    """A stream ended with OK before all of it had come, as when a proxy shuts down."""
 
 
 def _serialize(message: Message) -> bytes:

@@ -62,7 +62,7 @@ _CLASSES: dict[grpc.StatusCode, type[Error]] = {
 _TRANSPORT_CODES = (_Code.CANCELLED, _Code.INTERNAL, _Code.UNKNOWN)
 
 
-def from_status(failure: grpc.RpcError) -> Error:
+def from_status(failure: grpc.RpcError, *, has_worked: bool = False) -> Error:
     """The exception for a failed call. An UnavailableError means that it is worth repeating."""
     metadata: dict[str, str] = dict(failure.trailing_metadata() or ())  # type: ignore[arg-type]
     reason = metadata.get("varibatch-reason")
@@ -70,6 +70,6 @@ def from_status(failure: grpc.RpcError) -> Error:
     kind = _CLASSES.get(code, Error)
     if reason == "PLAN_CHANGED":
         kind = PlanChangedError
-    elif reason is None and code in _TRANSPORT_CODES:
+    elif reason is None and (has_worked or code in _TRANSPORT_CODES):
         kind = UnavailableError
     return kind(failure.details() or code.name, reason or code.name)

@@ -55,6 +55,8 @@ class Feedback:
 
     refused: int
     """How many steps' reports could not be used."""
+    lost_rows: int
+    """How many reported rows, of all ranks, the server had lost when their round was sealed."""
 
     def __init__(
         self,
@@ -67,7 +69,8 @@ class Feedback:
     ) -> None:
         self._kind, self._kind_on_wire = kind, to_signal_kind(kind)
         self._run = FeedbackRun(client._source(dataset, signals))
-        self.refused = 0
+        self.refused = self.lost_rows = 0
+        self._accepted_rows = 0
         self._client = client._first_replica()
         self._dataset = dataset
         self._job = job or uuid.uuid4().hex
@@ -131,13 +134,22 @@ class Feedback:
             rank=rank,
             world_size=world_size,
             timeout_seconds=timeout,
+            accepted_rows=self._accepted_rows,
         )
         reply = self._client._connection.call(
             "SealSignals", request, pb.SealSignalsResponse, computes=True
         )
         if reply.timed_out:
             _log.warning("some ranks did not finish the epoch; going on with the others' signals")
+        if reply.lost_rows:
+            self.lost_rows += reply.lost_rows
+            _log.warning(
+                "the server has lost the signals of %d reported rows, which keep their old ones; "
+                "give it a --state-dir, and see its log",
+                reply.lost_rows,
+            )
         self.signals = reply.signals or None
+        self._accepted_rows = 0
         self._round += 1
         self._has_warned = False
         return self.signals
@@ -168,6 +180,7 @@ class Feedback:
         self._job, self._round, self.signals = state["job"], state["round"], state["signals"]
         self._run.revision = state.get("revision", 1)
         self._is_named = True
+        self._accepted_rows = 0
 
     def __getstate__(self) -> tuple[Client, str, dict[str, Any]]:
         return self._client, self._dataset, self.state_dict() | {"kind": self._kind}
@@ -226,4 +239,7 @@ class Feedback:
                 steps=steps[part],
                 values=signals[part].tobytes(),
             )
-            self._client._connection.call("ReportSignals", request, pb.ReportSignalsResponse)
+            reply = self._client._connection.call(
+                "ReportSignals", request, pb.ReportSignalsResponse, computes=True
+            )
+            self._accepted_rows += reply.accepted_rows

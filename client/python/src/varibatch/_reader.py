@@ -9,7 +9,7 @@ import threading
 import weakref
 from typing import Any
 
-from varibatch._connection import Silence
+from varibatch._liveness import StartCheck, wait_until
 
 
 class Reader:
@@ -23,15 +23,25 @@ class Reader:
         ).start()
         self.close = weakref.finalize(self, _cancel, call, self._arrived, closed, os.getpid())
 
-    def next(self, timeout: float) -> Any:
+    def next(self, patience: float, check: StartCheck | None = None) -> Any:
         """The next message, or None after the last. Raises what the call raised."""
+        taken: list[Any] = []
+
+        def take(seconds: float) -> bool:
+            with contextlib.suppress(queue.Empty):
+                taken.append(self._arrived.get(timeout=seconds))
+            return bool(taken)
+
+        wait_until(take, patience, check)
+        if isinstance(taken[0], Exception):
+            raise taken.pop()
+        return taken[0]
+
+    def rest(self, patience: float, check: StartCheck) -> list[Any]:
         try:
-            item = self._arrived.get(timeout=min(timeout, threading.TIMEOUT_MAX))
-        except queue.Empty:
-            raise Silence from None
-        if isinstance(item, Exception):
-            raise item
-        return item
+            return list(iter(lambda: self.next(patience, check), None))
+        finally:
+            self.close()
 
 
 def _read(call: Any, arrived: queue.Queue[Any], closed: threading.Event) -> None:

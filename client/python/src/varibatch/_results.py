@@ -70,6 +70,8 @@ class Plan:
     """The parts of every batch at the world size that was asked for. 0 without micro-batches."""
     steps_per_round: int = 0
     """How long one snapshot of signals serves: an epoch, or with focus a quarter of one."""
+    warnings: tuple[str, ...] = ()
+    """What the server has to say against the plan. They are logged too."""
 
 
 @dataclass(frozen=True)
@@ -165,6 +167,7 @@ def to_plan(plan: sampler_pb2.Plan) -> Plan:
         drawable_rows=plan.drawable_rows or plan.rows,
         micro_batches=plan.micro_batches,
         steps_per_round=plan.steps_per_round or plan.steps_per_epoch,
+        warnings=tuple(plan.warnings),
     )
 
 

@@ -10,7 +10,7 @@ from typing import cast
 import numpy as np
 from numpy.typing import NDArray
 
-from varibatch._connection import Connection, Replica, Silence
+from varibatch._connection import Connection, EndedEarly, Replica, Standing
 from varibatch._progress import ProgressBar
 from varibatch._reader import Reader
 from varibatch._results import Plan, to_plan
@@ -19,6 +19,8 @@ from varibatch._target import TargetSender
 from varibatch.v1 import service_pb2 as pb
 
 _log = logging.getLogger("varibatch")
+# A server that is computing may be silent for a second.
+_LEAST_PATIENCE = 2.0
 
 
 @dataclass(eq=False)
@@ -66,7 +68,9 @@ class BatchStream:
         self._reader: Reader | None = None
         self._arrived: Iterator[Batch] = iter(())
         self._wants_mmd = request.report_mmd
-        connection.retry(self._open)
+        self._warned_of = ""
+        continues = request.start_step > 0 or request.plan_id
+        connection.retry(self._open, Standing.CONTINUING if continues else Standing.NEW)
 
     def __iter__(self) -> BatchStream:
         return self
@@ -76,7 +80,7 @@ class BatchStream:
             if self._request.HasField("count") and self._request.count == 0:
                 self._hang_up()
                 raise StopIteration
-            self._connection.retry(self._receive)
+            self._connection.retry(self._receive, Standing.BEGUN)
         return batch
 
     def close(self) -> None:
@@ -105,6 +109,10 @@ class BatchStream:
         self.plan = to_plan(message.plan)
         if self._request.plan_id not in ("", self.plan.plan_id):
             _log.warning("the batches follow another plan from step %d", self._request.start_step)
+        if self._warned_of != self.plan.plan_id:
+            self._warned_of = self.plan.plan_id
+            for warning in self.plan.warnings:
+                _log.warning("%s", warning)
         self._request.plan_id = self.plan.plan_id
 
     def _receive(self, replica: Replica) -> None:
@@ -141,9 +149,11 @@ class BatchStream:
     def _read(self) -> pb.StreamBatchesResponse:
         assert self._reader is not None
         try:
-            message: pb.StreamBatchesResponse | None = self._reader.next(self._connection.patience)
-            if message is None:  # A proxy ended the call early.
-                raise Silence
+            message: pb.StreamBatchesResponse | None = self._reader.next(
+                max(self._connection.patience, _LEAST_PATIENCE)
+            )
+            if message is None:
+                raise EndedEarly
         except BaseException:
             self._hang_up()
             raise

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import time
 import warnings
 from collections.abc import Iterable, Iterator, Sequence, Sized
 from typing import Any, TypeVar
@@ -13,8 +12,9 @@ from google.protobuf.message import Message
 from varibatch._arrays import Matrix, invalid_data
 from varibatch._attributes import AttributeColumn
 from varibatch._choice import choose_features, find, list_names
-from varibatch._connection import Connection, Replica, Silence
+from varibatch._connection import Connection, Replica
 from varibatch._labels import encode_labels
+from varibatch._liveness import ends_within, wait_until
 from varibatch._progress import ProgressBar
 from varibatch._sparse import SparseMatrix, is_sparse
 from varibatch._spec import build, to_signal_kind
@@ -180,13 +180,12 @@ class _Feed:
     def __init__(self, messages: Iterable[tuple[Message, float]]) -> None:
         self._messages = messages
         self.share = 0.0
-        self.last_sent = time.monotonic()
         self.failure: Exception | None = None
 
     def __iter__(self) -> Iterator[Message]:
         try:
             for message, share in self._messages:
-                self.share, self.last_sent = share, time.monotonic()
+                self.share = share
                 yield message
         except Exception as error:
             # The upload ends short of what its header announced, so the server drops it.
@@ -220,23 +219,17 @@ def upload_once(
 ) -> _Response:
     feed = _Feed(messages)
     future = replica.start("stream_unary", rpc, iter(feed), response)
+
+    def ends(seconds: float) -> bool:
+        if bar is not None:
+            bar.update("uploading", feed.share)
+        return ends_within(future, seconds)
+
     try:
-        while not _finishes_soon(future):
-            if bar is not None:
-                bar.update("uploading", feed.share)
-            if time.monotonic() - feed.last_sent > patience:
-                raise Silence
+        wait_until(ends, patience, replica.start_check)
     finally:
         future.cancel()
     if feed.failure:
         raise feed.failure
     reply: _Response = future.result()
     return reply
-
-
-def _finishes_soon(future: grpc.Future[Any]) -> bool:
-    try:
-        future.exception(timeout=0.1)
-    except grpc.FutureTimeoutError:
-        return False
-    return True

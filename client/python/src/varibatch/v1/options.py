@@ -15,7 +15,8 @@ class PlainOptions(TypedDict, total=False):
     """Selects one of the specification's random sequences."""
     marginal_draws: int | None
     """How many batches are simulated to estimate marginals that have no closed form. Default: 200
-    epochs' worth, at least 20,000 and at most 500,000."""
+    epochs' worth, from 20,000 to 500,000. For unbiased weights from revision 2 on, it is at least
+    16 epochs' worth, and is doubled up to four times until 99.8% of the rows are drawn."""
     signals: str | None
     """The id of a snapshot of signals. With gradients r, herded_epochs herds on the kernel (x.x' +
     1)(r.r'). With embeddings, neighbors groups by their cosine. Rows that have no signal fall back

@@ -208,7 +208,7 @@ class CustomTarget(_message.Message):
     def __init__(self, row_weights: _Optional[_Iterable[float]] = ..., id: _Optional[str] = ..., attribute: _Optional[str] = ...) -> None: ...
 
 class Plan(_message.Message):
-    __slots__ = ("plan_id", "spec", "rows", "steps_per_epoch", "content_id", "approximation", "drawable_rows", "micro_batches", "steps_per_round")
+    __slots__ = ("plan_id", "spec", "rows", "steps_per_epoch", "content_id", "approximation", "drawable_rows", "micro_batches", "steps_per_round", "warnings")
     PLAN_ID_FIELD_NUMBER: _ClassVar[int]
     SPEC_FIELD_NUMBER: _ClassVar[int]
     ROWS_FIELD_NUMBER: _ClassVar[int]
@@ -218,6 +218,7 @@ class Plan(_message.Message):
     DRAWABLE_ROWS_FIELD_NUMBER: _ClassVar[int]
     MICRO_BATCHES_FIELD_NUMBER: _ClassVar[int]
     STEPS_PER_ROUND_FIELD_NUMBER: _ClassVar[int]
+    WARNINGS_FIELD_NUMBER: _ClassVar[int]
     plan_id: str
     spec: SamplerSpec
     rows: int
@@ -227,7 +228,8 @@ class Plan(_message.Message):
     drawable_rows: int
     micro_batches: int
     steps_per_round: int
-    def __init__(self, plan_id: _Optional[str] = ..., spec: _Optional[_Union[SamplerSpec, _Mapping]] = ..., rows: _Optional[int] = ..., steps_per_epoch: _Optional[int] = ..., content_id: _Optional[str] = ..., approximation: _Optional[_Union[Approximation, _Mapping]] = ..., drawable_rows: _Optional[int] = ..., micro_batches: _Optional[int] = ..., steps_per_round: _Optional[int] = ...) -> None: ...
+    warnings: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, plan_id: _Optional[str] = ..., spec: _Optional[_Union[SamplerSpec, _Mapping]] = ..., rows: _Optional[int] = ..., steps_per_epoch: _Optional[int] = ..., content_id: _Optional[str] = ..., approximation: _Optional[_Union[Approximation, _Mapping]] = ..., drawable_rows: _Optional[int] = ..., micro_batches: _Optional[int] = ..., steps_per_round: _Optional[int] = ..., warnings: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Approximation(_message.Message):
     __slots__ = ("kernel_trace_error", "marginal_error", "worst_marginal_error", "reference_rows")

@@ -70,29 +70,35 @@ class ReportSignalsRequest(_message.Message):
     def __init__(self, round: _Optional[_Union[FeedbackRound, _Mapping]] = ..., columns: _Optional[int] = ..., rows: _Optional[_Iterable[int]] = ..., steps: _Optional[_Iterable[int]] = ..., values: _Optional[bytes] = ..., kind: _Optional[_Union[SignalKind, str]] = ...) -> None: ...
 
 class ReportSignalsResponse(_message.Message):
-    __slots__ = ("already_sealed",)
+    __slots__ = ("already_sealed", "accepted_rows")
     ALREADY_SEALED_FIELD_NUMBER: _ClassVar[int]
+    ACCEPTED_ROWS_FIELD_NUMBER: _ClassVar[int]
     already_sealed: bool
-    def __init__(self, already_sealed: bool = ...) -> None: ...
+    accepted_rows: int
+    def __init__(self, already_sealed: bool = ..., accepted_rows: _Optional[int] = ...) -> None: ...
 
 class SealSignalsRequest(_message.Message):
-    __slots__ = ("round", "rank", "world_size", "timeout_seconds")
+    __slots__ = ("round", "rank", "world_size", "timeout_seconds", "accepted_rows")
     ROUND_FIELD_NUMBER: _ClassVar[int]
     RANK_FIELD_NUMBER: _ClassVar[int]
     WORLD_SIZE_FIELD_NUMBER: _ClassVar[int]
     TIMEOUT_SECONDS_FIELD_NUMBER: _ClassVar[int]
+    ACCEPTED_ROWS_FIELD_NUMBER: _ClassVar[int]
     round: FeedbackRound
     rank: int
     world_size: int
     timeout_seconds: float
-    def __init__(self, round: _Optional[_Union[FeedbackRound, _Mapping]] = ..., rank: _Optional[int] = ..., world_size: _Optional[int] = ..., timeout_seconds: _Optional[float] = ...) -> None: ...
+    accepted_rows: int
+    def __init__(self, round: _Optional[_Union[FeedbackRound, _Mapping]] = ..., rank: _Optional[int] = ..., world_size: _Optional[int] = ..., timeout_seconds: _Optional[float] = ..., accepted_rows: _Optional[int] = ...) -> None: ...
 
 class SealSignalsResponse(_message.Message):
-    __slots__ = ("signals", "reported_rows", "timed_out")
+    __slots__ = ("signals", "reported_rows", "timed_out", "lost_rows")
     SIGNALS_FIELD_NUMBER: _ClassVar[int]
     REPORTED_ROWS_FIELD_NUMBER: _ClassVar[int]
     TIMED_OUT_FIELD_NUMBER: _ClassVar[int]
+    LOST_ROWS_FIELD_NUMBER: _ClassVar[int]
     signals: str
     reported_rows: int
     timed_out: bool
-    def __init__(self, signals: _Optional[str] = ..., reported_rows: _Optional[int] = ..., timed_out: bool = ...) -> None: ...
+    lost_rows: int
+    def __init__(self, signals: _Optional[str] = ..., reported_rows: _Optional[int] = ..., timed_out: bool = ..., lost_rows: _Optional[int] = ...) -> None: ...
