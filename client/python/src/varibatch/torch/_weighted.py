@@ -19,6 +19,7 @@ class Indices(list[int]):
     def __init__(self, batch: Batch) -> None:
         super().__init__(batch.indices.tolist())
         self.step = batch.step
+        self.filled = batch.filled
         self._weights = batch.weights
         # Shared with the batch, which the sampler keeps.
         self._unread = vars(batch)["_unread_weights"] = [True]

@@ -23,6 +23,7 @@ from varibatch.transformers._data import TrainingData
 from varibatch.transformers._embeddings import EmbeddingReporter
 from varibatch.transformers._focus import FocusLoss
 from varibatch.transformers._loader import Loader, Part, take_step
+from varibatch.transformers._logs import BatchLogs
 from varibatch.transformers._loss import StepLoss
 from varibatch.transformers._ranks import failing_together, gather
 from varibatch.transformers._server import local_client
@@ -46,7 +47,8 @@ def attach(
     """Makes `trainer.train()` take its batches from Varibatch. Call it on every rank.
 
     A batch is one optimiser step, over all ranks and all accumulation. Its size and its seed come
-    from the trainer's arguments. Evaluation is left as it is.
+    from the trainer's arguments. Evaluation is left as it is. The trainer's logs gain the time
+    spent waiting for batches, the padding and the filled rows.
 
     Args:
         trainer: A transformers.Trainer, or a subclass such as SentenceTransformerTrainer.
@@ -74,7 +76,7 @@ def attach(
 
 
 class _Attachment:
-    """Stands in for three of a trainer's methods, and tells the sampler each step."""
+    """Stands in for some of a trainer's methods, and tells the sampler each step."""
 
     def __init__(
         self, trainer: Any, data: TrainingData, client: Client, allow_plan_change: bool
@@ -86,6 +88,7 @@ class _Attachment:
         self._train = trainer.train
         self._get_train_dataloader = trainer.get_train_dataloader
         self._get_batch_samples = trainer.get_batch_samples
+        self._logs = BatchLogs(trainer)
         self._callback = VaribatchCallback()
         self._callback.one_epoch_warning = data.one_epoch_warning
         self._parts_to_train: deque[tuple[int, Part]] = deque()
@@ -101,6 +104,7 @@ class _Attachment:
         trainer.train = functools.wraps(self._train)(functools.partial(self.train))
         trainer.get_train_dataloader = self.get_train_dataloader
         trainer.get_batch_samples = self.get_batch_samples
+        trainer.log = self._logs.log
         if self._loss is not None:
             self._loss.take_over()
         if self._data.has_feedback:
@@ -118,6 +122,7 @@ class _Attachment:
                 "attach does not support hyperparameter_search; make a trainer for each trial"
             )
         self._parts_to_train.clear()
+        self._logs.begin_run()
         self._sampler.close()
         self._sampler = self._callback.sampler = self._make_sampler()
         with failing_together():
@@ -133,7 +138,9 @@ class _Attachment:
         return Loader(dataset, own.collate_fn, self._sampler, self._trainer.args, retrying)
 
     def get_batch_samples(self, iterator: Any, count: int, *rest: Any, **named: Any) -> Any:
-        parts = take_step(iterator, count, self._trainer.state.global_step, self._parts)
+        with self._logs.waiting():
+            parts = take_step(iterator, count, self._trainer.state.global_step, self._parts)
+        self._logs.count_step(parts)
         self._callback.has_taken_step = bool(parts)
         if self._parts_to_train:
             raise InvalidArgumentError(

@@ -27,6 +27,8 @@ class Part(NamedTuple):
     step: int
     rows: int
     weights: torch.Tensor
+    filled: int
+    """The filled rows of the whole step, over all ranks."""
 
 
 class Loader(DataLoader[Any]):  # type: ignore[misc,unused-ignore]
@@ -142,7 +144,8 @@ class _Parts(torch.utils.data.Dataset[Any]):  # type: ignore[misc,unused-ignore]
         fetch = getattr(self._dataset, "__getitems__", None)
         with _seeded(self._seed, rows.step, rows[0]):
             items = fetch(list(rows)) if fetch else [self._dataset[row] for row in rows]
-            return Part(self._collator(items), rows.step, len(rows), torch.tensor(rows.weights))
+            weights = torch.tensor(rows.weights)
+            return Part(self._collator(items), rows.step, len(rows), weights, rows.filled)
 
 
 def _unchanged(part: Any) -> Any:

@@ -25,6 +25,7 @@ _HOOKS = {
     "training_step": ["num_items_in_batch"],
     "compute_loss": ["num_items_in_batch"],
     "save_model": [],
+    "log": [],
 }
 _ORDERING_METHODS = ("get_train_dataloader", "_get_train_sampler", "get_batch_sampler")
 _FLAGS = {

@@ -1,0 +1,74 @@
+"""Adds to a trainer's logs what shows that its batches work."""
+
+from __future__ import annotations
+
+import contextlib
+import time
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import torch
+
+from varibatch.transformers._loader import Part
+
+
+class BatchLogs:
+    """Stands in for `Trainer.log`.
+
+    The figures are this rank's own. To gather them would hang a job that logs on one rank only.
+    """
+
+    def __init__(self, trainer: Any) -> None:
+        self._log = trainer.log
+        self._since_entry: Counter[str] = Counter()
+        self._in_run: Counter[str] = Counter()
+
+    def begin_run(self) -> None:
+        self._since_entry.clear()
+        self._in_run.clear()
+
+    @contextlib.contextmanager
+    def waiting(self) -> Iterator[None]:
+        start = time.perf_counter_ns()
+        yield
+        self._add(nanoseconds=time.perf_counter_ns() - start)
+
+    def count_step(self, parts: Sequence[Part]) -> None:
+        if not parts:
+            return
+        self._add(steps=1, filled=parts[0].filled)
+        for part in parts:
+            for mask in _attention_masks(part.inputs):
+                self._add(tokens=int(mask.count_nonzero()), padded=mask.numel())
+
+    def log(self, logs: dict[str, Any], *arguments: Any, **keywords: Any) -> Any:
+        """An entry of the loss covers the steps since the last one, and the summary the run."""
+        if "loss" in logs:
+            logs.update(_figures(self._since_entry, "varibatch_"))
+            self._since_entry.clear()
+        elif "train_runtime" in logs:
+            logs.update(_figures(self._in_run, "train_varibatch_"))
+        return self._log(logs, *arguments, **keywords)
+
+    def _add(self, **counts: int) -> None:
+        self._since_entry.update(counts)
+        self._in_run.update(counts)
+
+
+def _attention_masks(inputs: Any) -> list[Any]:
+    """Sentence Transformers has one for each column."""
+    return [
+        value
+        for name, value in (inputs.items() if isinstance(inputs, Mapping) else ())
+        if str(name).endswith("attention_mask") and torch.is_tensor(value) and value.ndim == 2
+    ]
+
+
+def _figures(counts: Counter[str], prefix: str) -> dict[str, float]:
+    if not counts["steps"]:
+        return {}
+    figures = {"wait_seconds": counts["nanoseconds"] / 1e9, "filled_rows": counts["filled"]}
+    if counts["padded"]:
+        figures["padding"] = 1 - counts["tokens"] / counts["padded"]
+    return {prefix + name: round(value, 4) for name, value in figures.items()}
