@@ -26,6 +26,8 @@ void TestHsic(const client::Options& options, const TestFlags& flags);
 
 void Train(const client::Options& options, const TrainFlags& flags);
 // Without options, it starts a server of its own.
-void Compare(std::optional<client::Options> options, const CompareFlags& flags);
+void Compare(std::optional<client::Options> options, CompareFlags flags);
+// Always with a server of its own.
+void Demo(const DemoFlags& flags);
 
 }  // namespace varibatch::cli

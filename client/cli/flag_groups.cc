@@ -151,24 +151,38 @@ SamplerFlags ParseMethod(const std::string& text) {
 void AddTrainingFlags(CLI::App& command, TrainingFlags& flags) {
   AddSourceFlags(command, flags.source);
   const Group data(command, "Data");
+  data("--attributes", flags.source.options.attributes, "Columns to keep as attributes")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+  data("--rows", flags.rows, "The only rows to use: 3,10:20 or a .npy file of them");
   auto* test = data("--test-features", flags.test_source.features, "Rows to evaluate on");
   data("--test-labels", flags.test_source.labels, "Their labels")->needs(test);
   data("--holdout", flags.holdout, "Or the share of the rows to hold out")->excludes(test);
-  data("--dataset", flags.dataset,
-       "The server's name for the training rows; default: find or upload");
+  data("--dataset", flags.dataset, "The server's name for these rows; default: find or upload");
   const Group add(command, "Optimiser");
   auto* steps = add("--steps", flags.steps, "How many batches to train on");
   add("--epochs", flags.epochs, "Or how many passes over the rows")->excludes(steps);
   add("--learning-rate", flags.learning_rate, "At the first step");
+  add("--adam", flags.adam, "Use Adam, and not plain gradient descent");
   add("--momentum", flags.momentum, "The decay of the gradients' moving average");
   add("--schedule", flags.schedule, "How the learning rate falls")
       ->check(CLI::IsMember({"constant", "linear", "cosine", "power"}));
 }
 
+void AddPairFlags(CLI::App& command, TrainingFlags& flags) {
+  const Group add(command, "Data");
+  auto* pairs = add("--pairs", flags.pairs_file, "For an embedding model: each row's partner")
+                    ->excludes("--model");
+  add("--test-pairs", flags.test_pairs_file, "The partners of the test rows")
+      ->needs(pairs)
+      ->needs("--test-features");
+}
+
 void AddSgdModelFlags(CLI::App& command, TrainingFlags& flags) {
   const Group add(command, "Model");
   add("--uncentered", flags.uncentered, "Train on the features without subtracting their mean");
-  add("--hidden", flags.model.hidden, "mlp: units in the hidden layer")->capture_default_str();
+  add("--hidden", flags.model.hidden, "Units in mlp's hidden layer, or in an embedding")
+      ->capture_default_str();
   add("--clusters", flags.model.clusters, "kmeans: the number of centres")->capture_default_str();
 }
 

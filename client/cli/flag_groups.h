@@ -16,9 +16,11 @@ void AddKernelFlags(CLI::App& command, KernelFlags& flags, const std::string& pr
 void AddLabelWeightFlag(CLI::App& command, KernelFlags& flags);
 void AddTargetFlags(CLI::App& command, TargetFlags& flags);
 void AddSamplerFlags(CLI::App& command, SamplerFlags& flags);
-// Not for the trainers, which renumber the rows that they do not hold out.
+// The trainers have a --rows of their own, which applies before they hold rows out.
 void AddRowsFlags(CLI::App& command, SamplerFlags& flags);
 void AddTrainingFlags(CLI::App& command, TrainingFlags& flags);
+// After AddTrainingFlags and --model.
+void AddPairFlags(CLI::App& command, TrainingFlags& flags);
 void AddSgdModelFlags(CLI::App& command, TrainingFlags& flags);
 void AddFeedbackFlag(CLI::App& command, SamplerFlags& flags);
 void AddTopicFlags(CLI::App& command, TrainingFlags& flags);

@@ -111,6 +111,9 @@ struct TestFlags {
 struct TrainingFlags {
   DatasetSource source;
   DatasetSource test_source;
+  std::string pairs_file;
+  std::string test_pairs_file;
+  std::string rows;
   std::optional<double> holdout;
   std::string dataset;
   std::string vocabulary_file;
@@ -119,7 +122,8 @@ struct TrainingFlags {
   std::optional<double> epochs;
   std::optional<double> learning_rate;
   bool uncentered = false;
-  double momentum = 0;
+  bool adam = false;
+  std::optional<double> momentum;
   std::string schedule;
 };
 
@@ -139,6 +143,16 @@ struct CompareFlags {
   Index seeds = 5;
   std::string metric;
   std::string report_file = "varibatch-report.html";
+  std::string results_file;
+  // The column of lengths, and how a step is cut.
+  std::string length;
+  std::optional<Index> micro_batches;
+  int32_t world_size = 1;
+};
+
+struct DemoFlags {
+  uint64_t seed = 0;
+  std::string report_file = "varibatch-demo.html";
   std::string results_file;
 };
 

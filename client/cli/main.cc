@@ -35,6 +35,7 @@ class CommandLine {
     });
     AddTrain();
     AddCompare();
+    AddDemo();
     AddInspect();
     AddEmbedding();
     AddTests();
@@ -155,6 +156,7 @@ class CommandLine {
           ->capture_default_str();
       command->add_option("--output", flags->output_folder, "A folder to save the model in");
     }
+    AddPairFlags(sgd, sgd_.training);
   }
 
   void AddCompare() {
@@ -176,6 +178,22 @@ class CommandLine {
     command.add_option("--results", compare_.results_file, "A file for the figures, as JSON");
     AddSgdModelFlags(command, compare_.training);
     AddTopicFlags(command, compare_.training);
+    AddPairFlags(command, compare_.training);
+    auto* length =
+        command.add_option("--length", compare_.length, "Measure padding: the column of lengths")
+            ->excludes("--pairs", "--model", "--metric", "--test-features", "--holdout");
+    command.add_option("--micro-batches", compare_.micro_batches, "The parts of a rank's step")
+        ->needs(length);
+    command.add_option("--world-size", compare_.world_size, "How many ranks share a step")
+        ->needs(length);
+  }
+
+  void AddDemo() {
+    CLI::App& command = *app_.add_subcommand("demo", "Show three gains on generated data");
+    command.callback([this] { Demo(demo_); });
+    command.add_option("--seed", demo_.seed, "Selects the data and the runs");
+    command.add_option("--report", demo_.report_file, "The HTML page")->capture_default_str();
+    command.add_option("--results", demo_.results_file, "A file for the figures, as JSON");
   }
 
   void AddInspect() {
@@ -229,6 +247,7 @@ class CommandLine {
   TrainFlags sgd_;
   TrainFlags svi_;
   CompareFlags compare_;
+  DemoFlags demo_;
   InspectFlags inspect_;
   EmbeddingFlags embedding_;
   TestFlags test_;

@@ -2,7 +2,8 @@
 
 #include <string>
 
-#include "core/data/dataset.h"
+#include "client/reference/train/served_rows.h"
+#include "client/reference/train/task.h"
 #include "varibatch/client.h"
 
 namespace varibatch::cli {
@@ -12,16 +13,17 @@ namespace varibatch::cli {
 class ServedDataset {
  public:
   // With no name, finds a dataset of the same content, or else uploads one for its own lifetime.
-  ServedDataset(client::Client client, const Dataset& data, std::string name);
+  // A named one may also be the whole of which the task's training rows are some.
+  ServedDataset(client::Client client, const train::Task& task, std::string name);
   ServedDataset(const ServedDataset&) = delete;
   ServedDataset& operator=(const ServedDataset&) = delete;
   ~ServedDataset();
 
-  const std::string& name() const { return name_; }
+  const train::ServedRows& rows() const { return rows_; }
 
  private:
   client::Client client_;
-  std::string name_;
+  train::ServedRows rows_;
   bool uploaded_ = false;
 };
 

@@ -50,6 +50,20 @@ void Print(std::string_view line) {
   }
 }
 
+void PrintParagraph(std::string_view text) {
+  constexpr size_t kWidestLine = 100;
+  winsize window{};
+  ioctl(STDOUT_FILENO, TIOCGWINSZ, &window);
+  const size_t width = std::min<size_t>(window.ws_col, kWidestLine);
+  while (width > 0 && text.size() > width) {
+    const size_t space = text.rfind(' ', width);
+    if (space == std::string_view::npos) break;
+    Print(text.substr(0, space));
+    text.remove_prefix(space + 1);
+  }
+  Print(text);
+}
+
 void PrintTable(const std::vector<std::vector<std::string>>& rows) {
   std::vector<size_t> widths;
   for (const auto& row : rows) {

@@ -12,6 +12,8 @@ std::string Printable(std::string_view text);
 
 // A line of results. Throws if it cannot be written.
 void Print(std::string_view line);
+// Running text, broken into lines on a terminal.
+void PrintParagraph(std::string_view text);
 void PrintTable(const std::vector<std::vector<std::string>>& rows);
 
 // A line for the person watching.

@@ -71,7 +71,8 @@ std::string Fit(const client::Client& client, const train::Sampling& sampling, t
 }  // namespace
 
 void Train(const client::Options& options, const TrainFlags& flags) {
-  const TrainingFlags& training = flags.training;
+  TrainingFlags training = flags.training;
+  if (!training.pairs_file.empty()) training.model.kind = "towers";
   CheckModel(training.model);
   const bool feedback = NeedsFeedback(flags.sampler, training.model);
   RequireRange("--evaluations", flags.evaluations, 1, 1'000'000);
@@ -81,9 +82,8 @@ void Train(const client::Options& options, const TrainFlags& flags) {
   const auto model = MakeModel(task, training.model, flags.sampler.seed);
   const Index batch_size = flags.sampler.batch_size.value_or(DefaultBatchSize(task));
   train::OptimizerOptions settings = ToOptimizer(training, task.train->rows(), batch_size);
-  v1::StreamBatchesRequest request;
-  *request.mutable_spec() = ToSpec(flags.sampler);
-  request.mutable_spec()->set_batch_size(batch_size);
+  v1::SamplerSpec spec = ToSpec(flags.sampler);
+  spec.set_batch_size(batch_size);
   const std::filesystem::path folder = flags.output_folder;
   if (!folder.empty()) {
     create_directories(folder);
@@ -91,15 +91,15 @@ void Train(const client::Options& options, const TrainFlags& flags) {
   }
 
   const client::Client client(options);
-  const ServedDataset dataset(client, *task.train, training.dataset);
-  request.set_dataset(dataset.name());
-  HoldLargeTarget(client, dataset.name(), *request.mutable_spec()->mutable_target());
+  const ServedDataset dataset(client, task, training.dataset);
+  HoldLargeTarget(client, dataset.rows().dataset, *spec.mutable_target());
   // An epoch covers only the rows that can be drawn.
+  v1::StreamBatchesRequest request = dataset.rows().Request(spec);
   request.set_count(0);
   const Index drawable = client.Batches(request, ShowPreparation).plan().drawable_rows();
   if (drawable > 0) settings = ToOptimizer(training, drawable, batch_size);
-  const std::string plan_id = Fit(client, {request, feedback, ShowPreparation}, *model, settings,
-                                  flags.evaluations, vocabulary);
+  const std::string plan_id = Fit(client, {dataset.rows(), spec, feedback, ShowPreparation}, *model,
+                                  settings, flags.evaluations, vocabulary);
 
   if (folder.empty()) return;
   model->Save(folder);

@@ -8,6 +8,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/strip.h"
+#include "client/cli/messages.h"
 #include "client/cli/reading.h"
 #include "client/cli/terminal.h"
 #include "core/base/error.h"
@@ -22,26 +23,68 @@ constexpr Index kMostSteps = 1'000'000'000;
        std::generic_category().message(errno), "); check the path and its permissions");
 }
 
-train::Task Split(const TrainingFlags& flags, double usual_holdout) {
-  ReadReport report;
-  auto data = ReadAndReport(flags.source, &report);
-  if (!flags.test_source.features.empty()) {
-    // The test files are read as the training files are.
-    DatasetSource test = flags.source;
-    test.features = flags.test_source.features;
-    test.labels = flags.test_source.labels;
-    test.like = &report;
-    return {std::move(data), ReadAndReport(test)};
+// How the training files were read. The test files are read likewise.
+struct ExampleReports {
+  ReadReport data;
+  ReadReport partners;
+};
+
+train::Examples ReadExamples(DatasetSource source, const std::string& pairs_file,
+                             ExampleReports& reports, const ExampleReports* like) {
+  source.like = like == nullptr ? nullptr : &like->data;
+  train::Examples examples{ReadAndReport(source, &reports.data)};
+  if (pairs_file.empty()) return examples;
+  // The flags that choose columns are for the first file.
+  examples.partners = ReadAndReport({.features = pairs_file,
+                                     .labels = {},
+                                     .options = {.standardize = source.options.standardize},
+                                     .like = like == nullptr ? nullptr : &like->partners},
+                                    &reports.partners);
+  if (examples.partners->rows() != examples.data->rows()) {
+    Fail(Reason::kInvalidData, pairs_file, ": has ", examples.partners->rows(), " partners for ",
+         examples.data->rows(), " rows; give one for each row, in the same order");
   }
-  const double share = flags.holdout.value_or(flags.dataset.empty() ? usual_holdout : 0);
+  return examples;
+}
+
+Buffer<Index> ChosenRows(const std::string& text, Index rows) {
+  if (text.empty()) return Iota(rows);
+  auto chosen = Buffer<Index>::CopyOf(ToRows(text));
+  std::ranges::sort(chosen);
+  if (chosen.empty() || chosen[chosen.size() - 1] >= rows ||
+      std::ranges::adjacent_find(chosen) != chosen.end()) {
+    Fail(Reason::kInvalidRequest, "--rows must name rows from 0 to ", rows - 1, ", each once");
+  }
+  return chosen;
+}
+
+train::Task ReadAndSplit(const TrainingFlags& flags, double usual_holdout) {
+  const bool has_test = !flags.test_source.features.empty();
+  if (has_test && !flags.pairs_file.empty() && flags.test_pairs_file.empty()) {
+    Fail(Reason::kInvalidRequest, "the test rows have no partners; give --test-pairs");
+  }
+  ExampleReports reports;
+  const train::Examples all = ReadExamples(flags.source, flags.pairs_file, reports, nullptr);
+  train::Examples test;
+  if (has_test) {
+    DatasetSource source = flags.source;
+    source.features = flags.test_source.features;
+    source.labels = flags.test_source.labels;
+    ExampleReports unused;
+    test = ReadExamples(source, flags.test_pairs_file, unused, &reports);
+  }
+  const double share =
+      flags.holdout.value_or(flags.dataset.empty() && !has_test ? usual_holdout : 0);
   RequireRange("--holdout", share, 0, 0.9);
-  return train::Task::HoldOut(std::move(data), share);
+  const Buffer<Index> rows = ChosenRows(flags.rows, all.data->rows());
+  return train::Task::Of(all, train::HoldOut(*all.data, rows, share), std::move(test));
 }
 
 }  // namespace
 
 train::Task ReadTask(const TrainingFlags& flags, double usual_holdout) {
-  train::Task task = Split(flags, usual_holdout);
+  train::Task task = ReadAndSplit(flags, usual_holdout);
+  if (!task.train->has_features()) return task;
   if (flags.uncentered) task.standardizer = train::Standardizer(*task.train, false);
   Note(absl::StrCat("training on ", task.train->rows(), " rows of ", task.train->source_columns(),
                     " columns; ", task.test == nullptr ? 0 : task.test->rows(), " rows held out"));
@@ -60,6 +103,7 @@ void CheckModel(const train::ModelOptions& model) {
 }
 
 bool NeedsFeedback(const SamplerFlags& sampler, const train::ModelOptions& model) {
+  if (sampler.method == "neighbors" && model.matches_pairs()) return true;
   if (!sampler.feedback && !sampler.options.contains("focus")) return false;
   if (sampler.method == "herded_epochs" && model.classifies()) return true;
   Fail(Reason::kInvalidRequest, sampler.feedback ? "--feedback" : "--focus",
@@ -76,11 +120,16 @@ train::OptimizerOptions ToOptimizer(const TrainingFlags& flags, Index rows, Inde
   }
   RequireRange("--steps", steps, 1, kMostSteps);
   const bool svi = flags.model.kind == "lda";
-  const double rate = flags.learning_rate.value_or(0.5);
+  if (svi && flags.adam) {
+    Fail(Reason::kInvalidRequest, "lda follows the natural gradient; leave --adam out");
+  }
+  const double rate = flags.learning_rate.value_or(flags.adam ? 0.01 : 0.5);
   RequireRange("--learning-rate", rate, 1e-12, svi ? 1 : 1e12);
-  RequireRange("--momentum", flags.momentum, 0, 0.999);
+  const double momentum = flags.momentum.value_or(flags.adam ? 0.9 : 0);
+  RequireRange("--momentum", momentum, 0, 0.999);
   const std::string usual_schedule = svi ? "power" : "linear";
-  return {steps, rate, flags.momentum, flags.schedule.empty() ? usual_schedule : flags.schedule};
+  return {steps, rate, momentum, flags.schedule.empty() ? usual_schedule : flags.schedule,
+          flags.adam};
 }
 
 std::vector<std::string> ReadVocabulary(const TrainingFlags& flags, Index columns) {

@@ -16,7 +16,8 @@ train::Task ReadTask(const TrainingFlags& flags, double usual_holdout);
 Index DefaultBatchSize(const train::Task& task);
 
 void CheckModel(const train::ModelOptions& model);
-// Refuses feedback that the method or the model cannot give.
+// Neighbours follow an embedding model unasked. Refuses feedback that the method or the model
+// cannot give.
 bool NeedsFeedback(const SamplerFlags& sampler, const train::ModelOptions& model);
 
 train::OptimizerOptions ToOptimizer(const TrainingFlags& flags, Index rows, Index batch_size);

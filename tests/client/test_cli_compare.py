@@ -1,31 +1,16 @@
-"""`varibatch compare`, its report in a real browser, and the demo."""
+"""`varibatch compare` for classifiers and topics, and its report in a real browser."""
 
-import html.parser
-import json
-import shutil
-import sys
+import math
 
 import numpy as np
+import pandas as pd
 import pytest
+import scipy.stats
 
 from tests.support.cli import PROGRAM, assert_refused, save
 from tests.support.data import clusters, gaussian
-from tests.support.server import ROOT, run
-
-MARKUP = '</script><img src=x onerror="document.body.remove()"><!--/*SCRIPT*/'
-
-
-def compare(folder, features, *flags, **others):
-    """Runs with a server of its own. Each keyword is the array for a flag."""
-    paths = save(folder, **{"<b>features": features}, **others)
-    named = [
-        f"--{name.replace('_', '-')}={path}" for name, path in zip(others, paths[1:], strict=True)
-    ]
-    outputs = ("--results=results.json", "--report=report.html")
-    result = run(PROGRAM, "compare", paths[0], *named, *flags, *outputs, cwd=folder)
-    results = json.loads((folder / "results.json").read_text())
-    assert results["recommendation"] in result.stdout
-    return results, {method["name"]: method for method in results["methods"]}
+from tests.support.reports import MARKUP, Page, compare, compare_file, in_browser
+from tests.support.server import run
 
 
 @pytest.fixture(scope="module")
@@ -46,12 +31,126 @@ def test_rebalancing_is_recommended_for_imbalanced_classes(imbalanced):
     )
 
 
+def finals(method, metric):
+    return np.array([each["curve"][-1][metric] for each in method["runs"]])
+
+
+def test_a_change_of_objective_names_its_price(imbalanced):
+    _, results, methods = imbalanced
+    chosen, plain = (
+        finals(methods[name], "test_accuracy") for name in (results["choice"], "uniform")
+    )
+    assert chosen.mean() < plain.mean()
+    assert (
+        f"That has a price: its plain test accuracy is {chosen.mean():.2%}, "
+        f"against {plain.mean():.2%} for a reshuffle."
+    ) in results["recommendation"]
+
+
+def test_balanced_test_rows_do_not_hide_the_price(tmp_path):
+    features, labels = clusters((3000, 400), spread=2.5)
+    test = np.r_[np.flatnonzero(labels == 0)[:300], np.flatnonzero(labels == 1)[:300]]
+    [rows] = save(tmp_path, rows=np.setdiff1d(range(3400), test))
+    files = {"labels": labels, "test_features": features[test], "test_labels": labels[test]}
+    flags = ("--method=uniform", "--steps=100", f"--rows={rows}")
+    results, _ = compare(tmp_path, features, *flags, **files)
+    assert results["classes"]["rows"] == [2700, 100]
+    assert "That has a price: its plain train accuracy" in results["recommendation"]
+
+
+@pytest.mark.parametrize("seeds", [2, 3, 6, 9])
+def test_p_values_are_those_of_a_paired_t_test(tmp_path, seeds):
+    features, labels = clusters((200, 200), columns=3, spread=1.5)
+    flags = ("--method=stratified", "--steps=20", f"--seeds={seeds}")
+    _, methods = compare(tmp_path, features, *flags, labels=labels)
+    losses = [finals(method, "test_loss") for method in methods.values()]
+    assert methods["stratified"]["p_value"] == pytest.approx(scipy.stats.ttest_rel(*losses).pvalue)
+
+
+def test_a_gain_must_be_surer_when_more_methods_are_tried(tmp_path):
+    features, labels = clusters((500, 500), columns=3, spread=1.5)
+    flags = ("-k10", "--steps=20", "--holdout=0", "--seeds=3", "--method=herded_epochs")
+    for seed in range(0, 400, 10):
+        alone, methods = compare(tmp_path, features, *flags, f"--seed={seed}", labels=labels)
+        p_value = methods["herded_epochs"]["p_value"]
+        if alone["choice"] == "herded_epochs" and p_value > 0.01:
+            break
+    else:
+        pytest.fail("no seed gave a narrow gain")
+    tried = math.ceil(0.05 / p_value)
+    # These are the reshuffle under other names, so none of them wins.
+    duds = [f"--method=uniform --marginal-draws {20_000 + i}" for i in range(tried - 1)]
+    results, methods = compare(tmp_path, features, *flags, *duds, f"--seed={seed}", labels=labels)
+    assert methods["herded_epochs"]["p_value"] == p_value
+    assert results["significance_level"] == pytest.approx(0.05 / tried)
+    assert results["choice"] == "uniform"
+    assert f"herded_epochs may be chance, with {tried} methods tried" in results["recommendation"]
+    assert results["python"] == []
+
+
+@pytest.mark.parametrize(
+    "method",
+    [
+        "poisson_disk --kernel rbf --bandwidth 2.5 --radius 0.3 --label-weight 0.9 --center",
+        "herded_epochs --target flat --flat-bandwidth 1.5 --pool 4 --revision 1",
+        "stratified --mix-by source --mix a=0.5,b=0.5 --distinct id",
+        "uniform --target-by weight",
+        "herded_epochs --target balanced --focus",
+        "herded_epochs --weights unbiased",
+    ],
+)
+def test_the_lines_to_paste_ask_for_the_plan_that_was_measured(client, tmp_path, method):
+    features, labels = clusters((950, 50), columns=2, spread=0.3, seed=3)
+    attributes = {
+        "source": np.array(["a", "b"])[labels],
+        "id": np.arange(1000),
+        "weight": 1.0 + 18 * labels,
+    }
+    path = tmp_path / 'my "data".parquet'
+    pd.DataFrame(features, columns=["x", "y"]).assign(**attributes).to_parquet(path)
+    flags = ("--attributes=source,id,weight", "--holdout=0", f"--method={method}", "-k10")
+    _, methods = compare_file(tmp_path, path, *flags, "--steps=10", labels=labels)
+    client.upload('my "data"', features, labels, attributes=attributes)
+    asked = []
+    names = {
+        "client": client,
+        "trainer": None,
+        "features": features,
+        "attach": lambda *_, **options: asked.append(client.plan('my "data"', 10, **options)),
+        "BatchSampler": lambda _, name, global_batch_size, **options: asked.append(
+            client.plan(name, global_batch_size, **options)
+        ),
+    }
+    exec("\n".join(methods[method]["python"]), names)
+    # attach takes no weights.
+    assert [plan.plan_id for plan in asked] == [methods[method]["plan_id"]] * (
+        1 if "unbiased" in method else 2
+    )
+
+
+def test_rows_of_a_served_dataset_keep_their_own_numbers(client, server, tmp_path):
+    features, labels = clusters((500, 500), columns=8, spread=1.5)
+    client.upload("whole", features, labels)
+    [rows] = save(
+        tmp_path, rows=np.r_[np.flatnonzero(labels == 0)[:300], np.flatnonzero(labels)[-150:]]
+    )
+    flags = ("--server", server.address, "--dataset=whole", f"--rows={rows}", "--seeds=2", "-k50")
+    methods = ("--method=herded_epochs", "--method=herded_epochs --feedback")
+    results, methods = compare(tmp_path, features, *flags, *methods, "--epochs=5", labels=labels)
+    assert results["rows"] == 450
+    assert methods["uniform"]["relative_marginals"] == [1] * 450
+    assert methods["uniform --target balanced"]["class_shares"] == pytest.approx([0.5, 0.5])
+    plain, fed = (methods[name]["gradient_errors"] for name in list(methods)[2:])
+    assert fed[-1]["total"] < 0.8 * plain[-1]["total"]
+
+
 def test_less_gradient_noise_is_measured_and_recommended(tmp_path):
     features, labels = clusters((1000, 1000), columns=3, spread=1.5)
     methods = ("--method=herded_epochs", "--method=uniform -k 80")
     flags = ("-k20", "--steps=50", "--holdout=0", "--schedule=constant", "--seeds=20")
     results, methods = compare(tmp_path, features, *methods, *flags, labels=labels)
     assert results["choice"] == "herded_epochs"
+    assert "objective" not in results["recommendation"]
     start = {name: method["gradient_errors"][0] for name, method in methods.items()}
     assert start["uniform -k 80"]["equivalent_batch_size"] == pytest.approx(80, rel=0.25)
     assert start["herded_epochs"]["equivalent_batch_size"] > 60
@@ -108,25 +207,6 @@ def test_bad_flags_are_named_and_leave_the_old_report(tmp_path, flag, cause):
     assert (tmp_path / "varibatch-report.html").read_text() == "old"
 
 
-class Page(html.parser.HTMLParser):
-    """The elements of a page, and its text outside scripts."""
-
-    def __init__(self, source):
-        super().__init__()
-        self.elements, self.text = [], []
-        self.feed(source)
-
-    def handle_starttag(self, tag, attributes):
-        self.elements.append((tag, dict(attributes)))
-
-    def handle_data(self, data):
-        if self.lasttag != "script":
-            self.text.append(data)
-
-    def all(self, tag):
-        return [attributes for name, attributes in self.elements if name == tag]
-
-
 def test_the_report_is_one_file_and_labels_stay_text(imbalanced):
     folder, results, _ = imbalanced
     page = Page((folder / "report.html").read_text())
@@ -135,28 +215,16 @@ def test_the_report_is_one_file_and_labels_stay_text(imbalanced):
     assert not [tag for tag, attributes in page.elements if {"src", "href"} & set(attributes)]
 
 
-def in_browser(folder):
-    browser = shutil.which("chromium") or shutil.which("google-chrome")
-    if browser is None:
-        pytest.skip("needs chromium")
-    # Chromium's sandbox does not start as root, as in containers.
-    flags = ("--headless", "--no-sandbox", "--disable-background-networking", "--dump-dom")
-    profile = (f"--user-data-dir={folder / 'browser'}", "--enable-logging=stderr")
-    result = run(browser, *flags, *profile, (folder / "report.html").as_uri())
-    assert "CONSOLE" not in result.stderr
-    return Page(result.stdout)
-
-
 @pytest.mark.slow
 def test_a_browser_draws_every_plot(imbalanced):
     folder, results, methods = imbalanced
     page = in_browser(folder)
-    drawn = {canvas["aria-label"] for canvas in page.all("canvas") if int(canvas["width"]) > 0}
-    assert drawn >= {
+    assert page.plots() >= {
         *("Test loss by step", "Test balanced accuracy by wall time", "Classes, largest first"),
         *("Equivalent uniform batch size", *methods),
     }
     assert results["recommendation"] in page.text
+    assert "\n".join(results["python"]) in page.text
     assert "Varibatch on <b>features.npy" in page.text
     assert not page.all("img") + page.all("b")
 
@@ -170,23 +238,3 @@ def test_a_browser_shows_topic_words_as_text(tmp_path):
     page = in_browser(tmp_path)
     assert MARKUP in page.text
     assert not page.all("img")
-
-
-def demo(folder, *arguments):
-    command = (sys.executable, "-m", "demo", "--output", folder, *arguments)
-    return run(*command, cwd=ROOT / "client/reference").stdout
-
-
-def test_the_demo_takes_a_file_without_labels(tmp_path):
-    [path] = save(tmp_path, features=clusters()[0])
-    output = demo(tmp_path, path, "--steps=20")
-    assert "kmeans, 20 steps" in output
-    assert output.endswith(f"Report: {tmp_path / 'report.html'}\n")
-
-
-@pytest.mark.slow
-def test_the_demo_runs_svi_and_then_sgd(tmp_path):
-    svi, sgd = demo(tmp_path).split("== SGD")
-    assert "test perplexity" in svi
-    assert "Use --method" in sgd
-    assert {path.name for path in tmp_path.glob("*.html")} == {"sgd.html", "svi.html"}

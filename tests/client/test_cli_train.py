@@ -6,6 +6,7 @@ import pty
 import signal
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.special import digamma, log_softmax, softmax
 
@@ -65,6 +66,54 @@ def test_softmax_follows_the_weighted_gradient(
         parameters = parameters - 0.3 * factor(batch.step) * velocity
     assert np.c_[*standard_layer(tmp_path)] == pytest.approx(parameters, abs=1e-4)
     assert [line["step"] for line in lines(result)] == list(range(4, 41, 4))
+
+
+def test_adam_follows_its_paper(cli, client, upload, files, tmp_path):
+    optimiser = ("--adam", "--steps=40", "--schedule=constant")
+    cli("train", "sgd", *files, *UNEVEN_FLAGS, *optimiser, "--output", tmp_path)
+    inputs = np.c_[STANDARD, np.ones(len(STANDARD))]
+    parameters = first = second = np.zeros((3, inputs.shape[1]))
+    for t, batch in enumerate(client.batches(upload(FEATURES, LABELS), 8, count=40, **UNEVEN), 1):
+        rows = inputs[batch.indices]
+        gradient = output_errors(rows @ parameters.T, batch).T @ rows
+        first, second = 0.9 * first + 0.1 * gradient, 0.999 * second + 0.001 * gradient**2
+        step = first / (1 - 0.9**t) / (np.sqrt(second / (1 - 0.999**t)) + 1e-8)
+        parameters = parameters - 0.01 * step
+    assert np.c_[*standard_layer(tmp_path)] == pytest.approx(parameters, abs=1e-4)
+
+
+@pytest.mark.parametrize("served", [False, True])
+def test_rows_and_attributes_choose_what_is_trained_on(cli, client, tmp_path, served):
+    source = np.where(np.arange(500) % 4 == 0, "code", "web")
+    attributes = {"source": source, "id": np.arange(500), "score": np.linspace(0, 1, 500)}
+    table = pd.DataFrame(FEATURES).rename(columns="x{}".format).assign(y=LABELS, **attributes)
+    table.to_parquet(tmp_path / "table.parquet")
+    rows = np.r_[300:450, 20:120]
+    given = ("train", "sgd", tmp_path / "table.parquet", "--label-column=y", "--columns=x*")
+    flags = (
+        "--rows=300:450,20:120",
+        "--mix-by=source",
+        "--mix=code=0.5,web=0.5",
+        "--method=uniform",
+    )
+    flags += ("-k20", "--steps=1", "--learning-rate=1", "--output", tmp_path)
+    options = {"method": "uniform", "mix_by": "source", "mix": {"code": 0.5, "web": 0.5}}
+    rows.sort()
+    if served:
+        client.upload("whole", FEATURES, LABELS, attributes=attributes)
+        flags += ("--dataset=whole",)
+        assert_refused(cli(*given, *flags, check=False), "with --attributes id,score,source")
+        drawn = next(client.batches("whole", 20, count=1, rows=rows, **options)).indices
+    else:
+        some = {name: values[rows] for name, values in attributes.items()}
+        client.upload("some", FEATURES[rows], LABELS[rows], attributes=some)
+        drawn = rows[next(client.batches("some", 20, count=1, **options)).indices]
+    cli(*given, *flags, "--attributes=id,score,source")
+    centred = FEATURES[drawn] - FEATURES[rows].mean(axis=0)
+    expected = (
+        (np.eye(3)[LABELS[drawn]] - 1 / 3).T @ centred * 16 / FEATURES[rows].var(axis=0).sum()
+    )
+    assert load(tmp_path, "weights")[0] == pytest.approx(expected / 20, abs=1e-5)
 
 
 # At so low a rate the model hardly moves, so its signals are known to the last bit, and with them
@@ -226,6 +275,9 @@ def test_bad_input_is_named(cli, upload, files, tmp_path):
     assert_refused(train("sgd", *files, "--method=kdpp", "--feedback"), "herded_epochs")
     assert_refused(train("sgd", *files, "--momentum=nan"), "--momentum")
     assert_refused(train("sgd", *files, "--model=mlp", "--learning-rate=1e9"), "diverged")
+    assert_refused(train("svi", files[0], "--adam"), "leave --adam out")
+    assert_refused(train("sgd", *files, "--rows=0:501"), "from 0 to 499")
+    assert_refused(train("sgd", *files, "--rows=0:50,7"), "each once")
     reordered = upload(FEATURES[::-1], LABELS[::-1])
     assert_refused(train("sgd", *files, "--dataset", reordered), "same features and labels")
 

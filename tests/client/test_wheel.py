@@ -154,6 +154,12 @@ def test_a_server_on_path_yields_to_the_wheel_and_a_named_folder_does_not(comman
     assert "another server" in named.stderr
 
 
+def test_the_demo_needs_only_the_wheel(commands, bare, tmp_path):
+    result = bare(commands / "varibatch", "demo", timeout=600)
+    assert result.stdout.count("Use --method") == 3
+    assert (tmp_path / "varibatch-demo.html").exists()
+
+
 def test_compare_starts_its_own_server_on_a_parquet_file(commands, bare, tmp_path):
     pd.DataFrame(FEATURES).rename(columns=str).to_parquet(tmp_path / "x.parquet")
     result = bare(commands / "varibatch", "compare", "x.parquet", "--steps=5", "--seeds=2")

@@ -50,7 +50,8 @@ LAYERS: dict[str, list[str]] = {
     "client/reference/train": ["client/cpp/**", "core/io/**"],
     "client/reference/compare": ["client/reference/train"],
     "client/reference/report": ["client/reference/compare"],
-    "client/cli": ["client/reference/report", "CLI11"],
+    "client/reference/problems": ["client/reference/train"],
+    "client/cli": ["client/reference/problems", "client/reference/report", "CLI11"],
 }
 
 # Headers that are not named by their path in the repository. The first match counts.

@@ -1,9 +1,12 @@
 #pragma once
 
+#include <functional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "client/reference/train/model.h"
+#include "varibatch/v1/sampler.pb.h"
 
 // What `varibatch compare` measured.
 namespace varibatch::compare {
@@ -19,6 +22,8 @@ struct Checkpoint {
 struct Run {
   std::vector<Checkpoint> curve;
   std::vector<train::Topic> topics;
+  // In a comparison of lengths, the tokens of each of the first steps.
+  std::vector<Index> step_tokens;
 
   double Final(const std::string& metric) const { return curve.back().metrics.at(metric); }
 };
@@ -37,7 +42,13 @@ struct MethodResult {
   // As it follows --method on a command line.
   std::string name;
   bool baseline = false;
-  Index batch_size = 0;
+  // As it was asked for, without the defaults that the server fills in.
+  v1::SamplerSpec spec{};
+  bool feedback = false;
+  // Empty for a sampler that is not Varibatch's, which is shown and not judged.
+  std::string plan_id{};
+  // A rank's micro-batches a step, in a comparison of lengths.
+  Index parts = 0;
   double preparation_seconds = 0;
   double learning_rate = 0;
   std::vector<Run> runs{};
@@ -47,6 +58,9 @@ struct MethodResult {
   Index filled = 0;
 };
 
+// The `model` of a comparison that trains none, and measures the padding of batches.
+inline constexpr std::string_view kLengths = "lengths";
+
 struct Comparison {
   std::string model;
   // What the learning rates are tuned for and the methods judged by.
@@ -54,9 +68,14 @@ struct Comparison {
   Index steps = 0;
   // The reshuffle comes first. Run i of every method starts from the same parameters.
   std::vector<MethodResult> methods{};
+  Index world_size = 1;
 };
 
+using ShowStage = std::function<void(std::string_view stage, double fraction)>;
+
 // 1 if more of the metric is better, otherwise -1.
-inline double Direction(const std::string& metric) { return metric.ends_with("accuracy") ? 1 : -1; }
+inline double Direction(std::string_view metric) {
+  return metric.ends_with("accuracy") || metric.ends_with("recall") ? 1 : -1;
+}
 
 }  // namespace varibatch::compare

@@ -29,7 +29,20 @@ train::Metrics EvaluateAt(train::Model& model, const Buffer<float>& parameters) 
   return model.Evaluate();
 }
 
+client::ProgressCallback PassOn(const ShowStage& show) {
+  return [show](const v1::Progress& progress) { show(progress.stage(), progress.fraction()); };
+}
+
 }  // namespace
+
+void Prepare(const client::Client& client, const train::ServedRows& rows,
+             const ShowStage& on_progress, MethodResult& method) {
+  v1::StreamBatchesRequest request = rows.Request(method.spec);
+  request.set_count(0);
+  const Clock::time_point start = Clock::now();
+  method.plan_id = client.Batches(request, PassOn(on_progress)).plan().plan_id();
+  method.preparation_seconds = SecondsSince(start);
+}
 
 Contest::Contest(const client::Client& client, const train::Task& task, ContestOptions options)
     : client_(client),
@@ -44,24 +57,16 @@ Contest::Contest(const client::Client& client, const train::Task& task, ContestO
 }
 
 train::Sampling Contest::SamplingOf(size_t method, uint64_t seed) const {
-  train::Sampling sampling = samplings_[method];
-  sampling.request.mutable_spec()->set_seed(seed);
+  const MethodResult& result = comparison_.methods[method];
+  train::Sampling sampling{options_.rows, result.spec, result.feedback,
+                           PassOn(options_.on_progress)};
+  sampling.spec.set_seed(seed);
   return sampling;
 }
 
-void Contest::Enter(const std::string& name, const v1::SamplerSpec& spec, bool feedback,
-                    bool baseline) {
-  train::Sampling sampling{
-      {}, feedback, [show = options_.on_progress](const v1::Progress& progress) {
-        show(progress.stage(), progress.fraction());
-      }};
-  sampling.request.set_dataset(options_.dataset);
-  *sampling.request.mutable_spec() = spec;
-  sampling.request.set_count(0);
-  const Clock::time_point start = Clock::now();
-  client_.Batches(sampling.request, sampling.on_progress);
-  comparison_.methods.push_back({name, baseline, spec.batch_size(), SecondsSince(start)});
-  samplings_.push_back(std::move(sampling));
+void Contest::Enter(MethodResult method) {
+  Prepare(client_, options_.rows, options_.on_progress, method);
+  comparison_.methods.push_back(std::move(method));
 }
 
 std::vector<Contest::Parameters> Contest::Train(size_t method, uint64_t seed, double rate,
@@ -134,19 +139,20 @@ std::string Contest::SignalsBefore(size_t checkpoint, Index batch_size) {
       curve.begin(), curve.begin() + static_cast<Index>(checkpoint), {},
       [&](const Checkpoint& earlier) { return std::abs(earlier.step - epoch_ago); });
   std::ranges::copy(reshuffle_path_[nearest - curve.begin()], judge_->parameters().begin());
-  const Matrix signals =
-      AllSignals(*judge_, task_.train->rows(), task_.train->labels.class_count());
-  return client_.UploadSignals(options_.dataset, signals.columns, signals.values);
+  const Matrix signals = options_.rows.Spread(
+      AllSignals(*judge_, task_.train->rows(), task_.train->labels.class_count()));
+  return client_.UploadSignals(options_.rows.dataset, signals.columns, signals.values);
 }
 
 void Contest::MeasureGradients(size_t checkpoint) {
   const MethodResult& reshuffle = comparison_.methods[0];
   const Index step = reshuffle.runs[0].curve[checkpoint].step;
   std::vector<v1::StreamBatchesRequest> requests;
-  for (size_t method = 0; method < samplings_.size(); ++method) {
-    auto& request = requests.emplace_back(SamplingOf(method, options_.first_seed + 1).request);
+  for (size_t method = 0; method < comparison_.methods.size(); ++method) {
+    const train::Sampling sampling = SamplingOf(method, options_.first_seed + 1);
+    auto& request = requests.emplace_back(options_.rows.Request(sampling.spec));
     request.set_count(kProbedBatches);
-    if (!samplings_[method].feedback) continue;
+    if (!sampling.feedback) continue;
     request.mutable_spec()->set_signals(SignalsBefore(checkpoint, request.spec().batch_size()));
   }
   std::ranges::copy(reshuffle_path_[checkpoint], judge_->parameters().begin());
@@ -155,12 +161,15 @@ void Contest::MeasureGradients(size_t checkpoint) {
     options_.on_progress(absl::StrCat("gradient error at step ", step),
                          static_cast<double>(method) / static_cast<double>(requests.size()));
     client::BatchStream stream = client_.Batches(requests[method]);
-    while (const v1::Batch* batch = stream.Next()) probe.Add({batch->indices(), batch->weights()});
+    while (const v1::Batch* served = stream.Next()) {
+      const v1::Batch batch = options_.rows.Renumbered(*served);
+      probe.Add({batch.indices(), batch.weights()});
+    }
     std::vector<GradientError>& errors = comparison_.methods[method].gradient_errors;
     errors.push_back(probe.Take(step));
     errors.back().equivalent_batch_size =
         EquivalentBatchSize(errors.back().total / reshuffle.gradient_errors.back().total,
-                            reshuffle.batch_size, task_.train->rows());
+                            reshuffle.spec.batch_size(), task_.train->rows());
   }
 }
 
@@ -171,6 +180,8 @@ Comparison Contest::Finish() && {
              method == 0 ? options_.optimizer.learning_rate : comparison_.methods[0].learning_rate);
     RunSeeds(method);
   }
+  // With in-batch negatives the loss is no mean over rows, so there is no full gradient to miss.
+  if (options_.model.matches_pairs()) return std::move(comparison_);
   for (const size_t at : {size_t{0}, size_t{1}, reshuffle_path_.size() - 1}) MeasureGradients(at);
   return std::move(comparison_);
 }

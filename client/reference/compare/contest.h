@@ -1,8 +1,6 @@
 #pragma once
 
-#include <functional>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "client/reference/compare/comparison.h"
@@ -11,24 +9,27 @@
 namespace varibatch::compare {
 
 struct ContestOptions {
-  // The server's name for the task's training rows.
-  std::string dataset;
+  train::ServedRows rows;
   train::ModelOptions model;
   // Its learning rate is where tuning begins.
   train::OptimizerOptions optimizer;
   std::string metric;
   uint64_t first_seed = 0;
   Index seeds = 0;
-  std::function<void(std::string_view stage, double fraction)> on_progress;
+  ShowStage on_progress;
 };
+
+// Has the server prepare the method, and notes its plan and the time that took.
+void Prepare(const client::Client& client, const train::ServedRows& rows,
+             const ShowStage& on_progress, MethodResult& method);
 
 // Trains one model on one task from each method's batches, under the same conditions.
 class Contest {
  public:
   Contest(const client::Client& client, const train::Task& task, ContestOptions options);
 
-  // Has the server prepare the method. Throws client::Error if it refuses.
-  void Enter(const std::string& name, const v1::SamplerSpec& spec, bool feedback, bool baseline);
+  // Throws client::Error if the server refuses the method.
+  void Enter(MethodResult method);
   // The first method entered must be the reshuffle.
   Comparison Finish() &&;
 
@@ -50,7 +51,6 @@ class Contest {
   // Evaluates parameters that other models reached.
   std::unique_ptr<train::Model> judge_;
   train::Metrics untrained_;
-  std::vector<train::Sampling> samplings_;
   Comparison comparison_;
   std::vector<Parameters> reshuffle_path_;
   std::string stage_;

@@ -63,7 +63,7 @@ double BestRate(double first_guess, double highest, const Score& score) {
   int center = 0;
   do {
     center = search.tried()[0].place;
-    for (const int offset : {-2, 2, -4, 4}) search.Try(center + offset);
+    for (const int offset : {-2, 2, -4, 4, -8}) search.Try(center + offset);
   } while (center != search.tried()[0].place);
   search.Try(center - 1);
   search.Try(center + 1);

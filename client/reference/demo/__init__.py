@@ -1,1 +1,1 @@
-"""The demo, and the generated data that the experiments share with it."""
+"""`./dev demo`, and the generated data of the experiments."""

@@ -6,21 +6,14 @@ import numpy as np
 
 from .files import Array
 
-THEMES = (
-    "goal team match coach league season player score pitch cup striker referee",
-    "bank market price trade share profit loan tax fund stock bond wage",
-    "bread oven salt butter flour soup onion pepper roast dough sauce herb",
-    "orbit comet galaxy planet lens nebula eclipse lunar quasar meteor solar crater",
-    "violin chord tempo choir sonata flute opera melody cello rhythm tenor fugue",
-)
-VOCABULARY = " ".join(THEMES).split()
+TOPIC_WORDS = 12
 TOPIC_SHARES = (0.48, 0.34, 0.16, 0.014, 0.006)
 
 
 def topic_corpus(seed: int, documents: int = 3000, words: int = 50) -> tuple[Array, Array]:
     """Word counts drawn from LDA with a sparse, uneven prior, and the true topics."""
     rng = np.random.default_rng(seed)
-    own_words = np.repeat(np.eye(len(THEMES)), len(VOCABULARY) // len(THEMES), axis=1)
+    own_words = np.repeat(np.eye(len(TOPIC_SHARES)), TOPIC_WORDS, axis=1)
     topics = own_words * rng.uniform(0.5, 1.5, own_words.shape) + 0.01
     topics /= topics.sum(axis=1, keepdims=True)
     mixtures = rng.dirichlet(0.2 * np.array(TOPIC_SHARES), documents)
@@ -30,22 +23,6 @@ def topic_corpus(seed: int, documents: int = 3000, words: int = 50) -> tuple[Arr
 def long_tail_sizes(largest: int, classes: int) -> Array:
     """Class sizes that fall geometrically to a hundredth of the largest."""
     return np.round(np.geomspace(largest, largest / 100, classes)).astype(np.int64)
-
-
-def long_tail_classes(seed: int, classes: int = 10, columns: int = 32) -> list[Array]:
-    """Overlapping Gaussian classes: long-tailed features and labels, then balanced ones to test.
-
-    As in real embeddings, most of the variance lies along a few directions.
-    """
-    rng = np.random.default_rng(seed)
-    centers = rng.normal(size=(classes, columns))
-    scales = 0.7 ** np.arange(columns)
-    arrays = []
-    for sizes in (long_tail_sizes(4000, classes), np.full(classes, 500)):
-        labels = rng.permutation(np.repeat(np.arange(classes), sizes))
-        features = scales * (centers[labels] + rng.normal(size=(len(labels), columns)))
-        arrays += [features.astype(np.float32), labels]
-    return arrays
 
 
 def dense_and_sparse(seed: int) -> tuple[Array, Array]:

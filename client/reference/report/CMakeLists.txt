@@ -12,5 +12,6 @@ file(CONFIGURE OUTPUT assets.cc @ONLY CONTENT [[
 using namespace std::literals;
 @definitions@]])
 
-add_library(varibatch_report STATIC projection.cc report.cc ${CMAKE_CURRENT_BINARY_DIR}/assets.cc)
+add_library(varibatch_report STATIC
+  projection.cc python_lines.cc report.cc ${CMAKE_CURRENT_BINARY_DIR}/assets.cc)
 target_link_libraries(varibatch_report PUBLIC varibatch_compare nlohmann_json::nlohmann_json)

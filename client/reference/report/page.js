@@ -1,23 +1,19 @@
 "use strict";
 // Text from the results reaches the page only through textContent or a canvas.
 
-const results = JSON.parse(document.getElementById("results").textContent);
-const { methods } = results;
-const reshuffle = methods[0];
-
 // Grey for the reshuffle, then Okabe and Ito's colours, which colour-blind readers can tell apart.
 const COLORS = ["#555555", "#e69f00", "#0072b2", "#009e73", "#d55e00", "#cc79a7", "#56b4e9", "#8a7d00"];
 const MOST_CLASSES = 30;
-methods.forEach((method, i) => (method.color = COLORS[i % COLORS.length]));
 
 Chart.defaults.animation = false;
 Chart.defaults.maintainAspectRatio = false;
 Chart.defaults.plugins.legend.display = false;
 
 const byId = (id) => document.getElementById(id);
+const words = (metric) => metric.replaceAll("_", " ");
 const mean = (values) => values.reduce((a, b) => a + b) / values.length;
 const axis = (text, more) => ({ title: { display: true, text }, ...more });
-const percent = { format: { style: "percent", maximumFractionDigits: 1 } };
+const percent = { format: { style: "percent", minimumFractionDigits: 0, maximumFractionDigits: 1 } };
 
 function deviation(values) {
   const center = mean(values);
@@ -28,17 +24,17 @@ function add(parent, tag, properties = {}) {
   return parent.appendChild(Object.assign(document.createElement(tag), properties));
 }
 
-function gridIn(id, { legend }) {
-  const keys = legend && add(byId(id), "div", { className: "legend" });
-  for (const { name, color } of legend ? methods : []) {
+function gridIn(section, legendOf = []) {
+  const keys = legendOf.length > 0 && add(section, "div", { className: "legend" });
+  for (const { name, color } of legendOf) {
     add(keys, "span", { textContent: name }).style.setProperty("--color", color);
   }
-  return add(byId(id), "div", { className: "grid" });
+  return add(section, "div", { className: "grid" });
 }
 
 function figure(grid, title) {
   const element = add(grid, "figure");
-  add(element, "h3", { textContent: title });
+  add(element, "h4", { textContent: title });
   return element;
 }
 
@@ -47,19 +43,20 @@ function plot(grid, title, type, data, options) {
   new Chart(add(frame, "canvas", { role: "img", ariaLabel: title }), { type, data, options });
 }
 
-function showSummary() {
+function showSummary(article, results) {
   const count = (n) => n.toLocaleString("en");
-  document.title = byId("title").textContent = `Varibatch on ${results.title}`;
-  byId("setting").textContent =
-    `Model ${results.model}; ${count(results.rows)} training rows of ${count(results.columns)} ` +
-    `columns, ${count(results.test_rows)} held out; ${count(results.steps)} steps of ` +
-    `${count(reshuffle.batch_size)} rows; ${reshuffle.runs.length} seeds.`;
-  byId("recommendation").textContent = results.recommendation;
+  const fill = (name, text) => (article.querySelector(name).textContent = text);
+  const shape = results.columns > 0 ? ` of ${count(results.columns)} columns, ${count(results.test_rows)} held out` : "";
+  fill(".description", results.description);
+  fill(".setting", `${count(results.rows)} training rows${shape}; ${results.setting}.`);
+  fill(".recommendation", results.recommendation);
+  fill(".python", results.python.join("\n"));
+  const table = article.querySelector(".summary");
   const [heading, ...rows] = results.table;
-  const top = add(byId("summary"), "tr");
+  const top = add(table, "tr");
   for (const textContent of [...heading, "preparation", "filled rows"]) add(top, "th", { textContent });
-  methods.forEach((method, i) => {
-    const row = add(byId("summary"), "tr", { className: method.name === results.choice ? "chosen" : "" });
+  results.methods.forEach((method, i) => {
+    const row = add(table, "tr", { className: method.name === results.choice ? "chosen" : "" });
     row.style.setProperty("--color", method.color);
     const more = [`${method.preparation_seconds.toFixed(2)} s`, `${(100 * method.filled_share).toFixed(1)}%`];
     for (const textContent of [...rows[i], ...more]) add(row, "td", { textContent });
@@ -81,22 +78,51 @@ function curveWithBand({ name, color, runs }, metric, along) {
   ];
 }
 
-function showCurves() {
-  const grid = gridIn("curves", { legend: true });
-  const wanted = [results.metric, "train_loss", "test_loss", "test_accuracy", "train_perplexity", "test_perplexity"];
-  for (const metric of new Set(wanted.filter((name) => name in reshuffle.runs[0].curve[0]))) {
-    const words = metric.replaceAll("_", " ");
-    const y = axis(words, metric.endsWith("accuracy") ? { ticks: percent } : {});
-    for (const [along, name, type] of [["step", "step", "linear"], ["seconds", "wall time", "logarithmic"]]) {
-      const datasets = methods.flatMap((method) => curveWithBand(method, metric, along));
-      const x = axis(along, { type, ticks: { maxTicksLimit: 8, maxRotation: 0 } });
-      plot(grid, `${words[0].toUpperCase()}${words.slice(1)} by ${name}`, "line", { datasets }, { scales: { x, y } });
-    }
+function plotCurves(grid, title, methods, metric, along, plugins = {}) {
+  const datasets = methods.flatMap((method) => curveWithBand(method, metric, along));
+  const type = along === "step" ? "linear" : "logarithmic";
+  const x = axis(along, { type, ticks: { maxTicksLimit: 8, maxRotation: 0 } });
+  const y = axis(words(metric), /(accuracy|recall)$/.test(metric) ? { ticks: percent } : {});
+  plot(grid, title, "line", { datasets }, { scales: { x, y }, plugins });
+}
+
+function showCurves(section, { methods, metric: judged }) {
+  const grid = gridIn(section, methods);
+  const wanted = [judged, "train_loss", "test_loss", "test_accuracy", "train_perplexity", "test_perplexity"];
+  for (const metric of new Set(wanted.filter((name) => name in methods[0].runs[0].curve[0]))) {
+    const title = words(metric).replace(/./, (letter) => letter.toUpperCase());
+    plotCurves(grid, `${title} by step`, methods, metric, "step");
+    plotCurves(grid, `${title} by wall time`, methods, metric, "seconds");
   }
 }
 
-function showGradients() {
-  const grid = gridIn("gradients", { legend: true });
+function showLengths(section, { methods, world_size }) {
+  const grid = gridIn(section, methods);
+  const labels = ["padding", "spread", ...(world_size > 1 ? ["waiting"] : [])];
+  const shares = methods.map(({ name, color, runs }) => ({
+    label: name,
+    backgroundColor: color,
+    data: labels.map((metric) => mean(runs.map((run) => run.curve[0][metric]))),
+  }));
+  plot(grid, "Over all steps", "bar", { labels, datasets: shares }, {
+    scales: { y: axis("lower is better", { ticks: percent }) },
+  });
+  const tokens = methods.map(({ name, color, runs }) => ({
+    label: name,
+    borderColor: color,
+    backgroundColor: color,
+    borderWidth: 1.5,
+    pointRadius: 0,
+    data: runs[0].step_tokens.map((y, x) => ({ x, y })),
+  }));
+  plot(grid, "Tokens in each of the first steps", "line", { datasets: tokens }, {
+    scales: { x: axis("step", { type: "linear" }), y: axis("tokens, without padding", { min: 0 }) },
+  });
+}
+
+function showGradients(section, { methods }) {
+  const [reshuffle] = methods;
+  const grid = gridIn(section, methods);
   const labels = reshuffle.gradient_errors.map((error) => `step ${error.step}`);
   const bars = (method, label, opacity, value) => ({
     label,
@@ -119,9 +145,7 @@ function showGradients() {
   });
 }
 
-function showClasses() {
-  const { labels, rows } = results.classes;
-  if (labels.length === 0) return byId("classes").remove();
+function showClasses(section, { methods, classes: { labels, rows } }) {
   const bySize = [...rows.keys()].sort((a, b) => rows[b] - rows[a]);
   const all = bySize.length <= MOST_CLASSES;
   const shown = all ? bySize : [...bySize.slice(0, MOST_CLASSES / 2), ...bySize.slice(-MOST_CLASSES / 2)];
@@ -132,14 +156,13 @@ function showClasses() {
   }));
   const title = all ? "Classes, largest first" : `The largest and smallest of ${labels.length} classes`;
   const shorten = (text) => (text.length > 24 ? text.slice(0, 23) + "…" : text);
-  plot(gridIn("classes", { legend: true }), title, "bar", { labels: shown.map((c) => shorten(labels[c])), datasets }, {
+  plot(gridIn(section, methods), title, "bar", { labels: shown.map((c) => shorten(labels[c])), datasets }, {
     scales: { y: axis("share of batches", { ticks: percent }) },
   });
 }
 
-function showMarginals() {
-  const grid = gridIn("marginals", { legend: false });
-  const { x, y, rows } = results.projection;
+function showMarginals(section, { methods, projection: { x, y, rows } }) {
+  const grid = gridIn(section);
   const tooltip = { callbacks: { label: ({ raw }) => `training row ${raw.row}: ${raw.often.toFixed(2)} times as often` } };
   for (const { name, color, relative_marginals } of methods) {
     const points = relative_marginals.map((often, i) => (
@@ -153,9 +176,8 @@ function showMarginals() {
   }
 }
 
-function showTopics() {
-  if (reshuffle.runs[0].topics.length === 0) return byId("topics").remove();
-  const grid = gridIn("topics", { legend: false });
+function showTopics(section, { methods }) {
+  const grid = gridIn(section);
   for (const { name, color, runs } of methods) {
     const list = add(figure(grid, name), "ol");
     for (const topic of runs[0].topics) {
@@ -168,9 +190,39 @@ function showTopics() {
   }
 }
 
-showSummary();
-showCurves();
-showGradients();
-showClasses();
-showMarginals();
-showTopics();
+function showComparison(results) {
+  const article = byId("page").appendChild(byId("comparison").content.firstElementChild.cloneNode(true));
+  const [reshuffle] = results.methods;
+  const trained = results.model !== "lengths";
+  showSummary(article, results);
+  if (!trained) article.querySelector("p.training").remove();
+  for (const [name, show, applies] of [
+    [".lengths", showLengths, !trained],
+    [".curves", showCurves, trained],
+    [".gradients", showGradients, reshuffle.gradient_errors.length > 0],
+    [".classes", showClasses, results.classes.labels.length > 0],
+    [".marginals", showMarginals, trained && results.model !== "towers"],
+    [".topics", showTopics, reshuffle.runs[0].topics.length > 0],
+  ]) {
+    if (applies) show(article.querySelector(name), results);
+    else article.querySelector(name).remove();
+  }
+}
+
+function showSeveral({ description, comparisons }) {
+  add(byId("page"), "p", { textContent: description });
+  const overview = add(byId("page"), "div", { className: "grid overview" });
+  const legend = { display: true, labels: { boxWidth: 12, filter: (item) => item.text !== undefined } };
+  for (const results of comparisons) {
+    plotCurves(overview, results.title, results.methods, results.metric, "step", { legend });
+    add(byId("page"), "h2", { textContent: results.title });
+    showComparison(results);
+  }
+}
+
+const content = JSON.parse(byId("results").textContent);
+for (const { methods } of content.comparisons ?? [content]) {
+  methods.forEach((method, i) => (method.color = COLORS[i % COLORS.length]));
+}
+document.title = byId("title").textContent = `Varibatch on ${content.title}`;
+(content.comparisons ? showSeveral : showComparison)(content);

@@ -5,8 +5,10 @@
 #include <numeric>
 
 #include "absl/strings/str_replace.h"
+#include "client/reference/compare/wording.h"
 #include "client/reference/report/assets.h"
 #include "client/reference/report/projection.h"
+#include "client/reference/report/python_lines.h"
 
 namespace varibatch::report {
 namespace {
@@ -29,7 +31,7 @@ json RunJson(const compare::Run& run, const std::vector<std::string>& vocabulary
       words.push_back({{"word", vocabulary[column]}, {"share", share}});
     }
   }
-  return {{"curve", curve}, {"topics", topics}};
+  return {{"curve", curve}, {"topics", topics}, {"step_tokens", run.step_tokens}};
 }
 
 json MethodJson(const Subject& subject, const compare::MethodResult& method,
@@ -42,7 +44,9 @@ json MethodJson(const Subject& subject, const compare::MethodResult& method,
   }
   json result = {{"name", method.name},
                  {"baseline", method.baseline},
-                 {"batch_size", method.batch_size},
+                 {"batch_size", method.spec.batch_size()},
+                 {"plan_id", method.plan_id},
+                 {"gradient_errors", json::array()},
                  {"learning_rate", method.learning_rate},
                  {"preparation_seconds", method.preparation_seconds},
                  {"filled_share", static_cast<double>(method.filled) / drawn},
@@ -72,6 +76,9 @@ std::string ResultsJson(const Subject& subject, const compare::Comparison& compa
   const auto [x, y] = Project(data, rows);
   json results = {{"version", kFormatVersion},
                   {"title", subject.title},
+                  {"description", subject.description},
+                  {"setting", Setting(comparison)},
+                  {"world_size", comparison.world_size},
                   {"rows", data.rows()},
                   {"columns", data.source_columns()},
                   {"test_rows", subject.task.test == nullptr ? 0 : subject.task.test->rows()},
@@ -81,13 +88,25 @@ std::string ResultsJson(const Subject& subject, const compare::Comparison& compa
                   {"metric", comparison.metric},
                   {"steps", comparison.steps},
                   {"table", json::array()},
-                  {"choice", verdict.choice},
+                  {"significance_level", verdict.significance_level},
+                  {"choice", verdict.choice->name},
+                  {"python", PythonLines(comparison, *verdict.choice, subject.name)},
                   {"recommendation", verdict.recommendation}};
   for (const auto& row : verdict.table) results["table"].push_back(row);
-  for (const compare::MethodResult& method : comparison.methods) {
-    results["methods"].push_back(MethodJson(subject, method, rows));
+  for (size_t i = 0; i < comparison.methods.size(); ++i) {
+    json& method =
+        results["methods"].emplace_back(MethodJson(subject, comparison.methods[i], rows));
+    method["p_value"] = verdict.p_values[i];
+    method["python"] = PythonLines(comparison, comparison.methods[i], subject.name);
   }
   return results.dump(-1, ' ', false, json::error_handler_t::replace);
+}
+
+std::string CollectedJson(const std::string& title, const std::string& description,
+                          const std::vector<std::string>& results) {
+  json all = {{"version", kFormatVersion}, {"title", title}, {"description", description}};
+  for (const std::string& each : results) all["comparisons"].push_back(json::parse(each));
+  return all.dump();
 }
 
 std::string HtmlPage(std::string_view results_json) {

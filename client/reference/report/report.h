@@ -11,16 +11,23 @@ namespace varibatch::report {
 
 struct Subject {
   std::string title;
+  // What the Python lines call the dataset.
+  std::string name;
   const train::Task& task;
   // A word for each column, where the model has topics.
-  const std::vector<std::string>& vocabulary;
+  std::vector<std::string> vocabulary{};
+  std::string description{};
 };
 
 // Everything that the page shows, as JSON. docs/compare.md lists the fields.
 std::string ResultsJson(const Subject& subject, const compare::Comparison& comparison,
                         const compare::Verdict& verdict);
 
-// One page that needs no other file and no network.
+// The same for several comparisons, from the JSON of each.
+std::string CollectedJson(const std::string& title, const std::string& description,
+                          const std::vector<std::string>& results);
+
+// Of either. One page that needs no other file and no network.
 std::string HtmlPage(std::string_view results_json);
 
 }  // namespace varibatch::report

@@ -36,7 +36,7 @@ class Model {
 
   // Overwrites `gradient` with the mean over the batch of weight times the row's gradient.
   virtual void Gradient(Batch batch, std::span<float> gradient) = 0;
-  // For each row of the last batch, the gradient of its loss at the outputs. Classifiers only.
+  // For each row of the last batch: a classifier's gradient at its outputs, or a pair's embedding.
   virtual std::span<const float> signals() const { return {}; }
   // Moves parameters that a step took out of their domain back into it.
   virtual void Constrain() {}
@@ -53,9 +53,10 @@ class Model {
 };
 
 struct ModelOptions {
-  // softmax, mlp, kmeans or lda.
+  // softmax, mlp, kmeans, lda or towers.
   std::string kind;
   bool classifies() const { return kind == "softmax" || kind == "mlp"; }
+  bool matches_pairs() const { return kind == "towers"; }
 
   Index hidden = 64;
   Index clusters = 10;

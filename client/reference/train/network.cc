@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "client/reference/train/softmax.h"
 #include "core/base/error.h"
 #include "core/io/npy.h"
 #include "core/simd/vectors.h"
@@ -13,16 +14,6 @@ namespace {
 
 constexpr Index kRowsAtOnce = 192;
 constexpr Index kMostEvaluatedRows = 100'000;
-
-// Turns logits into probabilities, and returns the cross-entropy for the class `truth`.
-double Softmax(std::span<float> logits, Index truth) {
-  const float largest = std::ranges::max(logits);
-  const float shortfall = largest - logits[truth];
-  float sum = 0;
-  for (float& value : logits) sum += value = std::exp(value - largest);
-  for (float& value : logits) value /= sum;
-  return std::log(sum) + shortfall;
-}
 
 }  // namespace
 
@@ -149,12 +140,7 @@ void Network::Save(const std::filesystem::path& folder) const {
     const Index bias_offset = layer.bias_offset();
     auto weights = Buffer<float>::CopyOf(parameters_.Slice(layer.offset, bias_offset));
     auto bias = Buffer<float>::CopyOf(parameters_.Slice(bias_offset, bias_offset + layer.outputs));
-    if (layer.offset == 0) {
-      for (Index j = 0; j < layer.outputs; ++j) {
-        bias[j] -= Dot(&weights[j * layer.inputs], task_.standardizer.shift().data(), layer.inputs);
-      }
-      for (float& weight : weights) weight *= task_.standardizer.scale();
-    }
+    if (layer.offset == 0) task_.standardizer.FoldInto(weights, bias);
     const std::string prefix = &layer == &layers_.back() ? "" : "hidden_";
     WriteNpy<float>(folder / (prefix + "weights.npy"), weights, {layer.outputs, layer.inputs});
     WriteNpy<float>(folder / (prefix + "bias.npy"), bias, {layer.outputs});

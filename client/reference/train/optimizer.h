@@ -13,10 +13,12 @@ struct OptimizerOptions {
   double momentum = 0;
   // constant, linear, cosine or power.
   std::string schedule = "linear";
+  bool adam = false;
 };
 
 // Stochastic gradient descent. Momentum is a moving average of the gradients, so it leaves the
-// size of a step, and the best learning rate, about the same.
+// size of a step, and the best learning rate, about the same. Adam (Kingma and Ba, 2015) divides
+// that average by the root of the squares' average; its other constants are PyTorch's defaults.
 class Optimizer {
  public:
   Optimizer(Model& model, OptimizerOptions options);
@@ -26,11 +28,15 @@ class Optimizer {
   double rate() const;
 
  private:
+  // Turns `gradient_` into the direction of Adam's step.
+  void Adapt();
+
   Model& model_;
   OptimizerOptions options_;
   Index step_ = 0;
   Buffer<float> gradient_;
   Buffer<float> velocity_;
+  Buffer<float> squares_;
 };
 
 // Whether step `step` of `steps`, counted from 1, ends one of `parts` equal parts of the run.

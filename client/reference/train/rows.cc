@@ -25,9 +25,34 @@ SparseMatrix RowsOf(const SparseMatrix& all, std::span<const Index> rows) {
 }
 
 Matrix RowsOf(const Matrix& all, std::span<const Index> rows) {
+  if (all.columns == 0) return {std::ssize(rows), 0, {}};
   Matrix some = Matrix::Zeros(std::ssize(rows), all.columns);
   for (Index i = 0; i < some.rows; ++i) std::ranges::copy(all.Row(rows[i]), some.Row(i).begin());
   return some;
+}
+
+template <typename T>
+std::vector<T> ValuesOf(const Attribute& all, const Buffer<T>& values,
+                        std::span<const Index> rows) {
+  std::vector<T> some(rows.size());
+  std::ranges::transform(rows, some.begin(), [&](Index row) { return values[all.codes[row]]; });
+  return some;
+}
+
+Attribute RowsOf(const Attribute& all, std::span<const Index> rows) {
+  if (all.type == AttributeType::kInteger) {
+    return Attribute::OfIntegers(all.name, ValuesOf(all, all.integers, rows));
+  }
+  if (all.type == AttributeType::kReal) {
+    return Attribute::OfReals(all.name, ValuesOf(all, all.reals, rows));
+  }
+  std::vector<std::string_view> texts;
+  Index start = 0;
+  for (const Index end : all.text_ends) {
+    texts.emplace_back(all.text.data() + start, all.text.data() + end);
+    start = end;
+  }
+  return Attribute::OfTexts(all.name, ValuesOf(all, Iota(all.value_count()), rows), texts);
 }
 
 }  // namespace
@@ -50,8 +75,15 @@ std::shared_ptr<const Dataset> SelectRows(const Dataset& data, std::span<const I
   std::vector<int64_t> classes(rows.size());
   std::ranges::transform(rows, classes.begin(), [&](Index row) { return data.ClassOf(row); });
   Labels labels = data.labels.empty() ? Labels() : Labels::From(classes, data.labels.names);
-  if (data.sparse.empty()) return Dataset::Create(RowsOf(data.features, rows), std::move(labels));
-  return Dataset::FromSparse(RowsOf(data.sparse, rows), std::move(labels), /*keep_sparse=*/true);
+  std::vector<Attribute> attributes;
+  attributes.reserve(data.attributes.size());
+  for (const Attribute& attribute : data.attributes) attributes.push_back(RowsOf(attribute, rows));
+  if (data.sparse.empty()) {
+    return Dataset::Create(RowsOf(data.features, rows), std::move(labels), 0,
+                           std::move(attributes));
+  }
+  return Dataset::FromSparse(RowsOf(data.sparse, rows), std::move(labels), /*keep_sparse=*/true,
+                             std::move(attributes));
 }
 
 std::vector<Index> SomeRows(const Dataset& data, Index most) {
@@ -61,7 +93,7 @@ std::vector<Index> SomeRows(const Dataset& data, Index most) {
   return rows;
 }
 
-Standardizer::Standardizer(const Dataset& data, bool center) {
+Standardizer::Standardizer(const Dataset& data, bool center) : centers_(center) {
   std::vector<double> sums(data.source_columns());
   std::vector<double> squares(data.source_columns());
   std::vector<Entry> entries;
@@ -94,6 +126,13 @@ void Standardizer::Gather(const Dataset& data, std::span<const Index> rows, floa
     }
     out += data.source_columns();
   }
+}
+
+void Standardizer::FoldInto(std::span<float> weights, std::span<float> bias) const {
+  for (size_t j = 0; j < bias.size(); ++j) {
+    bias[j] -= Dot(&weights[j * shift_.size()], shift_.data(), std::ssize(shift_));
+  }
+  for (float& weight : weights) weight *= scale_;
 }
 
 }  // namespace varibatch::train

@@ -12,12 +12,14 @@ namespace varibatch::train {
 struct Entry {
   Index column;
   float value;
+
+  bool operator==(const Entry&) const = default;
 };
 
 // Replaces `entries` with the row's non-zero values, in order of column.
 void ReadNonzeros(const Dataset& data, Index row, std::vector<Entry>& entries);
 
-// A dataset of the given rows, with their labels.
+// A dataset of the given rows, with their labels and attributes.
 std::shared_ptr<const Dataset> SelectRows(const Dataset& data, std::span<const Index> rows);
 
 // At most `most` different rows, chosen at random but the same each time.
@@ -35,11 +37,17 @@ class Standardizer {
   // Writes the given rows to `out`, one after another.
   void Gather(const Dataset& data, std::span<const Index> rows, float* out) const;
 
+  // Makes a layer that takes standardised rows, with a row of weights for each bias, take plain
+  // ones.
+  void FoldInto(std::span<float> weights, std::span<float> bias) const;
+
+  bool centers() const { return centers_; }
   float scale() const { return scale_; }
   // mean * scale.
   std::span<const float> shift() const { return shift_; }
 
  private:
+  bool centers_;
   float scale_ = 1;
   std::vector<float> shift_;
 };

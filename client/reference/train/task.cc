@@ -7,9 +7,20 @@
 #include "core/simd/permutation.h"
 
 namespace varibatch::train {
+namespace {
 
-Task::Task(std::shared_ptr<const Dataset> training, std::shared_ptr<const Dataset> held_out)
-    : train(std::move(training)), test(std::move(held_out)), standardizer(*train) {
+Examples SelectExamples(const Examples& all, std::span<const Index> rows) {
+  return {SelectRows(*all.data, rows), all.partners ? SelectRows(*all.partners, rows) : nullptr};
+}
+
+}  // namespace
+
+Task::Task(Examples training, Examples held_out)
+    : train(std::move(training.data)),
+      test(std::move(held_out.data)),
+      train_partners(std::move(training.partners)),
+      test_partners(std::move(held_out.partners)),
+      standardizer(*train) {
   if (test == nullptr) return;
   if (test->source_columns() != train->source_columns()) {
     Fail(Reason::kInvalidData, "the test features have ", test->source_columns(),
@@ -26,26 +37,35 @@ Task::Task(std::shared_ptr<const Dataset> training, std::shared_ptr<const Datase
   }
 }
 
-Task Task::HoldOut(std::shared_ptr<const Dataset> data, double share) {
-  if (share == 0) return {std::move(data), nullptr};
-  std::vector<Index> quotas = data->labels.empty() ? std::vector{data->rows()} : data->labels.sizes;
+Task Task::Of(const Examples& all, Split split, Examples test) {
+  if (std::ssize(split.training) == all.data->rows()) return {all, std::move(test)};
+  Task task(SelectExamples(all, split.training),
+            split.held_out.empty() ? std::move(test) : SelectExamples(all, split.held_out));
+  task.whole_id = all.data->content_id;
+  task.rows_in_whole = std::move(split.training);
+  return task;
+}
+
+Split HoldOut(const Dataset& data, std::span<const Index> rows, double share) {
+  if (share == 0) return {{rows.begin(), rows.end()}};
+  std::vector<Index> quotas(std::max<Index>(1, data.labels.class_count()));
+  for (const Index row : rows) ++quotas[data.ClassOf(row)];
   for (Index& quota : quotas) {
     quota = std::min<Index>(quota - 1, std::llround(share * static_cast<double>(quota)));
   }
-  std::vector<Index> training;
-  std::vector<Index> held_out;
-  const Permutation order(data->rows(), Random(1));
-  for (Index i = 0; i < data->rows(); ++i) {
-    const Index row = order(i);
-    (quotas[data->ClassOf(row)]-- > 0 ? held_out : training).push_back(row);
+  Split split;
+  const Permutation order(std::ssize(rows), Random(1));
+  for (Index i = 0; i < std::ssize(rows); ++i) {
+    const Index row = rows[order(i)];
+    (quotas[data.ClassOf(row)]-- > 0 ? split.held_out : split.training).push_back(row);
   }
-  if (held_out.empty()) {
+  if (split.held_out.empty()) {
     Fail(Reason::kInvalidData, "a share of ", share,
          " of each class is no rows; raise --holdout or give --test-features");
   }
-  std::ranges::sort(training);
-  std::ranges::sort(held_out);
-  return {SelectRows(*data, training), SelectRows(*data, held_out)};
+  std::ranges::sort(split.training);
+  std::ranges::sort(split.held_out);
+  return split;
 }
 
 }  // namespace varibatch::train
