@@ -16,6 +16,7 @@ COPY . .
 RUN cmake --preset release -DVARIBATCH_TESTS=OFF \
  && cmake --build build --parallel "$(nproc)" --target varibatch-server varibatch \
  && cmake --install build --component programs --strip --prefix /programs \
+ && python client/python/bundle/licences.py .env/build /programs \
  && mkdir /state
 
 FROM ${BASE}

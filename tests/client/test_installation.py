@@ -52,6 +52,7 @@ def test_the_archive_holds_the_programs_and_the_package(tmp_path, client, upload
     with tarfile.open(archive) as contents:
         contents.extractall(tmp_path / "unpacked", filter="data")
     [prefix] = (tmp_path / "unpacked").iterdir()
+    assert "Apache" in (prefix / "share/varibatch/licenses/openssl/LICENSE.txt").read_text()
     assert_self_contained(prefix, tmp_path)
     assert_example_builds_and_streams(prefix, tmp_path, client, upload)
 

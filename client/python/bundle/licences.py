@@ -1,7 +1,11 @@
-"""Finds the licences of bundled libraries in the conda packages that they came from."""
+"""Finds the licences of bundled libraries in the conda packages that they came from.
+
+As a script, it adds them to the programs that are installed under a prefix.
+"""
 
 from __future__ import annotations
 
+import argparse
 import json
 import shutil
 from collections.abc import Collection
@@ -47,6 +51,19 @@ def _licence_files(toolchain: Path, package: dict[str, Any]) -> dict[str, Path]:
     if not files:
         raise SystemExit(
             f"the licence of {package['name']} is not in {cached}; if conda's package cache was "
-            f"cleaned, delete {toolchain} and run ./dev wheel again"
+            f"cleaned, delete {toolchain} and run ./dev again"
         )
     return files
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("toolchain", type=Path, help="the conda environment of the build")
+    parser.add_argument("prefix", type=Path, help="where the programs are installed")
+    arguments = parser.parse_args()
+    libraries = [path.name for path in (arguments.prefix / "lib/varibatch").iterdir()]
+    copy_licences(arguments.toolchain, libraries, arguments.prefix / "share/varibatch/licenses")
+
+
+if __name__ == "__main__":
+    main()
