@@ -26,12 +26,12 @@ def test_a_file_gives_the_batches_of_the_same_data_uploaded(
 
 def test_every_flag_has_a_variable_and_is_documented():
     usage = run(PROGRAM, "--help").stdout
-    manual = (ROOT / "docs/server.md").read_text()
+    manual = "".join((ROOT / f"docs/{page}.md").read_text() for page in ("server", "files"))
     flags = set(re.findall(r"^\s+--([a-z-]+) [A-Z]", usage, re.MULTILINE))
     assert {"listen", "dataset", "config", "state-dir", "threads"} <= flags
     for flag in flags:
         assert "VARIBATCH_" + flag.upper().replace("-", "_") in usage
-        assert f"`--{flag}" in manual
+        assert re.search(rf"[` ]--{flag}[` ]", manual), flag
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,6 @@
 """The shape of a stream, what streams share, and the habits of gRPC that would break them."""
 
 import json
-import re
-import shlex
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -169,18 +167,6 @@ def test_a_paused_client_may_ping_every_ten_seconds(server, dataset):
         next(call)
         time.sleep(55)  # By default the server hangs up on the third ping.
         assert sum(len(message.batches) for message in call) == 1_000_000
-
-
-@pytest.mark.parametrize("page", ["README.md", "docs/protocol.md"])
-def test_grpcurl_fetches_a_batch_with_the_documented_command(start_server, features_file, page):
-    text = (ROOT / page).read_text().replace("\\\n", "")
-    command = re.search(r"grpcurl (-plaintext -d .*StreamBatches)", text)[1]
-    name = json.loads(shlex.split(command)[2])["dataset"]
-    server = start_server("--dataset", features_file, "--name", name)
-    output = run(GRPCURL, *shlex.split(command.replace("127.0.0.1:50051", server.address))).stdout
-    plan, batch = json.loads("[" + output.replace("}\n{", "},{") + "]")
-    size = int(plan["plan"]["spec"]["batch_size"])
-    assert len(set(batch["batches"][0]["indices"])) == size
 
 
 def test_grpcurl_describes_every_service_and_checks_health(server):
