@@ -8,7 +8,7 @@ endfunction()
 varibatch_core_library(base
   absl::strings absl::str_format absl::synchronization absl::time Threads::Threads ${XXHASH_LIBRARY})
 varibatch_core_library(simd varibatch_base hwy::hwy)
-varibatch_core_library(data varibatch_base)
+varibatch_core_library(data varibatch_simd)
 varibatch_core_library(io varibatch_data)
 varibatch_core_library(kernel varibatch_data varibatch_simd)
 varibatch_core_library(steps varibatch_data)

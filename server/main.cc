@@ -1,6 +1,7 @@
 #include <poll.h>
 #include <semaphore.h>
 #include <sys/resource.h>
+#include <sys/time.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -18,9 +19,6 @@
 
 namespace varibatch::server {
 namespace {
-
-// How long after the last upload a computation that cannot be interrupted may hold the process up.
-constexpr int kExitSeconds = 2;
 
 std::atomic<bool> serving = false;
 sem_t stop_requested;
@@ -51,6 +49,12 @@ void HandleSignals() {
   for (const int number : {SIGPIPE, SIGXFSZ}) std::signal(number, SIG_IGN);
 }
 
+// A computation that cannot be interrupted may hold the process up for no longer than this.
+void ExitSoonAfter(int seconds) {
+  const itimerval timer{.it_interval = {}, .it_value = {seconds + 1, 500'000}};
+  setitimer(ITIMER_REAL, &timer, nullptr);
+}
+
 // Each connection is an open file, and the usual soft limit is 1,024.
 void AllowManyFiles() {
   rlimit files{};
@@ -79,7 +83,8 @@ void Serve(const Options& options) {
   CredentialFiles credentials(options.security);
   Engine engine(options);
   std::vector<FileWatch> watches;
-  for (const auto& [name, source] : sources) {
+  for (auto& [name, source] : sources) {
+    source.keep_halves = true;
     ReadReport report;
     auto dataset = ReadDataset(source, &report);
     Log(LogLevel::kInfo, "dataset_read", {{"dataset", name}, {"message", report.summary}});
@@ -99,9 +104,9 @@ void Serve(const Options& options) {
 
   AwaitStop(watches, credentials, listener);
   Log(LogLevel::kInfo, "draining");
-  alarm(options.drain_seconds + kExitSeconds);
+  ExitSoonAfter(options.drain_seconds);
   listener.Drain(std::chrono::seconds(options.drain_seconds));
-  alarm(kExitSeconds);
+  ExitSoonAfter(0);
 }
 
 }  // namespace

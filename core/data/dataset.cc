@@ -13,15 +13,17 @@ namespace varibatch {
 namespace {
 
 // Adding zero turns -0 into 0: a sparse file cannot tell them apart, and neither does a kernel.
-std::string HashFeatures(const Buffer<float>& values) {
+std::string HashFeatures(const Matrix& features) {
   constexpr Index kBlock = 16'384;
   std::vector<float> block;
   std::string hash;
-  for (Index first = 0; first < values.size(); first += kBlock) {
-    const auto part = values.Slice(first, std::min(first + kBlock, values.size()));
-    block.assign(part.begin(), part.end());
+  const Index size = features.rows * features.columns;
+  for (Index first = 0; first < size; first += kBlock) {
+    const Index count = std::min(kBlock, size - first);
+    block.resize(count);
+    features.Read(first, count, block.data());
 #pragma omp simd
-    for (size_t i = 0; i < part.size(); ++i) block[i] += 0.0F;
+    for (Index i = 0; i < count; ++i) block[i] += 0.0F;
     hash = HashText(hash.append(HashValues<float>(block)));
   }
   return hash;
@@ -58,7 +60,7 @@ std::shared_ptr<Dataset> Make(Matrix features, Labels labels, Index projected_fr
   }
   features.CheckFinite();
   const std::string values = absl::StrCat(features.rows, "x", features.columns, "/", projected_from,
-                                          "/", HashFeatures(features.values));
+                                          "/", HashFeatures(features));
   std::string labelled_id =
       HashText(absl::StrCat(values, "/", HashValues<int32_t>(labels.classes)));
   auto dataset =

@@ -1,5 +1,6 @@
 #include "core/data/matrix.h"
 
+#include <array>
 #include <cmath>
 
 #include "core/base/error.h"
@@ -22,11 +23,34 @@ Matrix Matrix::Zeros(Index rows, Index columns) {
   return {rows, columns, Buffer<float>(rows, columns)};
 }
 
+void Matrix::Read(Index first, Index count, float* out) const {
+  if (halves.empty()) {
+    std::copy_n(values.data() + first, count, out);
+  } else {
+    WidenHalves(halves.data() + first, half_format, count, out);
+  }
+}
+
+Matrix Matrix::AsFloats() && {
+  if (halves.empty()) return std::move(*this);
+  Matrix floats = Zeros(rows, columns);
+  Read(0, halves.size(), floats.values.data());
+  return floats;
+}
+
 void Matrix::CheckFinite() const {
-  const float* bad = std::ranges::find_if(values, [](float x) { return !std::isfinite(x); });
-  if (bad == values.end()) return;
-  const Index at = bad - values.begin();
-  RequireFinite(*bad, at / columns, at % columns);
+  constexpr Index kBlock = 4096;
+  std::array<float, kBlock> room{};
+  for (Index first = 0; first < rows * columns; first += kBlock) {
+    const auto block = View(first, std::min(kBlock, rows * columns - first), room.data());
+    // Zero times a number is NaN only if that is not finite.
+    float probe = 0;
+#pragma omp simd reduction(+ : probe)
+    for (size_t i = 0; i < block.size(); ++i) probe += 0 * block[i];
+    for (Index i = 0; std::isnan(probe) && i < std::ssize(block); ++i) {
+      RequireFinite(block[i], (first + i) / columns, (first + i) % columns);
+    }
+  }
 }
 
 void RequireFinite(float value, Index row, Index column) {

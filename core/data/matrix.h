@@ -3,6 +3,7 @@
 #include <span>
 
 #include "core/base/buffer.h"
+#include "core/simd/narrow.h"
 
 namespace varibatch {
 
@@ -14,6 +15,21 @@ struct Matrix {
   static Matrix Zeros(Index rows, Index columns);
   static void CheckShape(Index rows, Index columns);
 
+  // Writes `count` values from the `first` on, however they are kept.
+  void Read(Index first, Index count, float* out) const;
+  // They are written to `room` only if they are not kept as floats.
+  std::span<const float> View(Index first, Index count, float* room) const {
+    if (halves.empty()) return values.Slice(first, first + count);
+    Read(first, count, room);
+    return {room, room + count};
+  }
+  std::span<const float> Row(Index i, float* room) const {
+    return View(i * columns, columns, room);
+  }
+
+  Matrix AsFloats() &&;
+
+  // These two need `values`.
   std::span<const float> Row(Index i) const { return values.Slice(i * columns, (i + 1) * columns); }
   std::span<float> Row(Index i) { return values.Slice(i * columns, (i + 1) * columns); }
 
@@ -23,6 +39,9 @@ struct Matrix {
   Index rows = 0;
   Index columns = 0;
   Buffer<float> values;
+  // In place of `values`, for a mapped file of 16-bit features; see DatasetSource::keep_halves.
+  Buffer<uint16_t> halves{};
+  HalfFormat half_format = HalfFormat::kFloat16;
 };
 
 // Refuses one value as CheckFinite does.

@@ -141,11 +141,15 @@ Matrix ToMatrix(const ArrayView& array) {
   const Index rows = array.shape[0];
   const Index columns = ElementCount(array) / rows;
   Matrix::CheckShape(rows, columns);
-  if (array.owner != nullptr && array.type.kind == ElementKind::kFloat && array.type.size == 4 &&
-      !array.type.big_endian && !array.fortran_order &&
-      reinterpret_cast<uintptr_t>(array.data.data()) % alignof(float) == 0) {
-    const auto* values = reinterpret_cast<const float*>(array.data.data());
-    return {rows, columns, Buffer<float>(array.owner, values, rows * columns)};
+  const auto [kind, size, big_endian] = array.type;
+  const void* data = array.data.data();
+  if (array.owner != nullptr && !IsIntegral(array.type) && size <= 4 && !big_endian &&
+      !array.fortran_order && reinterpret_cast<uintptr_t>(data) % size == 0) {
+    const Index count = rows * columns;
+    if (size == 4) return {rows, columns, {array.owner, static_cast<const float*>(data), count}};
+    const auto format =
+        kind == ElementKind::kFloat ? HalfFormat::kFloat16 : HalfFormat::kBrainFloat16;
+    return {rows, columns, {}, {array.owner, static_cast<const uint16_t*>(data), count}, format};
   }
   Matrix matrix = Matrix::Zeros(rows, columns);
   const Buffer<Index> starts = ColumnStarts(array, columns);

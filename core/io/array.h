@@ -54,8 +54,8 @@ long double NumberAt(const ArrayView& array, Index at);
 // Where each element lies, row by row, of an array with these extents and steps along its axes.
 Buffer<Index> PlacesByRow(std::span<const Index> shape, std::span<const Index> steps);
 
-// One row for each index of the first axis. If the array has an owner and is already
-// float32 in row order, the matrix refers to it and nothing is copied.
+// One row for each index of the first axis. If the array has an owner and is floats of 16 or 32
+// bits in row order, the matrix refers to it and nothing is copied.
 Matrix ToMatrix(const ArrayView& array);
 
 // The elements of a vector of numbers, such as row numbers or weights.

@@ -78,6 +78,7 @@ Labels ReadLabels(const DatasetSource& source, Table& table) {
 // The dense features, without those that are none.
 Matrix JoinFeatures(const DatasetSource& source, Table& table, bool labelled, ReadReport& report) {
   Matrix features = std::move(table.dense).Join(source.copy || source.options.standardize);
+  if (!source.keep_halves) features = std::move(features).AsFloats();
   if (features.columns <= table.numbers_passed_over) {
     Fail(Reason::kInvalidData, "has ", Counted(table.numbers_passed_over, "column"),
          " of numbers beside the short vectors in ", io::Quoted(table.column_names[0]),

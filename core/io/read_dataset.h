@@ -32,6 +32,8 @@ struct DatasetSource {
   ReadOptions options{};
   // Never refer to the file's memory, so that it may be overwritten while the dataset is in use.
   bool copy = false;
+  // Leave 16-bit features in their file, as Matrix::halves, where floats would be left there.
+  bool keep_halves = false;
   // Fill in Dataset::sparse.
   bool keep_sparse = false;
   // For test rows: the report on the training rows, whose columns and scale they must have.

@@ -46,7 +46,8 @@ Matrix RowStore::Join(bool own) && {
   float* out = all.values.data();
   for (Block& block : blocks_) {
     const Matrix room = std::move(block.room);
-    out = std::copy_n(room.values.data(), block.used * room.columns, out);
+    room.Read(0, block.used * room.columns, out);
+    out += block.used * room.columns;
   }
   return all;
 }

@@ -52,8 +52,9 @@ Embedding::Transform Embedding::Measure(bool center, Job& job) const {
     Buffer<double> sums(kParts, columns);
     job.ParallelFor("centring", rows(), part, [&](Index first, Index last) {
       double* sum = &sums[first / part * columns];
+      std::vector<float> room(columns);
       for (Index row = first; row < last; ++row) {
-        const float* x = features.Row(row).data();
+        const float* x = features.Row(row, room.data()).data();
 #pragma omp simd
         for (Index t = 0; t < columns; ++t) sum[t] += x[t];
       }
@@ -70,9 +71,10 @@ Embedding::Transform Embedding::Measure(bool center, Job& job) const {
   std::array<double, kParts> totals{};
   job.ParallelFor("measuring rows", rows(), part, [&](Index first, Index last) {
     double total = 0;
+    std::vector<float> room(columns);
     for (Index row = first; row < last; ++row) {
       const double squared =
-          SquaredLength(features.Row(row), transform.gain, transform.shift.data());
+          SquaredLength(features.Row(row, room.data()), transform.gain, transform.shift.data());
       total += squared;
       if (normalize_) transform.row_scales[row] = InverseLength(squared);
     }
@@ -99,8 +101,8 @@ void Embedding::Apply(std::span<const float> x, double scale, float* out) const 
 }
 
 void Embedding::Get(Index row, float* out) const {
-  Apply(dataset_->features.Row(row), normalize_ ? transform_->row_scales[row] : transform_->scale,
-        out);
+  Apply(dataset_->features.Row(row, out),
+        normalize_ ? transform_->row_scales[row] : transform_->scale, out);
 }
 
 void Embedding::GetPoint(std::span<const float> point, float* out) const {

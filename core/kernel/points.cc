@@ -1,5 +1,6 @@
 #include "core/kernel/points.h"
 
+#include <cmath>
 #include <numeric>
 #include <vector>
 
@@ -35,7 +36,11 @@ void KernelRows(const KernelForm& form, const PointRange<T>& a, const PointRange
   const PanelRange range{b.first, b.last, b.points.panels.depth()};
   for (Index first = a.first; first < a.last;) {
     const Index last = std::min(a.last, RoundUp(first + 1, Panels<T>::kWidth));
-    Products(a.points.panels.From(first), last - first, b.points.panels, range, out, stride);
+    if (a.points.rounded.empty() || b.points.rounded.empty()) {
+      Products(a.points.panels.From(first), last - first, b.points.panels, range, out, stride);
+    } else if constexpr (std::is_same_v<T, float>) {
+      Products(a.points.rounded, first, last - first, b.points.rounded, range, out, stride);
+    }
     for (; first < last; ++first, out += stride) {
       FinishKernelRow(form,
                       {a.points.half_norms[first], a.points.classes[first],
@@ -47,6 +52,12 @@ void KernelRows(const KernelForm& form, const PointRange<T>& a, const PointRange
       }
     }
   }
+}
+
+void RoundForSpeed(const KernelForm& form, Points<float>& points) {
+  const float squared = 2 * std::ranges::max(points.half_norms);
+  if (squared < 1e-20F || (form.gaussian && form.gain * squared > 32)) return;
+  points.rounded = ShortPanels(points.panels, std::sqrt(squared));
 }
 
 Buffer<double> KernelMatrix(const KernelForm& form, const Points<double>& points) {

@@ -5,7 +5,7 @@
 
 #include "core/kernel/embedding.h"
 #include "core/simd/kernel_row.h"
-#include "core/simd/products.h"
+#include "core/simd/short_products.h"
 
 namespace varibatch {
 
@@ -34,7 +34,12 @@ struct Points {
   Panels<T> panels;
   Buffer<T> half_norms;
   Buffer<T> classes;
+  // Empty, or the panels once more, which kernel values among these points then use.
+  ShortPanels rounded;
 };
+
+// Sets `rounded`, unless the kernel is so narrow that its values could be off by a thousandth.
+void RoundForSpeed(const KernelForm& form, Points<float>& points);
 
 // Points first to last. As the right side of KernelRows, it starts on a panel's first point.
 template <typename T>

@@ -2,81 +2,86 @@
 
 #include <cmath>
 
-#include "core/kernel/linear_algebra.h"
-#include "core/simd/permutation.h"
 #include "core/simd/vectors.h"
 
 namespace varibatch {
-namespace {
 
-// Subspace iteration on a sample of the rows. Any orthonormal axes keep a sketch's bounds true, so
-// rough ones will do.
-Panels<float> PrincipalAxes(const RowVectors& vectors, Index count, Job& job) {
-  constexpr int kIterations = 4;
-  const Index width = vectors.dimensions;
-  const Index rows = std::min(vectors.rows, std::clamp<Index>((1 << 24) / width, 64, 4096));
-  Buffer<float> sample(rows, width);
-  const Permutation order(vectors.rows, Random(0));
-  for (Index i = 0; i < rows; ++i) vectors.get(order(i), &sample[i * width]);
+static_assert(PackedRow::kSize == Projection::kMostAxes);
 
-  Buffer<float> axes(width, count);
-  Buffer<float> scores(rows, count);
-  Random random(1);
-  for (float& value : scores) value = static_cast<float>(random.Unit() - 0.5);
-  for (int iteration = 0;; ++iteration) {
-    job.ThrowIfCancelled();
-    Products<float>({sample.data(), 1, width}, width,
-                    {count, rows, Strided<float>{scores.data(), 1, count}}, axes.data());
-    Orthonormalize(width, count, axes.data());
-    Panels<float> panels(count, width, Strided<float>{axes.data(), 1, count});
-    if (iteration == kIterations) return panels;
-    Products<float>({sample.data(), width}, rows, panels, scores.data());
+void Sketch::ChooseGrid(const Projection& projection, Index rows) {
+  const Index count = std::min<Index>(rows, 8192);
+  std::array<double, PackedRow::kSize> sums{};
+  std::array<double, PackedRow::kSize> squares{};
+  projection.ForEachBlockOfSample(count, [&](const Projection::Block& block) {
+    for (Index i = 0; i < block.count * dimensions_; ++i) {
+      sums[i % dimensions_] += block.coordinates[i];
+      squares[i % dimensions_] += double{block.coordinates[i]} * block.coordinates[i];
+    }
+  });
+  centres_ = Buffer<float>(PackedRow::kSize);
+  spreads_ = Buffer<float>(PackedRow::kSize);
+  for (Index t = 0; t < PackedRow::kSize; ++t) {
+    const double mean = sums[t] / count;
+    centres_[t] = static_cast<float>(mean);
+    spreads_[t] = static_cast<float>(std::sqrt(std::max(0.0, squares[t] / count - mean * mean)));
   }
+  // A coordinate that the sample never saw vary must not take a row's whole reach when it does.
+  const float least = std::max(1e-10F, std::ranges::max(spreads_) / 32);
+  for (float& spread : spreads_) spread = std::max(spread, least);
 }
 
-}  // namespace
-
-Sketch Sketch::Build(const RowVectors& vectors, Job& job) {
-  // Covers the rounding in the difference of two squared lengths.
-  constexpr float kTailMargin = 1e-5F;
-  constexpr Index kRowsAtOnce = 48;
-  const Index width = vectors.dimensions;
-  const Index dimensions = std::min(kDimensions, width);
-  job.RequireWork(1.0 * vectors.rows * width * dimensions, "use fewer rows or columns");
-  Sketch sketch{dimensions, Buffer<float>(vectors.rows, dimensions),
-                Buffer<Sketch::Lengths>(vectors.rows)};
-  const bool whole = width == dimensions;
-  const Panels<float> axes = whole ? Panels<float>() : PrincipalAxes(vectors, dimensions, job);
-  job.ParallelFor("sketching", vectors.rows, 64 * kRowsAtOnce, [&](Index begin, Index end) {
-    Buffer<float> block(kRowsAtOnce, width);
-    for (Index first = begin; first < end; first += kRowsAtOnce) {
-      const Index count = std::min(kRowsAtOnce, end - first);
-      float* out = &sketch.coordinates[first * dimensions];
-      float* full = whole ? out : block.data();
-      for (Index i = 0; i < count; ++i) vectors.get(first + i, full + i * width);
-      if (!whole) Products<float>({full, width}, count, axes, out);
-      for (Index i = 0; i < count; ++i, full += width, out += dimensions) {
-        const float squared = Dot(full, full, width);
-        const float rest = std::max(0.0F, squared - Dot(out, out, dimensions));
-        sketch.lengths[first + i] = {squared, whole ? 0 : std::sqrt(rest + kTailMargin * squared)};
+Sketch Sketch::Build(const RowVectors& vectors, Job& job, Form form) {
+  const Projection projection(vectors, job);
+  Sketch sketch;
+  const Index size = sketch.dimensions_ = projection.dimensions();
+  if (form == Form::kPacked &&
+      size * sizeof(float) + sizeof(Projection::Lengths) > sizeof(PackedRow)) {
+    sketch.packed_ = Buffer<PackedRow>(vectors.rows);
+    sketch.ChooseGrid(projection, vectors.rows);
+    projection.ForEachBlock(job, [&](const Projection::Block& block) {
+      Room padded{};
+      for (Index i = 0; i < block.count; ++i) {
+        std::copy_n(block.coordinates + i * size, size, padded.data());
+        sketch.packed_[block.first + i] =
+            Pack(padded.data(), projection.Measure(block, i).tail, sketch.grid());
       }
+    });
+    return sketch;
+  }
+  sketch.coordinates_ = Buffer<float>(vectors.rows, size);
+  sketch.lengths_ = Buffer<Projection::Lengths>(vectors.rows);
+  projection.ForEachBlock(job, [&](const Projection::Block& block) {
+    std::copy_n(block.coordinates, block.count * size, &sketch.coordinates_[block.first * size]);
+    for (Index i = 0; i < block.count; ++i) {
+      sketch.lengths_[block.first + i] = projection.Measure(block, i);
     }
   });
   return sketch;
 }
 
-std::shared_ptr<const Sketch> Sketch::Of(const Embedding& embedding, Job& job) {
-  return job.Share(embedding.key() + "/sketch",
-                   [&] { return Build(RowVectors::Of(embedding), job); });
+std::shared_ptr<const Sketch> Sketch::Of(const Embedding& embedding, Job& job, Form form) {
+  return job.Share(absl::StrCat(embedding.key(), "/sketch", KeyOf(form)),
+                   [&] { return Build(RowVectors::Of(embedding), job, form); });
+}
+
+Projection::Lengths Sketch::LengthsOf(Index row) const {
+  if (packed_.empty()) return lengths_[row];
+  Room room;
+  const float tail = Unpack(packed_[row], grid(), room.data());
+  return {Dot(room.data(), room.data(), dimensions_) + tail * tail, tail};
 }
 
 Points<float> Sketch::Gather(const Dataset& dataset, std::span<const Index> rows) const {
   constexpr Index kAhead = 8;
-  Points<float> points(std::ssize(rows), dimensions);
+  Points<float> points(std::ssize(rows), dimensions_);
+  Room room;
   for (Index i = 0; i < points.count(); ++i) {
-    if (i + kAhead < points.count()) Prefetch(rows[i + kAhead]);
-    points.panels.Set(i, Row(rows[i]));
-    points.half_norms[i] = lengths[rows[i]].squared / 2;
+    if (i + kAhead < points.count()) {
+      PrefetchRow(rows[i + kAhead]);
+      if (packed_.empty()) __builtin_prefetch(&lengths_[rows[i + kAhead]]);
+    }
+    points.panels.Set(i, Row(rows[i], room));
+    points.half_norms[i] = LengthsOf(rows[i]).squared / 2;
     points.classes[i] = static_cast<float>(dataset.ClassOf(rows[i]));
   }
   return points;

@@ -1,6 +1,8 @@
 #include "core/kernel/tree.h"
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <cmath>
 #include <numeric>
 #include <vector>
@@ -25,12 +27,13 @@ struct Node {
 // By power iteration on evenly spaced rows.
 std::vector<float> LeadingDirection(const Sketch& sketch, std::span<const Index> rows) {
   constexpr int kIterations = 8;
-  const Index width = sketch.dimensions;
+  const Index width = sketch.dimensions();
   const Index count = std::min<Index>(std::ssize(rows), 512);
   std::vector<float> sample(count * width);
   std::vector<float> mean(width);
+  Sketch::Room room;
   for (Index i = 0; i < count; ++i) {
-    std::copy_n(sketch.Row(rows[i * std::ssize(rows) / count]), width, &sample[i * width]);
+    std::copy_n(sketch.Row(rows[i * std::ssize(rows) / count], room), width, &sample[i * width]);
     AddScaled(&sample[i * width], 1 / static_cast<float>(count), width, mean.data());
   }
   std::vector<float> direction(width);
@@ -54,29 +57,60 @@ std::vector<float> LeadingDirection(const Sketch& sketch, std::span<const Index>
   return direction;
 }
 
-// A node's part of the tree's working memory, a place for each of its rows.
-struct Scratch {
-  std::span<float> keys;
-  std::span<float> sorted;
-  std::span<Index> rest;
-};
+// A row takes 31 bits, so while a node is split the upper half of each Index is free. It holds the
+// row's key, as an integer in the keys' order.
+constexpr Index kRowBits = 0x7FFF'FFFF;
+constexpr Index kGoesBack = 0x8000'0000;
 
-// Moves the `count` rows with the least keys to the front. Both sides stay in order, which keeps
-// later passes over the sketch sequential.
-void MoveLeastForward(std::span<Index> rows, const Scratch& scratch, Index count) {
-  if (count == std::ssize(rows)) return;
-  const auto [keys, sorted, rest] = scratch;
-  std::ranges::copy(keys, sorted.begin());
-  std::ranges::nth_element(sorted, sorted.begin() + count);
-  const float threshold = sorted[count];
-  Index ties = count - std::ranges::count_if(keys, [&](float key) { return key < threshold; });
-  Index front = 0;
+uint32_t KeyOf(Index keyed) { return static_cast<uint64_t>(keyed) >> 32; }
+
+void AttachKeys(const Sketch& sketch, std::span<Index> rows) {
+  constexpr Index kAhead = 24;
+  const std::vector<float> direction = LeadingDirection(sketch, rows);
+  Sketch::Room room;
   for (Index i = 0; i < std::ssize(rows); ++i) {
-    const bool least = keys[i] < threshold || (keys[i] == threshold && ties-- > 0);
-    rest[i - front] = rows[front] = rows[i];
-    front += least ? 1 : 0;
+    if (i + kAhead < std::ssize(rows)) sketch.PrefetchRow(rows[i + kAhead]);
+    // Adding zero turns -0 into 0.
+    const auto bits = std::bit_cast<uint32_t>(
+        Dot(sketch.Row(rows[i], room), direction.data(), sketch.dimensions()) + 0.0F);
+    rows[i] |= static_cast<Index>(uint64_t{bits >> 31 != 0 ? ~bits : bits | 1U << 31} << 32);
   }
-  std::copy_n(rest.data(), std::ssize(rows) - count, &rows[count]);
+}
+
+// The key that has so many before it in order, and how many of those equal it. It is found a byte
+// at a time.
+std::pair<uint32_t, Index> KeyAfter(std::span<const Index> keyed, Index count) {
+  uint64_t found = 0;
+  for (int shift = 24; shift >= 0; shift -= 8) {
+    std::array<Index, 256> counts{};
+    for (const Index each : keyed) {
+      const uint64_t leading = KeyOf(each) >> shift;
+      if (leading >> 8 == found) ++counts[leading & 255];
+    }
+    uint64_t byte = 0;
+    while (counts[byte] <= count) count -= counts[byte++];
+    found = found << 8 | byte;
+  }
+  return {found, count};
+}
+
+// Moves the `count` rows with the least keys to the front, and drops the keys. Both sides stay in
+// order, which keeps later passes over the sketch sequential.
+void MoveLeastForward(std::span<Index> keyed, Index count) {
+  auto [threshold, ties] =
+      count < std::ssize(keyed) ? KeyAfter(keyed, count) : std::pair(UINT32_MAX, count);
+  for (Index& each : keyed) {
+    const bool least = KeyOf(each) == threshold ? ties-- > 0 : KeyOf(each) < threshold;
+    each = (each & kRowBits) | (least ? 0 : kGoesBack);
+  }
+  // Each row is now written to the upper half of its new place.
+  Index front = 0;
+  for (Index i = 0; i < std::ssize(keyed); ++i) {
+    const Index back = (keyed[i] & kGoesBack) >> 31;
+    keyed[front + back * (count + i - 2 * front)] |= (keyed[i] & kRowBits) << 32;
+    front += 1 - back;
+  }
+  for (Index& each : keyed) each >>= 32;
 }
 
 Index MassOf(std::span<const Index> masses, std::span<const Index> rows) {
@@ -93,64 +127,31 @@ Node RootOf(const TreeGroup& group, std::span<Index> rows, Index mass_before) {
           cuts_up_to(mass_before + MassOf(group.masses, rows) - 1)};
 }
 
-class Tree {
- public:
-  Tree(const Sketch& sketch, std::span<Index> rows)
-      : sketch_(sketch),
-        rows_(rows),
-        keys_(std::ssize(rows)),
-        sorted_(std::ssize(rows)),
-        rest_(std::ssize(rows)) {}
+// How many rows, in order of key, come nearest to a mass.
+Index CountWithin(std::span<const Index> masses, std::span<const Index> keyed, Index mass) {
+  if (masses.empty()) return std::clamp<Index>(mass, 0, std::ssize(keyed));
+  Buffer<Index> order = Iota(std::ssize(keyed));
+  std::ranges::sort(order, {}, [&](Index i) { return std::pair(KeyOf(keyed[i]), i); });
+  const auto mass_at = [&](Index place) { return masses[keyed[order[place]] & kRowBits]; };
+  Index count = 0;
+  while (count < order.size() && mass > mass_at(count) / 2) mass -= mass_at(count++);
+  return count;
+}
 
-  // Splits at the middle boundary. Different nodes can be split at the same time.
-  void Split(const Node& node, Node& left, Node& right) {
-    const TreeGroup& group = *node.group;
-    const Index cut = (node.first_cut + node.last_cut) / 2;
-    const Index wanted =
-        static_cast<Index>(static_cast<__int128_t>(group.total) * cut / group.strata) -
-        node.mass_before;
-    const Index first = node.rows.data() - rows_.data();
-    const Index last = first + std::ssize(node.rows);
-    const Scratch scratch{keys_.Slice(first, last), sorted_.Slice(first, last),
-                          rest_.Slice(first, last)};
-    Project(node.rows, scratch.keys);
-    const Index count = CountWithin(group.masses, node.rows, scratch.keys, wanted);
-    MoveLeastForward(node.rows, scratch, count);
-    left = {&group, node.rows.first(count), node.mass_before, node.first_cut, cut};
-    right = {&group, node.rows.subspan(count), node.mass_before + MassOf(group.masses, left.rows),
-             cut + 1, node.last_cut};
-  }
-
- private:
-  void Project(std::span<const Index> rows, std::span<float> keys) const {
-    constexpr Index kAhead = 24;
-    const std::vector<float> direction = LeadingDirection(sketch_, rows);
-    for (Index i = 0; i < std::ssize(rows); ++i) {
-      if (i + kAhead < std::ssize(rows)) sketch_.PrefetchRow(rows[i + kAhead]);
-      keys[i] = Dot(sketch_.Row(rows[i]), direction.data(), sketch_.dimensions);
-    }
-  }
-
-  // How many rows, in order of key, come nearest to a mass.
-  static Index CountWithin(std::span<const Index> masses, std::span<const Index> rows,
-                           std::span<const float> keys, Index mass) {
-    if (masses.empty()) return std::clamp<Index>(mass, 0, std::ssize(rows));
-    Buffer<Index> order = Iota(std::ssize(rows));
-    std::ranges::sort(order, {}, [&](Index i) { return std::pair(keys[i], i); });
-    Index count = 0;
-    while (count < order.size() && mass > masses[rows[order[count]]] / 2) {
-      mass -= masses[rows[order[count++]]];
-    }
-    return count;
-  }
-
-  const Sketch& sketch_;
-  std::span<Index> rows_;
-  // Allocated once, because the system would clear new pages for every large split.
-  Buffer<float> keys_;
-  Buffer<float> sorted_;
-  Buffer<Index> rest_;
-};
+// At the middle boundary. Different nodes can be split at the same time.
+void Split(const Sketch& sketch, const Node& node, Node& left, Node& right) {
+  const TreeGroup& group = *node.group;
+  const Index cut = (node.first_cut + node.last_cut) / 2;
+  const Index wanted =
+      static_cast<Index>(static_cast<__int128_t>(group.total) * cut / group.strata) -
+      node.mass_before;
+  AttachKeys(sketch, node.rows);
+  const Index count = CountWithin(group.masses, node.rows, wanted);
+  MoveLeastForward(node.rows, count);
+  left = {&group, node.rows.first(count), node.mass_before, node.first_cut, cut};
+  right = {&group, node.rows.subspan(count), node.mass_before + MassOf(group.masses, left.rows),
+           cut + 1, node.last_cut};
+}
 
 std::vector<std::span<Index>> GroupByClass(const Dataset& dataset, std::span<Index> rows) {
   const auto class_of = [&](Index row) { return dataset.ClassOf(row); };
@@ -158,13 +159,13 @@ std::vector<std::span<Index>> GroupByClass(const Dataset& dataset, std::span<Ind
   return RunsOf(rows, class_of);
 }
 
-void Grow(Tree& tree, std::vector<Node> level, Job& job) {
+void Grow(const Sketch& sketch, std::vector<Node> level, Job& job) {
   while (!level.empty()) {
     std::vector<Node> next(2 * level.size());
     const Index count = std::ssize(level);
     job.ParallelFor("stratifying", count, CeilDiv(count, 64), [&](Index first, Index last) {
       for (Index i = first; i < last; ++i) {
-        if (level[i].splits()) tree.Split(level[i], next[2 * i], next[2 * i + 1]);
+        if (level[i].splits()) Split(sketch, level[i], next[2 * i], next[2 * i + 1]);
       }
     });
     std::erase_if(next, [](const Node& node) { return !node.splits(); });
@@ -176,20 +177,17 @@ void Grow(Tree& tree, std::vector<Node> level, Job& job) {
 
 void OrderByTree(const Sketch& sketch, Index strata, std::span<Index> rows, Job& job) {
   const TreeGroup all{rows, {}, std::ssize(rows), strata};
-  Tree tree(sketch, rows);
-  Grow(tree, {RootOf(all, rows, 0)}, job);
+  Grow(sketch, {RootOf(all, rows, 0)}, job);
 }
 
-void OrderByTree(const Kernel& kernel, std::span<const Index> masses, Index strata,
-                 std::span<Index> rows, Job& job) {
+void OrderByTree(const Kernel& kernel, Sketch::Form form, std::span<const Index> masses,
+                 Index strata, std::span<Index> rows, Job& job) {
   const TreeGroup all{rows, masses, MassOf(masses, rows), strata};
-  OrderGroupsByTree(kernel, {&all, 1}, rows, job);
+  OrderGroupsByTree(kernel, form, {&all, 1}, job);
 }
 
-void OrderGroupsByTree(const Kernel& kernel, std::span<const TreeGroup> groups,
-                       std::span<Index> rows, Job& job) {
-  const auto sketch = Sketch::Of(kernel.ForDistances(job).embedding(), job);
-  Tree tree(*sketch, rows);
+void OrderGroupsByTree(const Kernel& kernel, Sketch::Form form, std::span<const TreeGroup> groups,
+                       Job& job) {
   std::vector<Node> level;
   for (const TreeGroup& group : groups) {
     Index mass = group.mass_before;
@@ -200,7 +198,8 @@ void OrderGroupsByTree(const Kernel& kernel, std::span<const TreeGroup> groups,
       mass += MassOf(group.masses, root);
     }
   }
-  Grow(tree, std::move(level), job);
+  // Only now, so that the sketch and the memory for sorting by class are not needed at once.
+  Grow(*Sketch::Of(kernel.ForDistances(job).embedding(), job, form), std::move(level), job);
 }
 
 }  // namespace varibatch

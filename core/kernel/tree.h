@@ -9,9 +9,9 @@ namespace varibatch {
 
 // Reorders `rows` so that cutting them into `strata` parts of equal mass gives compact cells: by
 // class first if the kernel uses labels, then by splits along the leading principal direction.
-// `masses` is by row, or empty for equal ones.
-void OrderByTree(const Kernel& kernel, std::span<const Index> masses, Index strata,
-                 std::span<Index> rows, Job& job);
+// `masses` is by row, or empty for equal ones, and then it takes no memory but the sketch's.
+void OrderByTree(const Kernel& kernel, Sketch::Form form, std::span<const Index> masses,
+                 Index strata, std::span<Index> rows, Job& job);
 
 // The same for rows of equal mass, by their sketch alone.
 void OrderByTree(const Sketch& sketch, Index strata, std::span<Index> rows, Job& job);
@@ -27,8 +27,8 @@ struct TreeGroup {
   Index mass_before = 0;
 };
 
-// The same for several groups within `rows`.
-void OrderGroupsByTree(const Kernel& kernel, std::span<const TreeGroup> groups,
-                       std::span<Index> rows, Job& job);
+// The same for several groups.
+void OrderGroupsByTree(const Kernel& kernel, Sketch::Form form, std::span<const TreeGroup> groups,
+                       Job& job);
 
 }  // namespace varibatch

@@ -28,10 +28,11 @@ bool ClassesAreLarge(const Labels& labels, Index batch_size, Index rows_each) {
 std::shared_ptr<const Dataset> TrialDataset(const Dataset& dataset, const Sketch& sketch,
                                             Index rows) {
   const Permutation order(dataset.rows(), Random(0));
-  Matrix features = Matrix::Zeros(rows, sketch.dimensions);
+  Matrix features = Matrix::Zeros(rows, sketch.dimensions());
   std::vector<int64_t> labels(rows);
+  Sketch::Room room;
   for (Index i = 0; i < rows; ++i) {
-    std::copy_n(sketch.Row(order(i)), sketch.dimensions, features.Row(i).data());
+    std::copy_n(sketch.Row(order(i), room), sketch.dimensions(), features.Row(i).data());
     labels[i] = dataset.ClassOf(order(i));
   }
   return Dataset::Create(std::move(features), Labels::From(labels));
@@ -73,11 +74,14 @@ bool LabelsCostLittle(const std::shared_ptr<const Dataset>& dataset, const Sampl
                                        ":", spec.batch_size, ":", spec.revision);
   return *job.Share(key, [&] {
     const Index rows = std::min(dataset->rows(), kTrialRows);
-    const auto sketch = Sketch::Of(embedding, job);
+    const auto sketch = Sketch::Of(embedding, job, SketchFormFor(spec, *dataset));
     const auto trial = TrialDataset(*dataset, *sketch, rows);
     // What the sketch leaves out is balanced in neither, and adds the error of a shuffle to both.
     double rest = 0;
-    for (const Sketch::Lengths& lengths : sketch->lengths) rest += lengths.tail * lengths.tail;
+    for (Index row = 0; row < dataset->rows(); ++row) {
+      const float tail = sketch->LengthsOf(row).tail;
+      rest += tail * tail;
+    }
     rest /= static_cast<double>(dataset->rows() * spec.batch_size);
     // What the trial prepares is of no use to anyone else.
     StructureCache cache;

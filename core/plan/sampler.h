@@ -5,6 +5,7 @@
 
 #include "core/base/job.h"
 #include "core/kernel/kernel.h"
+#include "core/kernel/sketch.h"
 #include "core/plan/draw_context.h"
 #include "core/plan/schedule.h"
 #include "core/plan/spec.h"
@@ -46,10 +47,20 @@ class Sampler {
   virtual Index group_count() const { return 0; }
 };
 
+// What the epoch methods keep of each row. A small dataset has no need to save the memory.
+inline Sketch::Form SketchFormFor(const SamplerSpec& spec, const Dataset& dataset) {
+  return spec.revision > 1 && dataset.rows() > (1 << 19) ? Sketch::Form::kPacked
+                                                         : Sketch::Form::kFloats;
+}
+
 // What a method is made from. It sets the defaults that depend on the data, and reports its own
 // errors.
 struct SamplerSetup {
   const Kernel& kernel() const { return *optional_kernel; }
+  Sketch::Form sketch_form() const { return SketchFormFor(spec, dataset); }
+  std::shared_ptr<const Sketch> SketchOf(const Kernel& of) const {
+    return Sketch::Of(of.embedding(), job, sketch_form());
+  }
   SamplerSetup Within(const Scope& other) const {
     return {spec,     approximation,     dataset,         other, target,
             schedule, as_first_released, optional_kernel, job};

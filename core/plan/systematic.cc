@@ -39,7 +39,7 @@ std::shared_ptr<const Systematic> Systematic::Stratified(const Kernel& kernel, c
   return job.Share(absl::StrCat(kernel.key(), "/", target.key(), "/strata:", size), [&] {
     const Buffer<Index> lengths = Lengths(target, size);
     Buffer<Index> order = target.Support();
-    OrderByTree(kernel, lengths, size, order, job);
+    OrderByTree(kernel, Sketch::Form::kFloats, lengths, size, order, job);
     return LayOut(std::move(order), lengths, size);
   });
 }

@@ -21,7 +21,9 @@ Index SizeOf(const RowSet& set, std::string_view name) {
 
 void CopyRows(const RowSet& set, Index size, float* out) {
   for (Index i = 0; i < size; ++i) {
-    out = std::ranges::copy(set.dataset->features.Row(set.rows.empty() ? i : set.rows[i]), out).out;
+    const Index columns = set.dataset->columns();
+    set.dataset->features.Read((set.rows.empty() ? i : set.rows[i]) * columns, columns,
+                               out + i * columns);
   }
 }
 

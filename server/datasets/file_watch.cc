@@ -16,7 +16,9 @@ Buffer<T> ViewOf(const Buffer<T>& values) {
 
 // Attributes are always copied out of the file.
 bool MatchesItsId(const Dataset& dataset) try {
-  return Dataset::Create({dataset.rows(), dataset.columns(), ViewOf(dataset.features.values)},
+  const Matrix& features = dataset.features;
+  return Dataset::Create({features.rows, features.columns, ViewOf(features.values),
+                          ViewOf(features.halves), features.half_format},
                          {ViewOf(dataset.labels.classes), {}, {}}, dataset.projected_from)
              ->labelled_id == dataset.labelled_id;
 } catch (const Error&) {

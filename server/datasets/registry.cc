@@ -74,12 +74,12 @@ void Registry::Put(const std::string& name, std::shared_ptr<const Dataset> datas
   const absl::MutexLock change(change_mutex_);
   CheckRoomFor(name);
   ValidateAttributeNames(*dataset);
-  dataset = SharedCopyOf(std::move(dataset));
   if (files_ != nullptr) {
     files_->Save(name, *dataset);
     lost_names_ = files_->lost_names();
   }
-  Publish(name, std::move(dataset));
+  // Only now, since an equal dataset may have 16-bit features, which are never stored.
+  Publish(name, SharedCopyOf(std::move(dataset)));
 }
 
 void Registry::Remove(const std::string& name) {

@@ -9,9 +9,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// A structure is worth keeping if building it took longer than a modest disk would to read it.
+// A structure is worth keeping if building it took longer than a solid-state disk would to read it.
 constexpr double kLeastSeconds = 0.05;
-constexpr double kBytesPerSecond = 200e6;
+constexpr double kBytesPerSecond = 1e9;
 
 // The sections before the parts: the key and the build.
 constexpr size_t kLeadingSections = 2;

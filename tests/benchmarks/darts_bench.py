@@ -1,10 +1,16 @@
-"""poisson_disk against NumPy: Fashion-MNIST, k = 102, the default radius.
+"""poisson_disk against NumPy, k = 102, the default radius: Fashion-MNIST and generated embeddings.
 
-At 6,149 rows the server looks conflicts up in a table, and at 60,000 it computes them.
+At 6,149 rows the server looks conflicts up in a table, and above that it computes them. NumPy has
+its rows normalised beforehand, and the best of several sizes of block.
 """
+
+import functools
+import tempfile
+from pathlib import Path
 
 import numpy as np
 
+from tests.benchmarks import embeddings
 from tests.benchmarks.harness import (
     Target,
     fashion_mnist,
@@ -16,13 +22,13 @@ from tests.benchmarks.harness import (
 )
 from tests.support.data import draw
 
-ROWS, K = 6149, 102
+K, MOST_DARTS = 102, 2048
 
 
 def dart_by_dart(unit, radius, rng):
     """Tests each dart against all accepted rows with one matrix-vector product."""
     rows, accepted = [], np.empty((K, unit.shape[1]), np.float32)
-    for dart in rng.permutation(len(unit)):
+    for dart in rng.integers(len(unit), size=MOST_DARTS):
         if not rows or (accepted[: len(rows)] @ unit[dart]).max() <= 1 - radius:
             accepted[len(rows)] = unit[dart]
             rows.append(dart)
@@ -31,25 +37,27 @@ def dart_by_dart(unit, radius, rng):
     raise AssertionError("the radius leaves no room")
 
 
-def in_blocks(unit, radius, rng, block=128):
+def in_blocks(unit, radius, rng, block):
     """The same distribution, with a block of darts tested by one matrix product."""
-    rows, order = [], rng.permutation(len(unit))
-    for first in range(0, len(order), block):
-        darts = order[first : first + block]
-        darts = darts[(unit[darts] @ unit[rows].T <= 1 - radius).all(axis=1)]
-        survivors = unit[darts]
-        far, free = survivors @ survivors.T <= 1 - radius, np.ones(len(darts), bool)
+    rows, accepted = [], np.empty((K, unit.shape[1]), np.float32)
+    while True:
+        darts = rng.integers(len(unit), size=block)
+        vectors = unit[darts]
+        if rows:
+            clear = (vectors @ accepted[: len(rows)].T).max(axis=1) <= 1 - radius
+            darts, vectors = darts[clear], vectors[clear]
+        far, free = vectors @ vectors.T <= 1 - radius, np.ones(len(darts), bool)
         for at, dart in enumerate(darts):
             if free[at]:
                 free &= far[at]
+                accepted[len(rows)] = vectors[at]
                 rows.append(dart)
                 if len(rows) == K:
                     return rows
-    raise AssertionError("the radius leaves no room")
 
 
 def compare(client, pixels, table):
-    """Adds a line for each sampler, and returns the faster peer's time over ours."""
+    """Adds a line for each sampler, and returns the fastest peer's time over ours."""
     unit = pixels / np.linalg.norm(pixels, axis=1, keepdims=True)
     rng = np.random.default_rng(0)
     client.upload("images", pixels)
@@ -62,17 +70,23 @@ def compare(client, pixels, table):
         table.append([name, f"{len(unit):,}", milliseconds(seconds), *quality])
 
     add("Varibatch, over gRPC", ours, draw(client, "images", K, 100, method="poisson_disk"))
-    seconds = {}
-    for name, peer in [("NumPy, dart by dart", dart_by_dart), ("NumPy, in blocks", in_blocks)]:
-        seconds[peer] = seconds_per_call(lambda peer=peer: peer(unit, radius, rng))
-        add(name, seconds[peer], [peer(unit, radius, rng) for _ in range(100)])
-    return min(seconds.values()) / ours
+    peers = {"dart by dart": dart_by_dart}
+    peers |= {f"blocks of {n}": functools.partial(in_blocks, block=n) for n in (16, 32, 64, 128)}
+    seconds = {
+        name: seconds_per_call(functools.partial(peer, unit, radius, rng))
+        for name, peer in peers.items()
+    }
+    best = min(seconds, key=seconds.get)
+    add(f"NumPy, {best}", seconds[best], [peers[best](unit, radius, rng) for _ in range(100)])
+    return Target(
+        f"times as fast as NumPy at {len(unit):,} rows", seconds[best] / ours, at_least=30
+    )
 
 
 def run():
-    table = []
-    with serving() as client:
-        ratio = compare(client, fashion_mnist()[0][:ROWS], table)
-        compare(client, fashion_mnist()[0], table)
+    table, images = [], fashion_mnist()[0]
+    with serving() as client, tempfile.TemporaryDirectory() as folder:
+        targets = [compare(client, pixels, table) for pixels in (images[:6149], images)]
+        targets.append(compare(client, embeddings.write(Path(folder) / "x.npy", 10**6, 768), table))
     print_table(["sampler", "rows", "ms a batch", "closest pair / radius", "mean distance"], table)
-    return [Target("times as fast as NumPy's best at 6,149 rows", ratio, at_least=30)]
+    return targets

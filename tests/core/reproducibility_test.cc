@@ -1,15 +1,11 @@
 #include <gtest/gtest.h>
 
-// clang-format off
-#include "core/simd/targets.h"
-#include <hwy/targets.h>
-// clang-format on
-
 #include <map>
 
 #include "core/data/signals.h"
 #include "core/simd/vectors.h"
 #include "tests/core/fixtures.h"
+#include "tests/core/simd_targets.h"
 
 namespace varibatch {
 namespace {
@@ -51,18 +47,19 @@ std::vector<Outcome> DrawEverything(Workshop& shop) {
       std::move(reported));
   draw(kSmall, fed);
   draw(kLarge, Spec("neighbors", 40));
+  draw(kLarge, Spec("herded_epochs", 120));
   draw(kLarge, Spec("poisson_disk", 40));
   return outcomes;
 }
 
 TEST(Reproducibility, EverySimdTargetGivesTheSameBatchesOrAnotherPlanId) {
   std::map<std::string_view, std::vector<Outcome>> by_arithmetic;
-  for (const int64_t target : hwy::SupportedAndGeneratedTargets()) {
+  for (const int64_t target : SimdTargets()) {
     hwy::SetSupportedTargetsForTest(target);
     Workshop shop;
     const std::vector<Outcome> outcomes = DrawEverything(shop);
     const auto& first = by_arithmetic.try_emplace(ArithmeticName(), outcomes).first->second;
-    EXPECT_TRUE(outcomes == first) << hwy::TargetName(target);
+    EXPECT_TRUE(outcomes == first) << hwy::TargetName(target & -target);
   }
   hwy::SetSupportedTargetsForTest(0);
   // With and without fused multiply-add.

@@ -17,7 +17,7 @@ LAYERS: dict[str, list[str]] = {
     "CLI11": [],
     "core/base": [],
     "core/simd": ["core/base"],
-    "core/data": ["core/base"],
+    "core/data": ["core/simd"],
     "core/io/**": ["core/simd", "core/data"],
     "core/kernel": ["core/simd", "core/data"],
     "core/steps": ["core/simd", "core/data"],

@@ -30,7 +30,9 @@ void AddFeatures(std::vector<Matrix> parts, Table& table) {
   }
   float* out = table.dense.Append(parts[0].rows, columns);
   for (Index row = 0; row < parts[0].rows; ++row) {
-    for (const Matrix& part : parts) out = std::ranges::copy(part.Row(row), out).out;
+    for (const Matrix& part : parts) {
+      part.Read(row * part.columns, part.columns, std::exchange(out, out + part.columns));
+    }
   }
 }
 
@@ -41,6 +43,7 @@ void ReadLoneArray(const ArrayView& array, Table& table) {
   if (whole && table.labels_for) return AddVector(array, table.labels);
   Matrix all = ToMatrix(array);
   if (whole) return table.dense.Append(std::move(all));
+  all = std::move(all).AsFloats();
   if (array.shape.size() != 2) {
     Fail(Reason::kInvalidData, "has ", Counted(std::ssize(array.shape), "dimension"),
          ", so it has no columns to choose; save a matrix, or leave out the column options");

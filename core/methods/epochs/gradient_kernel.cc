@@ -13,7 +13,7 @@ class GradientKernel final : public PoolKernel {
         dataset_(setup.dataset),
         form_{false, model_.gain, model_.bias, model_.bias} {
     if (setup.optional_kernel != nullptr && std::ranges::count(signals_->reported, 0) > 0) {
-      fallback_ = MakeFeatureKernel(setup.kernel(), setup.job);
+      fallback_ = MakeFeatureKernel(setup);
     }
   }
 

@@ -12,7 +12,7 @@ GradientModel GradientModel::Of(const SamplerSetup& setup,
   const bool as_given = setup.spec.revision == 1;
   const Kernel linear =
       setup.kernel().WithSpec({KernelType::kLinear, std::nullopt, !as_given, 0}, setup.job);
-  model.sketch = Sketch::Of(linear.embedding(), setup.job);
+  model.sketch = setup.SketchOf(linear);
   if (as_given) {
     // The form's gain is 1, so the kernel's unit is the size of x.x' beside the bias's 1.
     model.bias = 1 / (1 + linear.unit());
@@ -21,7 +21,8 @@ GradientModel GradientModel::Of(const SamplerSetup& setup,
   }
   const double mean_square = *setup.job.Share(linear.embedding().key() + "/mean-square", [&] {
     double sum = 0;
-    for (const Sketch::Lengths& lengths : model.sketch->lengths) sum += lengths.squared;
+    for (Index row = 0; row < setup.dataset.rows(); ++row)
+      sum += model.sketch->LengthsOf(row).squared;
     return sum / static_cast<double>(setup.dataset.rows());
   });
   model.gain = mean_square > 0 ? 1 / mean_square : 0;

@@ -16,6 +16,9 @@ namespace varibatch {
 namespace {
 
 constexpr Index kMostPoolRows = Index{1} << 23;
+// The kernel among so many rows stays in the cache. Larger groups balance a little better, but
+// most of that is won back where the groups can offset each other's errors.
+constexpr Index kRowsInCache = 2048;
 constexpr Option<Index> kBatchesInPool{
     .name = "pool", .usual = 32, .lowest = 1, .highest = Pool::kMostBatches};
 
@@ -35,6 +38,8 @@ class HerdedEpochs final : public DealtSampler {
         scope_(setup.scope),
         batch_size_(setup.spec.batch_size),
         pools_(schedule, setup.spec.options.Get(kBatchesInPool)),
+        group_rows_(setup.spec.revision == 1 || setup.spec.signals ? Exchange::kMostRows
+                                                                   : kRowsInCache),
         two_classes_(setup.dataset.labels.class_count() == 2),
         weights_(std::move(weights)) {
     if (setup.spec.revision > 1 && pools_.has_stretches()) {
@@ -44,9 +49,9 @@ class HerdedEpochs final : public DealtSampler {
       kernel_ = MakeGradientKernel(GradientModel::Of(setup, weights_), setup);
       return;
     }
-    kernel_ = MakeFeatureKernel(setup.kernel(), setup.job);
+    kernel_ = MakeFeatureKernel(setup);
     if (setup.as_first_released) return;
-    sketch_ = Sketch::Of(setup.kernel().ForDistances(setup.job).embedding(), setup.job);
+    sketch_ = setup.SketchOf(setup.kernel().ForDistances(setup.job));
   }
 
   void Draw(const DrawContext& context, Batches& batches) const override {
@@ -59,6 +64,7 @@ class HerdedEpochs final : public DealtSampler {
     const auto [first, last] = batches.steps;
     if (last - first > 1) {
       Pool pool(*kernel_, scope_, blocks, batches);
+      if (group_rows_ == kRowsInCache) pool.CutGroups(kRowsInCache);
       pool.Balance(context);
       if (sketch_) pool.OffsetGroups(*sketch_, two_classes_, context);
     }
@@ -73,7 +79,7 @@ class HerdedEpochs final : public DealtSampler {
   }
 
   double work() const override {
-    return 90.0 * batch_size_ * std::min(Exchange::kMostRows, pools_.usual_pool() * batch_size_);
+    return 90.0 * batch_size_ * std::min(group_rows_, pools_.usual_pool() * batch_size_);
   }
   std::optional<StepRange> PoolOf(Index step) const override { return pools_.PoolOf(step); }
 
@@ -81,8 +87,8 @@ class HerdedEpochs final : public DealtSampler {
     constexpr Index kForDealtSlot = sizeof(Index) + sizeof(int32_t);
     const Index distinct = std::ssize(scope_.distinct);
     const Index slots = halving_ ? pools_.longest_stretch() * batch_size_ : 0;
-    return Pool::Bytes(pools_.usual_pool() + 1, batch_size_, distinct) + slots * kForDealtSlot +
-           Holdings::Bytes(slots, distinct);
+    return Pool::Bytes(pools_.usual_pool() + 1, batch_size_, group_rows_, distinct) +
+           slots * kForDealtSlot + Holdings::Bytes(slots, distinct);
   }
   Index round_bytes() const override {
     const Index values = halving_ ? 2 * pools_.longest_stretch() * (2 * batch_size_ + 1) : 0;
@@ -129,6 +135,7 @@ class HerdedEpochs final : public DealtSampler {
   Scope scope_;
   Index batch_size_;
   PoolSchedule pools_;
+  Index group_rows_;
   // A binary classifier's gradient follows the difference of the two classes' errors, which would
   // double if they were made to cancel in the mean.
   bool two_classes_;

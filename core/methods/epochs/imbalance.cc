@@ -30,7 +30,7 @@ Imbalance::Terms Imbalance::Terms::Of(GradientModel model, const SamplerSetup& s
 
 Imbalance::Imbalance(const Terms& terms)
     : terms_(terms),
-      dimensions_(terms.model.gain > 0 ? terms.model.sketch->dimensions : 0),
+      dimensions_(terms.model.gain > 0 ? terms.model.sketch->dimensions() : 0),
       bias_(static_cast<float>(dimensions_ > 0 ? terms.model.bias / terms.model.gain : 1)),
       sum_(terms.width * (dimensions_ + 1)) {}
 
@@ -44,7 +44,7 @@ void Imbalance::Prefetch(Index row) const {
 
 void Imbalance::Read(Index row, Factors& factors) const {
   const GradientModel& model = terms_.model;
-  factors.x = dimensions_ > 0 ? model.sketch->Row(row) : nullptr;
+  factors.x = dimensions_ > 0 ? model.sketch->Row(row, factors.room) : nullptr;
   if (!model.signals) {
     factors.count = terms_.has_total ? 2 : 1;
     factors.places[0] = terms_.classes != nullptr ? terms_.classes->ClassOf(row) : 0;

@@ -39,6 +39,7 @@ class Imbalance {
   // A row's gradient, with those values of r that matter.
   struct Factors {
     const float* x;
+    Sketch::Room room;
     int count = 0;
     std::array<int, SignalForm::kWidestGradient> places;
     std::array<float, SignalForm::kWidestGradient> values;

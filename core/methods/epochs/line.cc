@@ -193,7 +193,8 @@ std::string Line::Key(const SamplerSetup& setup, Stratify stratify) {
   absl::StrAppend(&key, "/strata:", id(setup.scope.length),
                   StrataFollowClasses(setup) ? "/classes" : "");
   if (setup.optional_kernel != nullptr)
-    return absl::StrCat(key, "/", setup.kernel().embedding().key());
+    return absl::StrCat(key, "/", setup.kernel().embedding().key(),
+                        Sketch::KeyOf(setup.sketch_form()));
   return key;
 }
 

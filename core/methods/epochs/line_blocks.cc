@@ -31,7 +31,8 @@ class BlockArranger {
   }
 
   void Finish(Line& line) {
-    if (by_tree_) OrderGroupsByTree(StrataKernel(setup_), groups_, rows_, setup_.job);
+    if (by_tree_)
+      OrderGroupsByTree(StrataKernel(setup_), setup_.sketch_form(), groups_, setup_.job);
     line.shuffled = !by_tree_;
     starts_.push_back(static_cast<int32_t>(rows_.size()));
     line.block_starts = Buffer<int32_t>::CopyOf(starts_);

@@ -13,13 +13,14 @@ class Offsetter {
  public:
   explicit Offsetter(const OffsetProblem& problem)
       : problem_(problem),
-        width_(problem.sketch.dimensions),
+        width_(problem.sketch.dimensions()),
         mean_(width_),
         errors_(std::ssize(problem.rows) / problem.batch_size * width_) {
+    Sketch::Room room;
     Index count = 0;
     for (const std::vector<Index>& group : problem.groups) count += std::ssize(group);
     for (const Index slot : std::views::join(problem.groups)) {
-      AddScaled(problem.sketch.Row(problem.rows[slot]), 1 / static_cast<float>(count), width_,
+      AddScaled(problem.sketch.Row(problem.rows[slot], room), 1 / static_cast<float>(count), width_,
                 mean_.data());
     }
     for (const Index slot : std::views::join(problem.groups)) AddRow(slot, ErrorOf(slot));
@@ -47,7 +48,8 @@ class Offsetter {
   float* ErrorOf(Index slot) { return &errors_[slot / problem_.batch_size * width_]; }
 
   void AddRow(Index slot, float* sum) const {
-    AddScaled(problem_.sketch.Row(problem_.rows[slot]), 1, width_, sum);
+    Sketch::Room room;
+    AddScaled(problem_.sketch.Row(problem_.rows[slot], room), 1, width_, sum);
     AddScaled(mean_.data(), -1, width_, sum);
   }
 

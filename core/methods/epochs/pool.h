@@ -17,12 +17,14 @@ class Pool {
  public:
   static constexpr Index kMostBatches = 128;
 
-  // What one takes at most, with so many distinct attributes.
-  static Index Bytes(Index batches, Index batch_size, Index distinct);
+  // What one takes at most, with groups of that size and so many distinct attributes.
+  static Index Bytes(Index batches, Index batch_size, Index group_rows, Index distinct);
 
   Pool(const PoolKernel& kernel, const Scope& scope, std::span<const int32_t> blocks,
        Batches& batches);
 
+  // Makes a group of each run of neighbouring strata.
+  void CutGroups(Index most_rows) { groups_ = RunsOfAtMost(most_rows); }
   // Lowers each batch's MMD within each group.
   void Balance(const DrawContext& context);
   // Then has the groups' remaining errors cancel each other; see offsets.h. With `by_class`, only
@@ -30,6 +32,9 @@ class Pool {
   void OffsetGroups(const Sketch& sketch, bool by_class, const DrawContext& context);
 
  private:
+  using Groups = std::vector<std::vector<Index>>;
+
+  Groups RunsOfAtMost(Index most_rows) const;
   void BalanceBlock(std::vector<Index> slots, const DrawContext& context);
 
   const PoolKernel& kernel_;
@@ -37,7 +42,7 @@ class Pool {
   std::span<Index> rows_;
   Index batch_size_;
   // The slots of each, stratum by stratum.
-  std::vector<std::vector<Index>> groups_;
+  Groups groups_;
 };
 
 }  // namespace varibatch

@@ -4,7 +4,7 @@
 #include <memory>
 #include <span>
 
-#include "core/kernel/kernel.h"
+#include "core/plan/sampler.h"
 
 namespace varibatch {
 
@@ -25,7 +25,7 @@ class PoolKernel {
   virtual Block Among(std::span<const Index> rows) const = 0;
 };
 
-// `kernel`, computed in the sketch.
-std::shared_ptr<const PoolKernel> MakeFeatureKernel(const Kernel& kernel, Job& job);
+// The setup's kernel, computed in the sketch.
+std::shared_ptr<const PoolKernel> MakeFeatureKernel(const SamplerSetup& setup);
 
 }  // namespace varibatch

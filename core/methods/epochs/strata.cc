@@ -19,10 +19,11 @@ class PlainDeal final : public Deal {
     const Target& target = setup.target;
     const std::string key =
         absl::StrCat(kernel.uses_labels() ? embedding.labelled_key() : embedding.key(), "/",
-                     target.even() ? "" : target.key(), "/tree:", schedule_.batch_size());
+                     target.even() ? "" : target.key(), "/tree:", schedule_.batch_size(),
+                     Sketch::KeyOf(setup.sketch_form()));
     order_ = setup.job.Share(key, [&] {
       Order order{target.Support()};
-      OrderByTree(kernel, {}, schedule_.batch_size(), order.rows, setup.job);
+      OrderByTree(kernel, setup.sketch_form(), {}, schedule_.batch_size(), order.rows, setup.job);
       return order;
     });
   }

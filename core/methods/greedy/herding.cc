@@ -15,7 +15,7 @@ class Herding final : public GreedyRule<float> {
   // An equally weighted MMD depends on distances alone.
   explicit Herding(const SamplerSetup& setup)
       : GreedyRule(setup.kernel().ForDistances(setup.job)),
-        mean_(RoughMeanEmbedding(kernel(), setup.target, setup.approximation, setup.job)) {}
+        mean_(RoughMeanEmbedding(kernel(), setup)) {}
 
   Index Choose(const GreedyRun<float>& run) const override {
     constexpr float kExcluded = -std::numeric_limits<float>::infinity();

@@ -36,13 +36,14 @@ void AddStrip(const KernelForm& form, const PointRange<float>& strip, Index end,
   }
 }
 
-MeanEmbedding Build(const Kernel& kernel, const Target& target, Job& job) {
+MeanEmbedding Build(const Kernel& kernel, const Target& target, bool rounds, Job& job) {
   job.RequireWork(MeanEmbedder::PairWork(kernel, target.rows()) * target.support_size() / 2,
                   "use fewer rows or the cosine kernel");
   Buffer<Index> rows = target.Support();
   std::ranges::stable_sort(rows, {}, [&](Index row) { return kernel.dataset().ClassOf(row); });
   const Index count = rows.size();
-  const Points<float> points(kernel.embedding(), rows);
+  Points<float> points(kernel.embedding(), rows);
+  if (rounds) RoundForSpeed(kernel.form(), points);
   const auto classes = points.classes.Slice(0, count);
   std::vector<float> weights;
   for (const Index row : rows) weights.push_back(static_cast<float>(target.Probability(row)));
@@ -68,14 +69,18 @@ MeanEmbedding Build(const Kernel& kernel, const Target& target, Job& job) {
 
 }  // namespace
 
-std::shared_ptr<const MeanEmbedding> RoughMeanEmbedding(const Kernel& kernel, const Target& target,
-                                                        Approximation& approximation, Job& job) {
+std::shared_ptr<const MeanEmbedding> RoughMeanEmbedding(const Kernel& kernel,
+                                                        const SamplerSetup& setup) {
+  const Target& target = setup.target;
+  Job& job = setup.job;
   if (!kernel.form().gaussian ||
       MeanEmbedder::ReferenceSize(kernel, target, target.rows()) < target.support_size()) {
-    return MeanEmbedding::Of(kernel, target, approximation, job);
+    return MeanEmbedding::Of(kernel, target, setup.approximation, job);
   }
-  return job.Share(absl::StrCat(kernel.key(), "/", target.key(), "/rough-mean"),
-                   [&] { return Build(kernel, target, job); });
+  const bool rounds = setup.spec.revision > 1;
+  return job.Share(
+      absl::StrCat(kernel.key(), "/", target.key(), "/rough-mean", rounds ? "/rounded" : ""),
+      [&] { return Build(kernel, target, rounds, job); });
 }
 
 }  // namespace varibatch

@@ -3,12 +3,13 @@
 #include <memory>
 
 #include "core/plan/mean_embedding.h"
+#include "core/plan/sampler.h"
 
 namespace varibatch {
 
 // The mean embedding at the target's rows, to float32 precision, which is enough to rank them.
 // With rbf that takes a quarter of the time: half for the precision, and half by symmetry.
-std::shared_ptr<const MeanEmbedding> RoughMeanEmbedding(const Kernel& kernel, const Target& target,
-                                                        Approximation& approximation, Job& job);
+std::shared_ptr<const MeanEmbedding> RoughMeanEmbedding(const Kernel& kernel,
+                                                        const SamplerSetup& setup);
 
 }  // namespace varibatch

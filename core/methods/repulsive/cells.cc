@@ -25,9 +25,10 @@ struct Geometry {
   }
 
   Points<float> Gather(std::span<const Index> rows) const {
-    Points<float> points(std::ssize(rows), sketch->dimensions);
+    Points<float> points(std::ssize(rows), sketch->dimensions());
+    Sketch::Room room;
     for (Index i = 0; i < points.count(); ++i) {
-      points.Set(i, sketch->Row(rows[i]), dataset.ClassOf(rows[i]));
+      points.Set(i, sketch->Row(rows[i], room), dataset.ClassOf(rows[i]));
     }
     return points;
   }
@@ -99,14 +100,15 @@ Buffer<int32_t> Assign(const Geometry& geometry, const Target& target, Index mos
 // Judged on evenly spaced members of a large cell.
 Index NearestToCentroid(const Sketch& sketch, std::span<const Index> members) {
   std::vector<Index> sample(std::min<size_t>(members.size(), 512));
-  std::vector<float> centroid(sketch.dimensions);
+  std::vector<float> centroid(sketch.dimensions());
+  Sketch::Room room;
   for (size_t i = 0; i < sample.size(); ++i) {
     sample[i] = members[i * members.size() / sample.size()];
-    AddScaled(sketch.Row(sample[i]), 1 / static_cast<float>(sample.size()), sketch.dimensions,
-              centroid.data());
+    AddScaled(sketch.Row(sample[i], room), 1 / static_cast<float>(sample.size()),
+              sketch.dimensions(), centroid.data());
   }
   return std::ranges::min(sample, {}, [&](Index row) {
-    return SquaredDistance(sketch.Row(row), centroid.data(), sketch.dimensions);
+    return SquaredDistance(sketch.Row(row, room), centroid.data(), sketch.dimensions());
   });
 }
 

@@ -21,13 +21,13 @@ class PoissonDisk final : public Sampler {
     if (ConflictGraph::Suits(kernel)) {
       graph_ = ConflictGraph::Of(kernel, radius, setup.job);
     } else {
-      sketch_ = Sketch::Of(kernel.embedding(), setup.job);
+      coded_ = CodedRows::Of(kernel.embedding(), setup.job);
     }
   }
 
   void Draw(const DrawContext& context, Batches& batches) const override {
     std::unique_ptr<DartBoard> board;
-    if (!graph_) board = std::make_unique<DartBoard>(kernel_, *sketch_, limits_, batch_size_);
+    if (!graph_) board = std::make_unique<DartBoard>(kernel_, *coded_, limits_, batch_size_);
     for (Index step = batches.steps.first; step < batches.steps.last; ++step) {
       context.ThrowIfCancelled();
       Random random = context.sequence().Fork(step);
@@ -56,7 +56,7 @@ class PoissonDisk final : public Sampler {
   Darts darts_;
   // One or the other.
   std::shared_ptr<const ConflictGraph> graph_;
-  std::shared_ptr<const Sketch> sketch_;
+  std::shared_ptr<const CodedRows> coded_;
 };
 
 double DefaultRadius(const Kernel& kernel, Job& job) {

@@ -6,7 +6,6 @@ import warnings
 from collections.abc import Iterable, Iterator, Sequence, Sized
 from typing import Any, TypeVar
 
-import grpc
 from google.protobuf.message import Message
 
 from varibatch._arrays import Matrix, invalid_data
