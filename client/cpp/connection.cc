@@ -86,6 +86,11 @@ bool IsOutage(grpc::StatusCode code, const std::string& reason, Standing standin
          code == DEADLINE_EXCEEDED;
 }
 
+bool IsWorthWaitingOut(const std::string& refusal, Standing standing) {
+  return (standing != Standing::kNew && refusal == "MEMORY_EXHAUSTED") ||
+         (standing == Standing::kBegun && refusal == "LIMIT_EXCEEDED");
+}
+
 // Silent replicas share the time-out, so that each is tried before it runs out.
 Watchdog::Seconds PatienceOf(const Connection& connection) {
   constexpr Watchdog::Seconds kLeast{3};
@@ -139,8 +144,7 @@ void Failover::AfterFailure(const grpc::Status& status, const Attempt& attempt, 
                            attempt.watchdog.gave_up() ? "it sent nothing" : status.error_message(),
                            "); check the address, the TLS settings and that it is running"),
               reason);
-  } else if (!(standing != Standing::kNew && reason == "MEMORY_EXHAUSTED") &&
-             !(standing == Standing::kBegun && reason == "LIMIT_EXCEEDED")) {
+  } else if (!IsWorthWaitingOut(reason, standing)) {
     throw Error(cause);
   }
   outage_ += attempt.watchdog.silence();

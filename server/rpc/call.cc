@@ -32,7 +32,7 @@ void Call::Authorize(const Tokens& tokens, Role needed) {
   rights_.Require(needed);
 }
 
-const std::string& Call::About(const std::string& dataset) {
+std::string Call::About(const std::string& dataset) {
   ValidateName("dataset", dataset);
   if (dataset_.empty()) dataset_ = dataset;
   rights_.Require(needed_, dataset);

@@ -24,7 +24,7 @@ class Call {
 
   // Checks the name of a dataset that the call is about, and that the caller has the role on it.
   // The first is kept for the log.
-  const std::string& About(const std::string& dataset);
+  std::string About(const std::string& dataset);
   bool MayUse(const std::string& dataset) const { return rights_.Allow(needed_, dataset); }
   // Tells, for as long as `credentials` live, whether the call would still be allowed.
   std::function<bool()> FollowRights(const CredentialFiles& credentials) const;

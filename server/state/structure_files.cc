@@ -1,6 +1,7 @@
 #include "server/state/structure_files.h"
 
 #include "core/base/hash.h"
+#include "core/base/memory_budget.h"
 #include "server/base/current_error.h"
 #include "server/monitoring/log.h"
 
@@ -17,6 +18,15 @@ constexpr double kBytesPerSecond = 1e9;
 constexpr size_t kLeadingSections = 2;
 
 std::string PartName(size_t number) { return absl::StrCat("part", number); }
+
+// A part counts against the memory limit just as a built one does. A copy gets huge pages, and so
+// is quicker to read at random, but a very large one would take long to make.
+Buffer<std::byte> Counted(Buffer<std::byte> mapped) {
+  if (mapped.size() < Index{1} << 28) return Buffer<std::byte>::CopyOf(mapped);
+  const auto held = std::make_shared<std::pair<std::shared_ptr<void>, Buffer<std::byte>>>(
+      ReserveMemory(mapped.size()), std::move(mapped));
+  return {held, held->second.data(), held->second.size()};
+}
 
 void LogDamage(const fs::path& path, const Error& error) {
   Log(LogLevel::kWarning, "structure_damaged",
@@ -58,8 +68,7 @@ StructureStore::OwnedParts StructureFiles::Load(const std::string& key) {
     if (file.Bytes("key") != key) Fail(Reason::kDatasetDamaged, "it holds another structure");
     OwnedParts parts;
     while (kLeadingSections + parts.size() < file.section_count()) {
-      // A copy, so that it counts against the memory limit just as a built one does.
-      parts.push_back(Buffer<std::byte>::CopyOf(file.Values<std::byte>(PartName(parts.size()))));
+      parts.push_back(Counted(file.Values<std::byte>(PartName(parts.size()))));
     }
     ++loads_;
     return parts;
