@@ -1,8 +1,8 @@
 """10 and 100 million generated rows of float16, k = 256, one server thread, with a state directory.
 
 It needs 20 GB of disk and as much memory. Memory is the peak that is not a mapped file. The first
-batch is timed from the request, and the launch, which checks and hashes the file, apart. HUGE_COLUMNS
-sets the columns; the default is the most with which 24 GB of memory can cache the file.
+batch is timed from the request, and the launch, which checks and hashes the file, apart.
+HUGE_COLUMNS sets the columns. With the default, 24 GB of memory can still cache the file.
 """
 
 import os

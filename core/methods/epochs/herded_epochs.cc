@@ -16,11 +16,17 @@ namespace varibatch {
 namespace {
 
 constexpr Index kMostPoolRows = Index{1} << 23;
-// The kernel among so many rows stays in the cache. Larger groups balance a little better, but
-// most of that is won back where the groups can offset each other's errors.
-constexpr Index kRowsInCache = 2048;
 constexpr Option<Index> kBatchesInPool{
     .name = "pool", .usual = 32, .lowest = 1, .highest = Pool::kMostBatches};
+
+// How many rows of a pool swap among themselves. The kernel of half the most stays in the cache,
+// which halves the time and adds a twentieth to the MMD. It would add far more where rows are alike
+// by their signals or by classes that mix, as strata do not keep those together.
+Index RunRows(const SamplerSetup& setup) {
+  const double label_weight = setup.spec.kernel.label_weight.value_or(0);
+  const bool follows_strata = !setup.spec.signals && (label_weight == 0 || label_weight == 1);
+  return setup.spec.revision > 1 && follows_strata ? Exchange::kMostRows / 2 : Exchange::kMostRows;
+}
 
 // A stretch's batches once they are halved, step after step.
 struct Stretch {
@@ -38,8 +44,7 @@ class HerdedEpochs final : public DealtSampler {
         scope_(setup.scope),
         batch_size_(setup.spec.batch_size),
         pools_(schedule, setup.spec.options.Get(kBatchesInPool)),
-        group_rows_(setup.spec.revision == 1 || setup.spec.signals ? Exchange::kMostRows
-                                                                   : kRowsInCache),
+        run_rows_(RunRows(setup)),
         two_classes_(setup.dataset.labels.class_count() == 2),
         weights_(std::move(weights)) {
     if (setup.spec.revision > 1 && pools_.has_stretches()) {
@@ -64,8 +69,7 @@ class HerdedEpochs final : public DealtSampler {
     const auto [first, last] = batches.steps;
     if (last - first > 1) {
       Pool pool(*kernel_, scope_, blocks, batches);
-      if (group_rows_ == kRowsInCache) pool.CutGroups(kRowsInCache);
-      pool.Balance(context);
+      pool.Balance(run_rows_, context);
       if (sketch_) pool.OffsetGroups(*sketch_, two_classes_, context);
     }
     // The search favours no row with any step or rank once both are shuffled.
@@ -79,7 +83,7 @@ class HerdedEpochs final : public DealtSampler {
   }
 
   double work() const override {
-    return 90.0 * batch_size_ * std::min(group_rows_, pools_.usual_pool() * batch_size_);
+    return 90.0 * batch_size_ * std::min(run_rows_, pools_.usual_pool() * batch_size_);
   }
   std::optional<StepRange> PoolOf(Index step) const override { return pools_.PoolOf(step); }
 
@@ -87,7 +91,7 @@ class HerdedEpochs final : public DealtSampler {
     constexpr Index kForDealtSlot = sizeof(Index) + sizeof(int32_t);
     const Index distinct = std::ssize(scope_.distinct);
     const Index slots = halving_ ? pools_.longest_stretch() * batch_size_ : 0;
-    return Pool::Bytes(pools_.usual_pool() + 1, batch_size_, group_rows_, distinct) +
+    return Pool::Bytes(pools_.usual_pool() + 1, batch_size_, run_rows_, distinct) +
            slots * kForDealtSlot + Holdings::Bytes(slots, distinct);
   }
   Index round_bytes() const override {
@@ -135,7 +139,7 @@ class HerdedEpochs final : public DealtSampler {
   Scope scope_;
   Index batch_size_;
   PoolSchedule pools_;
-  Index group_rows_;
+  Index run_rows_;
   // A binary classifier's gradient follows the difference of the two classes' errors, which would
   // double if they were made to cancel in the mean.
   bool two_classes_;

@@ -8,12 +8,12 @@
 
 namespace varibatch {
 
-Index Pool::Bytes(Index batches, Index batch_size, Index group_rows, Index distinct) {
+Index Pool::Bytes(Index batches, Index batch_size, Index run_rows, Index distinct) {
   // The slots while they are sorted, and by group; the points of one block, with their signals.
   constexpr Index kForSlot = 56;
   constexpr Index kForPoint = 1024;
   const Index slots = batches * batch_size;
-  const Index block = std::min(slots, group_rows);
+  const Index block = std::min(slots, run_rows);
   return slots * kForSlot + Holdings::Bytes(slots, distinct) + block * kForPoint +
          Exchange::Bytes(block, batches);
 }
@@ -43,21 +43,15 @@ Pool::Pool(const PoolKernel& kernel, const Scope& scope, std::span<const int32_t
 
 // Rows gain only from swaps with similar ones, so a large group is cut into runs of neighbouring
 // strata. That bounds the kernel matrix and makes the cost linear in the batch size.
-Pool::Groups Pool::RunsOfAtMost(Index most_rows) const {
-  Groups all;
+void Pool::Balance(Index run_rows, const DrawContext& context) {
   for (const std::vector<Index>& group : groups_) {
     const Index size = std::ssize(group);
-    const Index runs = CeilDiv(size, most_rows);
+    const Index runs = CeilDiv(size, run_rows);
     for (Index run = 0; run < runs; ++run) {
-      all.emplace_back(group.begin() + run * size / runs, group.begin() + (run + 1) * size / runs);
+      BalanceBlock({group.begin() + run * size / runs, group.begin() + (run + 1) * size / runs},
+                   context);
     }
   }
-  return all;
-}
-
-void Pool::Balance(const DrawContext& context) {
-  for (std::vector<Index>& run : RunsOfAtMost(Exchange::kMostRows))
-    BalanceBlock(std::move(run), context);
 }
 
 void Pool::BalanceBlock(std::vector<Index> slots, const DrawContext& context) {

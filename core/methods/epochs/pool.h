@@ -17,24 +17,19 @@ class Pool {
  public:
   static constexpr Index kMostBatches = 128;
 
-  // What one takes at most, with groups of that size and so many distinct attributes.
-  static Index Bytes(Index batches, Index batch_size, Index group_rows, Index distinct);
+  // What one takes at most, with so many rows in a run and distinct attributes.
+  static Index Bytes(Index batches, Index batch_size, Index run_rows, Index distinct);
 
   Pool(const PoolKernel& kernel, const Scope& scope, std::span<const int32_t> blocks,
        Batches& batches);
 
-  // Makes a group of each run of neighbouring strata.
-  void CutGroups(Index most_rows) { groups_ = RunsOfAtMost(most_rows); }
-  // Lowers each batch's MMD within each group.
-  void Balance(const DrawContext& context);
+  // Lowers each batch's MMD within each group, in runs of at most `run_rows`.
+  void Balance(Index run_rows, const DrawContext& context);
   // Then has the groups' remaining errors cancel each other; see offsets.h. With `by_class`, only
   // those of one group of the kernel do.
   void OffsetGroups(const Sketch& sketch, bool by_class, const DrawContext& context);
 
  private:
-  using Groups = std::vector<std::vector<Index>>;
-
-  Groups RunsOfAtMost(Index most_rows) const;
   void BalanceBlock(std::vector<Index> slots, const DrawContext& context);
 
   const PoolKernel& kernel_;
@@ -42,7 +37,7 @@ class Pool {
   std::span<Index> rows_;
   Index batch_size_;
   // The slots of each, stratum by stratum.
-  Groups groups_;
+  std::vector<std::vector<Index>> groups_;
 };
 
 }  // namespace varibatch

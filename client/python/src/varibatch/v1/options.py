@@ -19,8 +19,8 @@ class PlainOptions(TypedDict, total=False):
     16 epochs' worth, and is doubled up to four times until 99.8% of the rows are drawn."""
     signals: str | None
     """The id of a snapshot of signals. With gradients r, herded_epochs herds on the kernel (x.x' +
-    1)(r.r'). With embeddings, neighbors groups by their cosine. Rows that have no signal fall back
-    to the plan's kernel."""
+    b)(r.r'), where b stands for a bias. With embeddings, neighbors groups by their cosine. Rows
+    that have no signal fall back to the plan's kernel."""
     revision: int | None
     """Which revision of the method to use, from 1. Each gives the same batches for ever. On the
     wire the default is 1; Varibatch's own clients default to that of the plan that they resume, or
