@@ -37,7 +37,10 @@ def waits(client):
 def waits_beside_heavy_job(server):
     with connect(server) as channel:
         call = heavy.begin(channel)
+        began, used = time.perf_counter(), server.cpu_seconds()
         quantiles = waits(server.client())
+        busy = (server.cpu_seconds() - used) / (time.perf_counter() - began)
+        assert busy > 0.7, f"the heavy job was not running: the server was {busy:.0%} busy"
         call.cancel()
     return quantiles
 

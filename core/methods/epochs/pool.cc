@@ -56,7 +56,6 @@ void Pool::Balance(Index run_rows, const DrawContext& context) {
 
 void Pool::BalanceBlock(std::vector<Index> slots, const DrawContext& context) {
   if (slots.size() < 3) return;
-  context.ThrowIfCancelled();
   std::vector<Index> rows;
   std::vector<uint8_t> batches;
   for (const Index slot : slots) {
@@ -64,13 +63,18 @@ void Pool::BalanceBlock(std::vector<Index> slots, const DrawContext& context) {
     batches.push_back(static_cast<uint8_t>(slot / batch_size_));
   }
   const PoolKernel::Block block = kernel_.Among(rows);
+  const auto kernel_rows = [&](Index first, Index last, float* out) {
+    context.ThrowIfCancelled();
+    block.kernel_rows(first, last, out);
+  };
   const auto swap = [&](Index a, Index b) {
+    if (a % 16 == 0) context.ThrowIfCancelled();
     if (!holdings_.Swap({&slots[a], 1}, {&slots[b], 1})) return false;
     std::swap(slots[a], slots[b]);
     return true;
   };
   context.Kept<Exchange>().Run(
-      {std::ssize(rows_) / batch_size_, batches, block.kernel_rows, block.largest_value, swap});
+      {std::ssize(rows_) / batch_size_, batches, kernel_rows, block.largest_value, swap});
 }
 
 void Pool::OffsetGroups(const Sketch& sketch, bool by_class, const DrawContext& context) {
