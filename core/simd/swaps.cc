@@ -1,5 +1,6 @@
 #include "core/simd/swaps.h"
 
+#include <algorithm>
 #include <cstdint>
 
 // clang-format off
@@ -95,19 +96,35 @@ HWY_INLINE hn::Vec<Ints> LookUp(const int32_t* table, Index size, hn::Vec<Ints> 
 }
 
 HWY_INLINE Index Search(const SwapSearch s, Index batch_count) {
+  constexpr Index kVectors = 32 / kLanes;
+  // Narrow vectors make a look-up cost more than a test of whether the best move could win here.
+  constexpr bool kSkipsBlocks = kLanes < 16;
   const Ints d;
+  const auto least_move = hn::Set(d, *std::min_element(s.move, s.move + s.batch_count));
   auto least = hn::Zero(d);
   auto best = hn::Set(d, -1);
-  auto rows = hn::Iota(d, 0);
-  for (Index b = 0; b < s.size; b += kLanes, rows = hn::Add(rows, hn::Set(d, kLanes))) {
+  auto bound = hn::Neg(least_move);
+  for (Index first = 0; first < s.size; first += 32) {
     // The next search reads the next kernel row.
-    hwy::Prefetch(s.kernel + s.size + b);
-    const auto gains = hn::Add(hn::LoadU(d, s.stay + b), hn::ShiftLeft<1>(Widened(s.kernel + b)));
-    const auto change = hn::Sub(
-        hn::Add(LookUp(s.move, batch_count, Widened(s.batch + b)), hn::LoadU(d, s.pull + b)),
-        gains);
-    best = hn::IfThenElse(hn::Lt(change, least), rows, best);
-    least = hn::Min(least, change);
+    hwy::Prefetch(s.kernel + s.size + first);
+    hn::Vec<Ints> rests[kVectors];
+    auto lowest = hn::Set(d, INT32_MAX);
+#pragma GCC unroll 8
+    for (Index v = 0; v < kVectors; ++v) {
+      const Index b = first + v * kLanes;
+      rests[v] = hn::Sub(hn::Sub(hn::LoadU(d, s.pull + b), hn::LoadU(d, s.stay + b)),
+                         hn::ShiftLeft<1>(Widened(s.kernel + b)));
+      lowest = hn::Min(lowest, rests[v]);
+    }
+    if (kSkipsBlocks && hn::AllFalse(d, hn::Lt(lowest, bound))) continue;
+#pragma GCC unroll 8
+    for (Index v = 0; v < kVectors; ++v) {
+      const Index b = first + v * kLanes;
+      const auto change = hn::Add(LookUp(s.move, batch_count, Widened(s.batch + b)), rests[v]);
+      best = hn::IfThenElse(hn::Lt(change, least), hn::Iota(d, b), best);
+      least = hn::Min(least, change);
+    }
+    bound = hn::Sub(hn::MinOfLanes(d, least), least_move);
   }
   return hn::ReduceMin(
       d, hn::IfThenElse(hn::Eq(least, hn::MinOfLanes(d, least)), best, hn::Set(d, INT32_MAX)));

@@ -3,7 +3,7 @@
 "In all" runs from the features in memory to the selection: for us, upload, preparation and the
 first batch. "Again" is a further selection with everything kept that the library can keep.
 We and goodpoints have the median of five runs. JAX's compilation is left out of both.
- The peers need about 18 GB.
+The peers need about 18 GB.
 """
 
 import multiprocessing

@@ -51,9 +51,11 @@ Index DartBoard::Throw(const Darts& darts, Random& random, std::span<Index> rows
 void DartBoard::Prefetch(Index row) const {
   // The processor goes on by itself along a longer one.
   constexpr Index kMostBytes = 2048;
+  // It can wait for more lines at once than the first.
+  constexpr int kSecondLevelCache = 2;
   const std::byte* code = &coded_.bytes[row * coded_.stride()];
   for (Index at = 0; at < std::min(coded_.stride(), kMostBytes); at += 64)
-    __builtin_prefetch(code + at);
+    __builtin_prefetch(code + at, 0, kSecondLevelCache);
   if (kernel_.uses_labels()) __builtin_prefetch(&kernel_.dataset().labels.classes[row]);
 }
 

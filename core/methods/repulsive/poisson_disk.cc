@@ -40,7 +40,7 @@ class PoissonDisk final : public Sampler {
 
   double work() const override {
     return graph_ ? (1e4 + 10.0 * batch_size_) * batch_size_
-                  : (3e4 + 300.0 * batch_size_) * batch_size_;
+                  : (1e4 + 60.0 * batch_size_) * batch_size_;
   }
   Index draw_bytes() const override {
     return filler_.Bytes(batch_size_) + (graph_ ? 0 : DartBoard::Bytes(kernel_, batch_size_));
