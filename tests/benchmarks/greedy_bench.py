@@ -24,6 +24,8 @@ from tests.benchmarks.harness import (
 )
 
 K = 100
+# With 64, 256 or 512, JAX is no faster, and can take from 9 to over 23 GB.
+COREAX_BLOCK_SIZES = 128, 1024, 2048
 
 
 def timed(function):
@@ -37,13 +39,13 @@ def median_run(run):
     return sorted((run() for _ in range(5)), key=lambda result: result[0])[2]
 
 
-def alone(peer):
+def alone(peer, *arguments):
     """In a new process, which frees the peer's memory, and on one core, JAX's only firm limit."""
     cores = os.sched_getaffinity(0)
     os.sched_setaffinity(0, {min(cores)})
     try:
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-            return process.submit(peer).result()
+            return process.submit(peer, *arguments).result()
     finally:
         os.sched_setaffinity(0, cores)
 
@@ -81,8 +83,7 @@ def goodpoints():
     return in_all, None, rows
 
 
-def coreax():
-    """At the best of several block sizes."""
+def coreax(block_size):
     os.environ["JAX_PLATFORMS"] = "cpu"
     import equinox
     import jax
@@ -92,16 +93,12 @@ def coreax():
 
     data = Data(jax.numpy.asarray(components.points()))
     kernel = SquaredExponentialKernel(length_scale=components.bandwidth())
-
-    def measure(block_size):
-        reduce = equinox.filter_jit(KernelHerding(K, kernel, block_size=block_size).reduce)
-        coreset, state = jax.block_until_ready(reduce(data))
-        jax.block_until_ready(reduce(data, state))
-        in_all = timed(lambda: jax.block_until_ready(reduce(data)))[0]
-        again = seconds_per_call(lambda: jax.block_until_ready(reduce(data, state)))
-        return in_all, again, np.asarray(coreset.unweighted_indices)
-
-    return min(map(measure, (64, 256, 1024)), key=lambda result: result[0])
+    reduce = equinox.filter_jit(KernelHerding(K, kernel, block_size=block_size).reduce)
+    coreset, state = jax.block_until_ready(reduce(data))
+    jax.block_until_ready(reduce(data, state))
+    in_all = timed(lambda: jax.block_until_ready(reduce(data)))[0]
+    again = seconds_per_call(lambda: jax.block_until_ready(reduce(data, state)))
+    return in_all, again, np.asarray(coreset.unweighted_indices)
 
 
 def submodlib():
@@ -125,7 +122,9 @@ def submodlib():
 
 def run():
     results = {"herding": ours("herding"), "dpp_map": ours("dpp_map")}
-    results |= {peer.__name__: alone(peer) for peer in (goodpoints, coreax, submodlib)}
+    results |= {peer.__name__: alone(peer) for peer in (goodpoints, submodlib)}
+    runs = (alone(coreax, block_size) for block_size in COREAX_BLOCK_SIZES)
+    results["coreax"] = min(runs, key=lambda result: result[0])
     in_all = {name: result[0] for name, result in results.items()}
     mmd = {name: components.mmd(result[2]) for name, result in results.items()}
     log_det = {name: components.log_determinant(result[2]) for name, result in results.items()}

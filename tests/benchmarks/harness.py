@@ -61,6 +61,10 @@ def serving(threads=1):
         yield client
 
 
+# A herded stream of k = 256 halves 1,024 batches at once, and a shorter stream pays for them all.
+TWO_STRETCHES = 2048
+
+
 def seconds_per_item(run, seconds=0.7, first_count=1):
     """The median of three timings of run(count), with a count that takes about `seconds`."""
 
@@ -80,7 +84,7 @@ def seconds_per_call(function):
     return seconds_per_item(lambda count: [function() for _ in range(count)])
 
 
-def seconds_per_batch(client, dataset, batch_size, **options):
+def seconds_per_batch(client, dataset, batch_size, *, least=32, **options):
     """From the request to the last batch in Python, so that nothing computed ahead goes untimed."""
     client.plan(dataset, batch_size, **options)
 
@@ -90,4 +94,4 @@ def seconds_per_batch(client, dataset, batch_size, **options):
         ):
             pass
 
-    return seconds_per_item(stream, first_count=32)
+    return seconds_per_item(stream, first_count=least)

@@ -16,7 +16,13 @@ from typing import NamedTuple
 import numpy as np
 
 from tests.benchmarks import embeddings
-from tests.benchmarks.harness import Target, milliseconds, print_table, seconds_per_batch
+from tests.benchmarks.harness import (
+    TWO_STRETCHES,
+    Target,
+    milliseconds,
+    print_table,
+    seconds_per_batch,
+)
 from tests.support.server import Server
 
 K, SIZES, COLUMNS = 256, (10**7, 10**8), int(os.environ.get("HUGE_COLUMNS", "64"))
@@ -52,7 +58,7 @@ def measure(path, rows, method):
     with Server("--threads", 1, "--dataset", path, "--state-dir", state) as server:
         launch = time.perf_counter() - began
         first, peak = first_batch(server, method)
-        each = seconds_per_batch(server.client(), "rows", K, method=method)
+        each = seconds_per_batch(server.client(), "rows", K, least=TWO_STRETCHES, method=method)
         server.stop()
         server.start()
         again, _ = first_batch(server, method)

@@ -13,7 +13,13 @@ from typing import NamedTuple
 import faiss
 
 from tests.benchmarks import embeddings
-from tests.benchmarks.harness import Target, milliseconds, print_table, seconds_per_batch
+from tests.benchmarks.harness import (
+    TWO_STRETCHES,
+    Target,
+    milliseconds,
+    print_table,
+    seconds_per_batch,
+)
 from tests.support.server import Server
 
 K, MIB = 256, 2**20
@@ -46,7 +52,7 @@ def measure(path, rows, method):
         asked = time.perf_counter()
         batch = next(client.batches("rows", K, method=method, count=1))
         first = time.perf_counter() - asked
-        each = seconds_per_batch(client, "rows", K, method=method)
+        each = seconds_per_batch(client, "rows", K, least=TWO_STRETCHES, method=method)
         pause = longest_wait(client, method, rows)
         memory = server.memory("VmHWM") - path.stat().st_size
     return Figures(asked - launched, first, each, pause, memory, batch.filled)
