@@ -6,7 +6,6 @@ import contextlib
 import gc
 import os
 import time
-from collections.abc import Iterator
 from pathlib import Path
 
 from varibatch._client import Client
@@ -33,13 +32,9 @@ def stop_grpc(client: Client) -> None:
         time.sleep(0.05)
 
 
-@contextlib.contextmanager
-def explaining_forks(client: Client) -> Iterator[None]:
-    try:
-        yield
-    except UnavailableError as error:
-        if all(set(each._channels) <= {os.getpid()} for each in client._connection.replicas):
-            raise
+def blame_fork(error: UnavailableError, client: Client) -> None:
+    """Raises a better error if the client was in use before this process was forked."""
+    if any(set(each._channels) - {os.getpid()} for each in client._connection.replicas):
         raise UnavailableError(
             f"{error}. This process was forked while gRPC was in use, which is the likely cause; "
             "spawn the ranks, or use varibatch.lightning.attach",

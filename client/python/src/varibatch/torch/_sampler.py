@@ -12,14 +12,19 @@ import torch
 from torch.utils.data import DataLoader
 
 from varibatch._client import Client
-from varibatch._errors import InvalidArgumentError, NotFoundError, PlanChangedError
+from varibatch._errors import (
+    InvalidArgumentError,
+    NotFoundError,
+    PlanChangedError,
+    UnavailableError,
+)
 from varibatch._feedback import Feedback
 from varibatch._results import Plan
 from varibatch._spec import SamplerOptions
 from varibatch._stream import Batch, BatchStream
 from varibatch.torch._checks import check_dataset, check_weighed, is_in_order
 from varibatch.torch._cursor import Cursor, Pass
-from varibatch.torch._fork import explaining_forks
+from varibatch.torch._fork import blame_fork
 from varibatch.torch._gradients import off_device, watch_gradient
 from varibatch.torch._inference import Inference, find_loader
 from varibatch.torch._ranks import find_rank, shared_job_name
@@ -303,9 +308,8 @@ class BatchSampler:
 
     def _ask_for_plan(self, plan_id: str | None) -> Plan:
         ranks = self._ranks_of_parts()
-        with (
-            explaining_forks(self._client),
-            self._client.batches(
+        try:
+            stream = self._client.batches(
                 self._dataset,
                 self._find_size(),
                 count=0,
@@ -313,9 +317,12 @@ class BatchSampler:
                 plan_id=plan_id,
                 allow_plan_change=self._allow_plan_change,
                 **self._options,
-            ) as stream,
-        ):
-            self._plan, self._plan_ranks = stream.plan, ranks
+            )
+        except UnavailableError as error:
+            blame_fork(error, self._client)
+            raise
+        stream.close()
+        self._plan, self._plan_ranks = stream.plan, ranks
         return stream.plan
 
     def _ranks_of_parts(self) -> int:
@@ -337,8 +344,10 @@ class BatchSampler:
 
     def _fetch(self, step: int, place: tuple[int, int]) -> Batch:
         try:
-            with explaining_forks(self._client):
-                return self._fetch_with_signals(step, place)
+            return self._fetch_with_signals(step, place)
+        except UnavailableError as error:
+            blame_fork(error, self._client)
+            raise
         except NotFoundError as error:
             lost_signals = self._steering is not None and error.reason == "SIGNALS_NOT_FOUND"
             if not (lost_signals and self._allow_plan_change):
@@ -351,7 +360,7 @@ class BatchSampler:
         steering, signals = self._steering, None
         if steering is not None:
             signals = steering.signals_at(step, self._cursor.step, place)
-        if self._focuses and step == self._steps and not (steering or self._options.get("signals")):
+        elif self._focuses and step == self._steps and not self._options.get("signals"):
             warnings.warn(
                 "focus has had no signals in a whole epoch, so it changes nothing; call "
                 "sampler.watch(outputs) at each step",
