@@ -1,5 +1,7 @@
 """Generated stand-ins for a model's embeddings."""
 
+import os
+
 import numpy as np
 
 CLUSTERS, CHUNK = 1000, 50_000
@@ -15,10 +17,14 @@ def write(path, rows, columns, dtype=np.float32):
     spread = np.arange(1, columns + 1) ** -0.5
     centres = rng.normal(size=(CLUSTERS, columns)) * spread / np.linalg.norm(spread) @ axes
     centres, shares = centres.astype(np.float32), 1 / np.arange(1, CLUSTERS + 1)
-    features = np.lib.format.open_memmap(path, "w+", dtype, (rows, columns))
-    for first in range(0, rows, CHUNK):
-        part = features[first : first + CHUNK]
-        noise = rng.standard_normal(part.shape, np.float32) * np.float32((2 * columns) ** -0.5)
-        part[:] = centres[rng.choice(CLUSTERS, len(part), p=shares / shares.sum())] + noise
-    features.flush()
-    return features
+    header = {"descr": np.dtype(dtype).str, "fortran_order": False, "shape": (rows, columns)}
+    with open(path, "wb") as file:
+        np.lib.format.write_array_header_1_0(file, header)
+        for first in range(0, rows, CHUNK):
+            shape = min(CHUNK, rows - first), columns
+            noise = rng.standard_normal(shape, np.float32) * np.float32((2 * columns) ** -0.5)
+            part = centres[rng.choice(CLUSTERS, len(noise), p=shares / shares.sum())] + noise
+            part.astype(dtype).tofile(file)
+            # The file may be larger than memory, so unwritten pages must not pile up.
+            os.fdatasync(file.fileno())
+    return np.load(path, mmap_mode="r+")
