@@ -12,8 +12,8 @@
 namespace varibatch {
 namespace {
 
-// Adding zero turns -0 into 0: a sparse file cannot tell them apart, and neither does a kernel.
-std::string HashFeatures(const Matrix& features) {
+// In one pass, because a file larger than memory is read from the disk again for each.
+std::string CheckAndHash(const Matrix& features) {
   constexpr Index kBlock = 16'384;
   std::vector<float> block;
   std::string hash;
@@ -22,6 +22,8 @@ std::string HashFeatures(const Matrix& features) {
     const Index count = std::min(kBlock, size - first);
     block.resize(count);
     features.Read(first, count, block.data());
+    features.CheckFinite(first, block);
+    // Adding zero turns -0 into 0: a sparse file cannot tell them apart, and neither does a kernel.
 #pragma omp simd
     for (Index i = 0; i < count; ++i) block[i] += 0.0F;
     hash = HashText(hash.append(HashValues<float>(block)));
@@ -58,9 +60,8 @@ std::shared_ptr<Dataset> Make(Matrix features, Labels labels, Index projected_fr
     Fail(Reason::kInvalidData, "there are ", labels.classes.size(), " labels for ", features.rows,
          " rows; give one label for each row");
   }
-  features.CheckFinite();
   const std::string values = absl::StrCat(features.rows, "x", features.columns, "/", projected_from,
-                                          "/", HashFeatures(features));
+                                          "/", CheckAndHash(features));
   std::string labelled_id =
       HashText(absl::StrCat(values, "/", HashValues<int32_t>(labels.classes)));
   auto dataset =

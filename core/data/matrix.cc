@@ -42,14 +42,17 @@ void Matrix::CheckFinite() const {
   constexpr Index kBlock = 4096;
   std::array<float, kBlock> room{};
   for (Index first = 0; first < rows * columns; first += kBlock) {
-    const auto block = View(first, std::min(kBlock, rows * columns - first), room.data());
-    // Zero times a number is NaN only if that is not finite.
-    float probe = 0;
+    CheckFinite(first, View(first, std::min(kBlock, rows * columns - first), room.data()));
+  }
+}
+
+void Matrix::CheckFinite(Index first, std::span<const float> block) const {
+  // Zero times a number is NaN only if that is not finite.
+  float probe = 0;
 #pragma omp simd reduction(+ : probe)
-    for (size_t i = 0; i < block.size(); ++i) probe += 0 * block[i];
-    for (Index i = 0; std::isnan(probe) && i < std::ssize(block); ++i) {
-      RequireFinite(block[i], (first + i) / columns, (first + i) % columns);
-    }
+  for (size_t i = 0; i < block.size(); ++i) probe += 0 * block[i];
+  for (Index i = 0; std::isnan(probe) && i < std::ssize(block); ++i) {
+    RequireFinite(block[i], (first + i) / columns, (first + i) % columns);
   }
 }
 

@@ -35,6 +35,8 @@ struct Matrix {
 
   // Refuses NaN and infinity, naming the first one's row and column.
   void CheckFinite() const;
+  // The same for values that were read from the `first` on.
+  void CheckFinite(Index first, std::span<const float> block) const;
 
   Index rows = 0;
   Index columns = 0;

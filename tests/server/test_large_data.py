@@ -47,10 +47,10 @@ def test_a_16_bit_file_takes_no_memory_and_gives_the_batches_of_its_values(
 
 
 def test_a_16_bit_file_is_checked_like_any_other(failed_start, tmp_path):
-    features = gaussian(5000, 3)
-    features[4321, 2] = np.inf
+    features = gaussian(20_000, 3)
+    features[14_321, 2] = np.inf
     save_float16(tmp_path / "x.npy", features)
-    assert "row 4321, column 2" in failed_start("--dataset", tmp_path / "x.npy")
+    assert "row 14321, column 2" in failed_start("--dataset", tmp_path / "x.npy")
 
 
 def test_packed_structures_are_small_and_balance_as_well(start_server, tmp_path):
