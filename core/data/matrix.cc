@@ -1,5 +1,8 @@
 #include "core/data/matrix.h"
 
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include <array>
 #include <cmath>
 
@@ -29,6 +32,17 @@ void Matrix::Read(Index first, Index count, float* out) const {
   } else {
     WidenHalves(halves.data() + first, half_format, count, out);
   }
+}
+
+void Matrix::PageIn(Index row) const {
+  // A smaller file stays in memory, and the system call would be wasted.
+  if (rows * columns < Index{1} << 28) return;
+  const Index first = row * columns;
+  const auto bytes = halves.empty() ? std::as_bytes(values.Slice(first, first + columns))
+                                    : std::as_bytes(halves.Slice(first, first + columns));
+  const size_t into_page = reinterpret_cast<uintptr_t>(bytes.data()) % getpagesize();
+  madvise(const_cast<std::byte*>(bytes.data() - into_page), into_page + bytes.size(),
+          MADV_WILLNEED);
 }
 
 Matrix Matrix::AsFloats() && {

@@ -27,6 +27,10 @@ struct Matrix {
     return View(i * columns, columns, room);
   }
 
+  // Call it for scattered rows before reading them. If they are on disk, it fetches their own
+  // pages, all at once. A fault would fetch hundreds of kilobytes around each, one after another.
+  void PageIn(Index row) const;
+
   Matrix AsFloats() &&;
 
   // These two need `values`.

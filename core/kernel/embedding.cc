@@ -3,6 +3,7 @@
 #include <array>
 #include <cmath>
 #include <numeric>
+#include <optional>
 #include <vector>
 
 #include "core/simd/vectors.h"
@@ -32,6 +33,59 @@ double SquaredLength(std::span<const float> x, float gain, const float* shift) {
 
 double InverseLength(double squared) { return squared > 0 ? 1 / std::sqrt(squared) : 0; }
 
+// A power of two, which adds no rounding error.
+double ScaleFor(double total_squares, Index rows) {
+  if (total_squares <= 0) return 1;
+  return std::ldexp(1.0, -std::ilogb(std::sqrt(total_squares / rows)) - 1);
+}
+
+// Each column's sum, and the sum of all squares.
+struct Moments {
+  Moments(const Matrix& features, Job& job) : rows(features.rows) {
+    const Index columns = features.columns;
+    const Index part = CeilDiv(rows, kParts);
+    Buffer<double> parts(kParts, columns);
+    std::array<double, kParts> part_squares{};
+    job.ParallelFor("centring", rows, part, [&](Index first, Index last) {
+      double* sum = &parts[first / part * columns];
+      double total = 0;
+      std::vector<float> room(columns);
+      for (Index row = first; row < last; ++row) {
+        const float* x = features.Row(row, room.data()).data();
+        double squared = 0;
+#pragma omp simd reduction(+ : squared)
+        for (Index t = 0; t < columns; ++t) {
+          sum[t] += x[t];
+          squared += double{x[t]} * x[t];
+        }
+        total += squared;
+      }
+      part_squares[first / part] = total;
+    });
+    for (Index i = columns; i < parts.size(); ++i) parts[i % columns] += parts[i];
+    sums = Buffer<double>::CopyOf(parts.Slice(0, columns));
+    squares = std::accumulate(part_squares.begin(), part_squares.end(), 0.0);
+  }
+
+  // What measuring the shifted rows would give, unless rounding leaves that in doubt. It saves a
+  // pass over a file that may be larger than memory.
+  std::optional<double> ScaleAbout(const Buffer<float>& shift) const {
+    double total = squares;
+    for (Index t = 0; t < sums.size(); ++t) {
+      total -= shift[t] * (2 * sums[t] - rows * double{shift[t]});
+    }
+    // Subtracting in float32 errs by 1.2e-7 of the squares, and adding up a part by at most 1.5e-8.
+    const double doubt = 1e-6 * squares;
+    const double scale = ScaleFor(total + doubt, rows);
+    if (total > doubt && ScaleFor(total - doubt, rows) == scale) return scale;
+    return std::nullopt;
+  }
+
+  Index rows;
+  Buffer<double> sums;
+  double squares = 0;
+};
+
 }  // namespace
 
 Embedding::Embedding(std::shared_ptr<const Dataset> dataset, bool center, bool normalize, Job& job)
@@ -49,21 +103,16 @@ Embedding::Transform Embedding::Measure(bool center, Job& job) const {
   Transform transform;
   transform.shift = Buffer<float>(columns);
   if (center) {
-    Buffer<double> sums(kParts, columns);
-    job.ParallelFor("centring", rows(), part, [&](Index first, Index last) {
-      double* sum = &sums[first / part * columns];
-      std::vector<float> room(columns);
-      for (Index row = first; row < last; ++row) {
-        const float* x = features.Row(row, room.data()).data();
-#pragma omp simd
-        for (Index t = 0; t < columns; ++t) sum[t] += x[t];
-      }
-    });
-    for (Index i = columns; i < sums.size(); ++i) sums[i % columns] += sums[i];
+    const Moments moments(features, job);
     const auto huge = [&](double sum) { return std::abs(sum / rows()) > 1e30; };
-    if (std::ranges::any_of(sums.Slice(0, columns), huge)) transform.gain = 0.25;
+    if (std::ranges::any_of(moments.sums, huge)) transform.gain = 0.25;
     for (Index t = 0; t < columns; ++t) {
-      transform.shift[t] = static_cast<float>(sums[t] / rows()) * transform.gain;
+      transform.shift[t] = static_cast<float>(moments.sums[t] / rows()) * transform.gain;
+    }
+    const std::optional<double> scale = moments.ScaleAbout(transform.shift);
+    if (scale && transform.gain == 1 && !normalize_) {
+      transform.scale = *scale;
+      return transform;
     }
   }
 
@@ -81,9 +130,7 @@ Embedding::Transform Embedding::Measure(bool center, Job& job) const {
     totals[first / part] = total;
   });
   transform.has_zero_rows = std::ranges::count(transform.row_scales, 0.0) > 0;
-  const double total = std::accumulate(totals.begin(), totals.end(), 0.0);
-  // A power of two, which adds no rounding error.
-  if (total > 0) transform.scale = std::ldexp(1.0, -std::ilogb(std::sqrt(total / rows())) - 1);
+  transform.scale = ScaleFor(std::accumulate(totals.begin(), totals.end(), 0.0), rows());
   return transform;
 }
 

@@ -46,6 +46,10 @@ std::shared_ptr<const PairSample> PairSample::Of(const Embedding& embedding, Job
     const Dataset& dataset = embedding.dataset();
     PairSample sample{std::vector<Pair>(chosen.size())};
     job.ParallelFor("measuring distances", std::ssize(chosen), 1024, [&](Index first, Index last) {
+      for (Index i = first; i < last; ++i) {
+        dataset.features.PageIn(chosen[i].first);
+        dataset.features.PageIn(chosen[i].second);
+      }
       std::vector<float> x(embedding.dimensions());
       std::vector<float> y(embedding.dimensions());
       for (Index i = first; i < last; ++i) {

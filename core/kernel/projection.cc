@@ -19,6 +19,7 @@ Panels<float> PrincipalAxes(const RowVectors& vectors, Index count, Job& job) {
   const Index rows = std::min(vectors.rows, std::clamp<Index>((1 << 24) / width, 64, 4096));
   Buffer<float> sample(rows, width);
   const Permutation order(vectors.rows, Random(0));
+  for (Index i = 0; i < rows; ++i) vectors.page_in(order(i));
   for (Index i = 0; i < rows; ++i) vectors.get(order(i), &sample[i * width]);
 
   Buffer<float> axes(width, count);
@@ -63,7 +64,9 @@ void Projection::ForEachBlock(Job& job, const Visit& visit) const {
 }
 
 void Projection::ForEachBlockOfSample(Index count, const Visit& visit) const {
-  Project(0, count, Permutation(vectors_.rows, Random(2)), visit);
+  const Permutation order(vectors_.rows, Random(2));
+  for (Index i = 0; i < count; ++i) vectors_.page_in(order(i));
+  Project(0, count, order, visit);
 }
 
 Projection::Lengths Projection::Measure(const Block& block, Index i) const {

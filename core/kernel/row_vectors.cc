@@ -30,7 +30,8 @@ void WriteDirection(const Signals& signals, Index row, float* out) {
 
 RowVectors RowVectors::Of(const Embedding& embedding) {
   return {embedding.rows(), embedding.dimensions(),
-          [embedding](Index row, float* out) { embedding.Get(row, out); }};
+          [embedding](Index row, float* out) { embedding.Get(row, out); },
+          [embedding](Index row) { embedding.dataset().features.PageIn(row); }};
 }
 
 RowVectors RowVectors::DirectionsOf(std::shared_ptr<const Signals> signals) {

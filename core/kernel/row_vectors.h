@@ -17,6 +17,8 @@ struct RowVectors {
   Index rows = 0;
   Index dimensions = 0;
   std::function<void(Index row, float* out)> get;
+  // See Matrix::PageIn.
+  std::function<void(Index row)> page_in = [](Index) {};
 };
 
 // Whether the row's signal was reported and is not all zeros.
