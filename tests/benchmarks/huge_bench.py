@@ -1,8 +1,8 @@
 """10 and 100 million generated rows of float16, k = 256, one server thread, with a state directory.
 
-It needs 20 GB of disk and as much memory. Memory is the peak that is not a mapped file. The first
-batch is timed from the request, and the launch, which checks and hashes the file, apart.
-HUGE_COLUMNS sets the columns. With the default, 24 GB of memory can still cache the file.
+Memory is the peak that is not a mapped file. The first batch is timed from the request, and the
+launch, which checks and hashes the file, apart. HUGE_COLUMNS sets the columns, by default 64. It
+needs 0.2 GB of temporary disk for each column and 7 GB more, and the file may exceed memory.
 """
 
 import os
