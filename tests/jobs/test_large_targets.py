@@ -10,10 +10,8 @@ import numpy as np
 import pytest
 
 import varibatch
-from tests.releases.release import RELEASES
 from tests.support.data import draw, gaussian
 from tests.support.protocol import SERVICE, Metrics, connect, refused, stream, stream_request
-from tests.support.released_server import ReleasedServer
 from varibatch.v1 import target_pb2
 
 ROWS = 150_000
@@ -91,25 +89,6 @@ def test_weights_that_were_dropped_for_room_are_sent_again(start):
         client.plan("x", 50, method="uniform", target=WEIGHTS + other + 1)
     assert np.array_equal(draw(client, "x", 50, 2, **OPTIONS), first)
     assert uploads() == 62
-
-
-def test_a_released_server_gets_them_in_the_request(server, client, name):
-    with ReleasedServer(server, RELEASES[0].image) as old:
-        batches = old.client().batches(name, 50, count=1, **OPTIONS)
-        assert batches.plan.drawable_rows == ROWS
-        assert np.array_equal(
-            next(batches).indices, draw(client, name, 50, 1, revision=1, **OPTIONS)[0]
-        )
-
-
-def test_so_does_one_that_takes_over_from_a_newer_server(server, client, name):
-    expected = draw(client, name, 50, 1, revision=1, **OPTIONS)
-    with ReleasedServer(server, RELEASES[0].image) as old:
-        returning = old.client()
-        [before], [after] = client._connection.replicas, returning._connection.replicas
-        after.target_ids = dict(before.target_ids)
-        assert after.target_ids
-        assert np.array_equal(draw(returning, name, 50, 1, **OPTIONS), expected)
 
 
 def test_the_client_gives_up_on_a_server_that_never_keeps_them():

@@ -43,6 +43,22 @@ def _degenerate():
     return np.tile(features, (3, 1)), None
 
 
+def _attributes(rows):
+    row = np.arange(rows)
+    return {
+        "source": np.array(["web", "code", "web", "maths", "web"])[row % 5],
+        "length": 1 + (16 * noise("lengths", rows, 1)[:, 0] ** 2).astype(np.int64),
+        "author": row // 3,
+        "topic": row * 7 % (rows // 2),
+        "quality": 0.5 + row % 4,
+    }
+
+
+def _many_classes(rows, classes):
+    """Labels that say nothing of the features, so that the features come first by default."""
+    return _clusters(rows, 12)[0], np.arange(rows) * 7 % classes
+
+
 DATASETS = {
     "labelled": lambda: _clusters(ROWS, 12),
     "unlabelled": lambda: (_clusters(ROWS, 12)[0], None),
@@ -53,11 +69,25 @@ DATASETS = {
     "large": lambda: _clusters(16500, 70),
     "sparse": lambda: _sparse(24, 40),
     "projected": lambda: _sparse(12, 2_000_000),
+    "many-classes": lambda: _many_classes(2100, 60),
+    # So many rows that their sketches are packed.
+    "huge": lambda: _clusters(530_000, 40),
+    "described": lambda: _clusters(ROWS, 12),
+    "long-described": lambda: _clusters(2100, 12),
+    "featureless": lambda: (None, _clusters(ROWS, 12)[1]),
+    "attributes-only": lambda: (None, None),
+}
+ATTRIBUTES = {
+    "described": _attributes(ROWS),
+    "long-described": _attributes(2100),
+    "featureless": _attributes(ROWS),
+    "attributes-only": _attributes(ROWS),
 }
 TARGETS = {
     "ramp": 1.0 + np.arange(ROWS) % 7,
     "mask": 1.0 * (np.arange(ROWS) % 3 > 0),
     "spike": 1.0 + 500 * (np.arange(ROWS) < 3),
+    "long-mask": 1.0 * (np.arange(2100) % 3 > 0),
 }
 # Signals of more than 48 columns are stored as a projection.
 SIGNALS = {"narrow": noise("narrow", ROWS, 3), "wide": noise("wide", ROWS, 60)}
@@ -66,7 +96,7 @@ SIGNALS = {"narrow": noise("narrow", ROWS, 3), "wide": noise("wide", ROWS, 60)}
 def upload(client, names):
     """Stores these datasets and the signals of "labelled", and returns the snapshots' ids."""
     for name in names:
-        client.upload(name, *DATASETS[name]())
+        client.upload(name, *DATASETS[name](), attributes=ATTRIBUTES.get(name))
     return {name: client.upload_signals("labelled", values) for name, values in SIGNALS.items()}
 
 
@@ -79,3 +109,9 @@ def upload_everything(client):
     for name, rows in (("wide", 300), ("wide-unlabelled", 300), ("long", 2100)):
         snapshots.append((name, client.upload_signals(name, noise(name, rows, 5))))
     return snapshots
+
+
+def upload_further_signals(client, dataset):
+    """The ids of gradients and of embeddings for a dataset that has attributes."""
+    signals = noise(dataset, len(ATTRIBUTES[dataset]["source"]), 5) ** 3
+    return [client.upload_signals(dataset, signals, kind=k) for k in ("gradient", "embedding")]

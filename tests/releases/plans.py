@@ -1,16 +1,17 @@
-"""Which plans a release records, and what a recorded request gives today."""
+"""Which plans a release records, and what they give today."""
 
 import hashlib
 import itertools
 
-import grpc
 import numpy as np
-from google.protobuf import json_format
 
-from tests.releases.inputs import BATCH_SIZE, TARGETS
-from tests.support import protocol
-from tests.support.data import GREEDY_METHODS, METHODS
-from varibatch.v1 import service_pb2
+import varibatch
+from tests.releases import inputs
+from tests.releases.inputs import ATTRIBUTES, BATCH_SIZE, ROWS, TARGETS
+from tests.support.data import EPOCH_METHODS, GREEDY_METHODS, METHODS
+
+MIX = {"mix_by": "source", "mix": {"web": 0.3, "code": 0.5, "maths": 0.2}}
+SPLIT = list(range(5, ROWS, 2))
 
 
 def case(dataset, **keywords):
@@ -18,7 +19,73 @@ def case(dataset, **keywords):
     return {"dataset": dataset, "batch_size": BATCH_SIZE, "count": 12} | keywords
 
 
-def cases(snapshots):
+def cases(client):
+    """Uploads all that they need."""
+    yield from _methods_and_kernels(inputs.upload_everything(client))
+    for dataset in ATTRIBUTES:
+        yield from _attributes_and_signals(dataset, *inputs.upload_further_signals(client, dataset))
+    for method in METHODS:
+        for kernel in "rbf", "cosine":
+            yield case("many-classes", method=method, kernel=kernel)
+        yield case("many-classes", method=method, kernel="rbf", batch_size=300, count=2)
+        yield case("long", method=method, target="long-mask", weights="unbiased", batch_size=4)
+    yield from (case("huge", method=m, batch_size=100) for m in ("stratified", "herded_epochs"))
+
+
+def selections():
+    """Keywords of Client.select."""
+    for dataset, method, keywords in itertools.product(
+        ("described", "unlabelled"),
+        GREEDY_METHODS,
+        (
+            {},
+            {"given": [3, 50]},
+            {"rows": SPLIT},
+            {"distinct": "author"},
+            {"target": "ramp"},
+            {"kernel": "linear", "count": 20},
+        ),
+    ):
+        yield {"dataset": dataset, "count": 10, "method": method} | keywords
+
+
+def _attributes_and_signals(dataset, gradients, embeddings):
+    steps = {"start": 200, "count": 40} if dataset == "long-described" else {}
+    for method in METHODS if dataset == "described" else EPOCH_METHODS:
+        for keywords in (
+            {},
+            {"rows": SPLIT},
+            {"rows": SPLIT, "target": "balanced", "weights": "unbiased", "marginal_draws": 1000},
+            {"target_by": "quality"},
+            {"mix_by": "source"},
+            MIX,
+            MIX | {"target": "balanced"},
+            MIX | {"target_by": "quality", "weights": "unbiased"},
+            MIX | {"rows": SPLIT, "distinct": "author", "length": "length"},
+            {"distinct": "author"},
+            {"distinct": ["author", "topic"]},
+            {"length": "length"},
+            {"micro_batches": 2},
+            {"length": "length", "micro_batches": 5, "rank": 1, "world_size": 2},
+            {"length": "length", "max_tokens": 400},
+        ):
+            yield case(dataset, method=method, **keywords, **steps)
+    for keywords in {}, MIX, {"length": "length"}, {"rows": SPLIT}:
+        yield case(dataset, signals=gradients, **keywords, **steps)
+        yield case(dataset, signals=gradients, focus=True, **keywords, **steps)
+    yield case(dataset, focus=True, **steps)
+    for keywords in (
+        {},
+        {"group_size": 5, "hard_core": 0},
+        {"group_size": 3, "hard_core": 2, "distinct": "author"},
+        {"group_size": 5, "micro_batches": 2},
+        MIX | {"single_source": True},
+    ):
+        yield case(dataset, method="neighbors", **keywords, **steps)
+        yield case(dataset, method="neighbors", signals=embeddings, **keywords, **steps)
+
+
+def _methods_and_kernels(snapshots):
     for dataset, method, target, kernel, weights in itertools.product(
         ("labelled", "unlabelled"),
         METHODS,
@@ -86,32 +153,26 @@ def keywords_of(recorded):
     return recorded | ({"target": TARGETS[target]} if target in TARGETS else {})
 
 
-def outcome(plan, batches):
-    """A plan's id, and digests of its batches: protobuf's or the Python client's."""
+def outcome(client, keywords, **more):
+    """A plan's id and digests of its batches, or the reason for its refusal."""
     rows, weights = hashlib.sha256(), hashlib.sha256()
-    for batch in batches:
-        rows.update(np.array([batch.step, batch.filled, *batch.indices], "<i8").tobytes())
-        weights.update(np.array(batch.weights, "<f4").tobytes())
+    try:
+        stream = client.batches(**keywords_of(keywords), **more)
+    except varibatch.Error as error:
+        return {"reason": error.reason}
+    for batch in stream:
+        for each in [batch, *batch.parts] if stream.plan.micro_batches else [batch]:
+            rows.update(np.array([each.step, each.filled, *each.indices], "<i8").tobytes())
+            weights.update(np.array(each.weights, "<f4").tobytes())
     return {
-        "plan_id": plan.plan_id,
+        "plan_id": stream.plan.plan_id,
         "rows": rows.hexdigest()[:12],
         "weights": weights.hexdigest()[:12],
     }
 
 
-def outcome_of_keywords(client, keywords, **more):
-    with client.batches(**keywords_of(keywords), **more) as stream:
-        return outcome(stream.plan, stream)
-
-
-def outcome_of_request(channel, record, **more):
-    request = json_format.ParseDict(record["request"], service_pb2.StreamBatchesRequest(**more))
-    if request.spec.target.HasField("custom"):
-        request.spec.target.custom.row_weights.extend(TARGETS[record["keywords"]["target"]])
+def selected(client, keywords):
     try:
-        responses = list(protocol.stream(channel, request))
-    except grpc.RpcError as failure:
-        reason = dict(failure.trailing_metadata()).get("varibatch-reason")
-        return {"status": failure.code().name, "reason": reason}
-    [plan] = [response.plan for response in responses if response.HasField("plan")]
-    return outcome(plan, [batch for response in responses for batch in response.batches])
+        return {"rows": client.select(**keywords_of(keywords)).tolist()}
+    except varibatch.Error as error:
+        return {"reason": error.reason}

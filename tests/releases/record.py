@@ -1,75 +1,39 @@
 """Records a release. `./dev record-release` runs it with that release's programs and client."""
 
 import dataclasses
+import gc
 import shutil
 import sys
 import tempfile
-import zipfile
 from pathlib import Path
 
 import numpy as np
-from google.protobuf import json_format
 
 import varibatch
-from tests.releases import inputs, plans
+from tests.releases import inputs, integrations, plans
 from tests.releases.inputs import BATCH_SIZE, STEPS_PER_EPOCH
 from tests.releases.outputs import write_outputs
 from tests.releases.release import FOLDER, FORMAT_VERSION, Release, has_recorded_arithmetic
-from tests.releases.surface import cpp, programs, python
-from tests.releases.tour import tour
 from tests.releases.training import run_by_hand, run_sampler
-from tests.support.protocol import connect
-from tests.support.released_server import ReleasedServer
-from tests.support.server import BIN_DIR, ROOT, Server, run
+from tests.support.server import ROOT, Server, run
+from varibatch.torch import BatchSampler
 
-STORED_DATASETS = ("labelled", "unlabelled", "sparse", "projected")
-
-
-def record_surface(release, source):
-    buf = ROOT / ".env/build/bin/buf"
-    run(buf, "build", source, "--exclude-source-info", "--output", release.image)
-    for name, facts in {
-        "flags": programs.flags(),
-        "metrics": programs.metrics(),
-        "constants": programs.constants(source),
-        "python": python.names(),
-        "cpp": cpp.declarations(source),
-    }.items():
-        release.write(f"surface/{name}.txt", sorted(facts))
+STORED_DATASETS = ("labelled", "unlabelled", "sparse", "projected", "described", "featureless")
+# What a resume does not read, or what names the machine. The server keeps no cache between builds.
+NOT_KEPT = shutil.ignore_patterns("lock", "*.vbcache", "training_args.bin", "*.md", "rng_state*")
 
 
-def record_client(release, source):
-    package = source / "client/python/src"
-    with zipfile.ZipFile(release.folder / "python-client.zip", "w") as archive:
-        for path in sorted(package.glob("varibatch/**/*.py")):
-            entry = zipfile.ZipInfo(str(path.relative_to(package)))
-            archive.writestr(entry, path.read_bytes(), zipfile.ZIP_DEFLATED)
-    with Server("--data-root", release.folder / "config") as server, server.client() as client:
-        release.write("tour.json", tour(client))
-
-
-def plan_records(release, server, cases):
-    """Each case with the request that the client made of it, and the outcome."""
-    with ReleasedServer(server, release.image) as proxy, connect(server) as channel:
-        client = proxy.client()
-        for keywords in cases:
-            try:
-                seen = plans.outcome_of_keywords(client, keywords)
-            except varibatch.Error as error:
-                seen = {"reason": error.reason}
-            request = proxy.requests[-1]
-            if request.spec.target.HasField("custom"):
-                request.spec.target.custom.ClearField("row_weights")  # The keywords name them.
-            record = {"keywords": keywords, "request": json_format.MessageToDict(request)}
-            outcome = plans.outcome_of_request(channel, record)
-            assert seen.items() <= outcome.items(), (record, seen, outcome)
-            yield record | {"outcome": outcome}
+def plan_records(client, cases):
+    return [{"keywords": each, "outcome": plans.outcome(client, each)} for each in cases]
 
 
 def record_plans(release):
     with Server() as server, server.client() as client:
-        cases = plans.cases(inputs.upload_everything(client))
-        release.write("plans.jsonl", plan_records(release, server, cases))
+        release.write("plans.jsonl", plan_records(client, plans.cases(client)))
+        release.write(
+            "selections.jsonl",
+            [{"keywords": k, "outcome": plans.selected(client, k)} for k in plans.selections()],
+        )
 
 
 def record_config(release):
@@ -112,7 +76,12 @@ def record_state(release):
         snapshots = inputs.upload(client, STORED_DATASETS)
         cases = [plans.case(name, batch_size=4) for name in STORED_DATASETS]
         cases += [plans.case("labelled", signals=signals) for signals in snapshots.values()]
-        release.write("stored/plans.jsonl", plan_records(release, server, cases))
+        gradients, embeddings = inputs.upload_further_signals(client, "described")
+        cases += [
+            plans.case("described", signals=gradients, focus=True, length="length", **plans.MIX),
+            plans.case("described", signals=embeddings, method="neighbors", distinct="author"),
+        ]
+        release.write("stored/plans.jsonl", plan_records(client, cases))
         release.write("stored/datasets.jsonl", descriptions(client))
         release.write("stored/snapshots.json", snapshots)
         by_hand = [
@@ -124,16 +93,18 @@ def record_state(release):
             sampler_run(client, 4, "narrow"),
             sampler_run(client, 10, "narrow"),
             sampler_run(client, 14, "narrow"),
+            sampler_run(client, 16, "narrow", focus=True),
+            sampler_run(client, 17, "wide", method="neighbors"),
         ]
-        for each in (*by_hand, *samplers):
+        attached = [attached_run(client, release, name) for name in integrations.JOBS]
+        for each in (*by_hand, *samplers, *attached):
             next(each)
         server.stop()
-        shutil.copytree(
-            state, release.folder / "stored/state", ignore=shutil.ignore_patterns("lock")
-        )
+        shutil.copytree(state, release.folder / "stored/state", ignore=NOT_KEPT)
         server.start()
         release.write("stored/feedback.jsonl", map(next, by_hand))
         release.write("stored/samplers.jsonl", map(next, samplers))
+        release.write("stored/attached.jsonl", map(next, attached))
 
 
 def feedback_run(client, step, signals):
@@ -152,8 +123,6 @@ def feedback_run(client, step, signals):
 
 def sampler_run(client, step, signals, **keywords):
     """Likewise, and the record goes on past the end of the epoch."""
-    from varibatch.torch import BatchSampler
-
     job = f"sampler-{step}"
     sampler = BatchSampler(client, "labelled", global_batch_size=BATCH_SIZE, job=job, **keywords)
     run_sampler(sampler, step, signals)
@@ -164,27 +133,36 @@ def sampler_run(client, step, signals, **keywords):
     yield record | {"batches": run_sampler(sampler, 13, signals)}
 
 
+def attached_run(client, release, name):
+    job, step, until = integrations.JOBS[name]
+    with tempfile.TemporaryDirectory() as scratch:
+        folder, kept = Path(scratch, "run"), release.folder / "stored/attached" / name
+        job(client, folder, step)
+        gc.collect()  # Ends the trainer's own server.
+        shutil.copytree(folder, kept, ignore=NOT_KEPT)
+        yield
+        yield {"job": name, "parts": job(client, folder, until)}
+
+
 def main(source):
-    version = varibatch.__version__
+    commit = run("git", "-C", source, "rev-parse", "--short=7", "HEAD").stdout.strip()
     if not Path(varibatch.__file__).is_relative_to(source):
         sys.exit(f"the client is not that of {source}; run ./dev record-release")
-    if version not in run(BIN_DIR / "varibatch-server", "--version").stdout.split():
-        sys.exit(f"the programs in {BIN_DIR} are not of version {version}; build them again")
     if not has_recorded_arithmetic():
         sys.exit("this CPU has other plan ids than most; record on one with AVX2 and FMA")
-    if (FOLDER / version).exists():
-        sys.exit(f"{FOLDER / version} exists, and a record never changes; raise the version")
+    if (FOLDER / commit).exists():
+        sys.exit(f"{FOLDER / commit} exists, and a record never changes")
     with tempfile.TemporaryDirectory() as folder:
-        release = Release(Path(folder) / version)
-        release.write("release.json", {"version": FORMAT_VERSION, "release": version})
-        record_surface(release, source)
+        release = Release(Path(folder) / commit)
+        release.write("release.json", {"version": FORMAT_VERSION, "release": varibatch.__version__})
+        buf = ROOT / ".env/build/bin/buf"
+        run(buf, "build", source, "--exclude-source-info", "--output", release.image)
         record_config(release)
-        record_client(release, source)
         record_plans(release)
         record_outputs(release)
         record_state(release)
-        shutil.copytree(release.folder, FOLDER / version)
-    print(f"Recorded {FOLDER / version}")
+        shutil.copytree(release.folder, FOLDER / commit)
+    print(f"Recorded {FOLDER / commit}; add it to RELEASES in {FOLDER / 'release.py'}")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""A release's folder of records."""
+"""A release's folder of records, named by its commit."""
 
 import json
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 FOLDER = Path(__file__).parent
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,8 @@ class Release:
         (self.folder / name).write_text("".join(f"{line}\n" for line in content))
 
 
-RELEASES = [Release(path.parent) for path in sorted(FOLDER.glob("*/release.json"))]
+# Oldest first.
+RELEASES = [Release(FOLDER / commit) for commit in ("bfaf6d9", "ef014db")]
 
 
 def has_recorded_arithmetic():

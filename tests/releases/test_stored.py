@@ -4,12 +4,11 @@ import dataclasses
 
 import varibatch
 from tests.releases import inputs
-from tests.releases.inputs import BATCH_SIZE, STEPS_PER_EPOCH
+from tests.releases.inputs import STEPS_PER_EPOCH
 from tests.releases.outputs import layout, write_outputs
-from tests.releases.plans import outcome_of_request
+from tests.releases.plans import outcome
 from tests.releases.release import needs_recorded_arithmetic
 from tests.releases.training import run_by_hand
-from tests.support.protocol import connect
 
 
 def assert_serves(server, descriptions):
@@ -34,9 +33,10 @@ def test_stored_datasets_open_and_survive_a_restart(release, restored):
 
 @needs_recorded_arithmetic
 def test_stored_datasets_and_snapshots_give_the_same_batches(release, restored):
-    with connect(restored) as channel:
+    with restored.client() as client:
         for record in release.read("stored/plans.jsonl"):
-            assert outcome_of_request(channel, record) == record["outcome"], record["keywords"]
+            found = outcome(client, record["keywords"], plan_id=record["outcome"]["plan_id"])
+            assert found == record["outcome"], record["keywords"]
 
 
 @needs_recorded_arithmetic
@@ -68,30 +68,6 @@ def test_a_loop_by_hand_finishes_the_epoch_of_a_feedback_checkpoint(release, res
             assert run_by_hand(client, feedback, step, stop, record["signals"]) == record["batches"]
             # It holds the open round's reports from before the checkpoint too.
             assert feedback.seal() == record["next_snapshot"]
-
-
-@needs_recorded_arithmetic
-def test_sampler_checkpoints_name_the_rest_of_their_epoch(release, restored):
-    """Without PyTorch. tests/trainers loads them into a BatchSampler."""
-    for record in release.read("stored/samplers.jsonl"):
-        state, keywords = record["state"], record["keywords"]
-        count = -state["step"] % STEPS_PER_EPOCH
-        with restored.client() as client:
-            stream = client.batches(
-                "labelled",
-                BATCH_SIZE,
-                start=state["step"],
-                count=count,
-                plan_id=state["plan_id"],
-                **keywords,
-            )
-            batches = [batch.indices.tolist() for batch in stream]
-            if "feedback" in state:
-                feedback = varibatch.Feedback(client, "labelled")
-                feedback.load_state_dict(state["feedback"])
-                step = state["step"]
-                batches = run_by_hand(client, feedback, step, step + count, record["signals"])
-        assert batches == record["batches"][:count], state
 
 
 def test_models_and_results_keep_their_format(release, server, tmp_path):

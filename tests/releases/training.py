@@ -20,7 +20,9 @@ def run_by_hand(client, feedback, start, stop, signals):
 def run_sampler(sampler, steps, signals):
     """Steps over any number of epochs, with feedback if `signals`. Returns their batches."""
     batches = []
-    for rows in itertools.islice(itertools.chain.from_iterable(itertools.repeat(sampler)), steps):
+    epochs = itertools.repeat(sampler.follow(sampler))
+    for rows in itertools.islice(itertools.chain.from_iterable(epochs), steps):
+        assert len(rows.weights) == len(rows)  # With focus, a loop must read them.
         if signals:
             sampler.report(_signals(signals, rows.step, list(rows)))
         batches.append(list(rows))

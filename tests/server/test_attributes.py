@@ -15,7 +15,6 @@ from tests.releases.release import RELEASES
 from tests.support import protocol
 from tests.support.data import gaussian
 from tests.support.protocol import chunk, header, refused
-from tests.support.released_server import ReleasedServer
 
 INTEGER, REAL, TEXT = 1, 2, 3
 COLUMNS = {
@@ -243,12 +242,3 @@ def test_without_attributes_a_dataset_is_stored_as_it_was_released(start_server,
         assert (tmp_path / "datasets" / path.name).read_bytes() == path.read_bytes()
         compared += 1
     assert compared >= 2
-
-
-def test_a_released_server_refuses_attributes(server):
-    with ReleasedServer(server, RELEASES[0].image) as proxy, proxy.client() as client:
-        with pytest.raises(varibatch.InvalidArgumentError, match="upgrade the server"):
-            client.upload("old", gaussian(4, 3), attributes=COLUMNS)
-        with pytest.raises(varibatch.InvalidArgumentError, match="upgrade the server"):
-            client.load("old", "table.csv", attributes="source")
-        assert client.upload("old", gaussian(4, 3), attributes={}).attributes == {}

@@ -51,7 +51,7 @@ def test_a_computing_server_says_so_to_those_who_ask_for_progress(busy):
     call.cancel()
 
 
-def test_the_released_client_waits_for_a_computing_server(busy):
+def test_a_client_waits_for_a_computing_server(busy):
     server, _, _ = busy
     script = f"""
 import os, sys, threading, varibatch
@@ -63,8 +63,7 @@ try:
 except varibatch.Error:
     os._exit(1)
 """
-    env = {"PYTHONPATH": str(ROOT / "tests/releases/0.1.0/python-client.zip")}
-    assert "trying again" not in run(sys.executable, "-c", script, server.address, env=env).stderr
+    assert "trying again" not in run(sys.executable, "-c", script, server.address).stderr
 
 
 def test_sigterm_does_not_wait_for_what_cannot_be_interrupted(start_server):

@@ -1,9 +1,10 @@
-"""A release's BatchSampler checkpoints go on with the batches that followed them then."""
+"""A release's checkpoints go on with the batches that followed them then."""
 
 import shutil
 
 import pytest
 
+from tests.releases import integrations
 from tests.releases.inputs import BATCH_SIZE
 from tests.releases.release import RELEASES, needs_recorded_arithmetic
 from tests.releases.training import run_sampler
@@ -41,3 +42,22 @@ def test_a_released_checkpoint_resumes(release, record, saved_again, start_serve
     batches += run_sampler(sampler, len(record["batches"]) - len(batches), record["signals"])
     sampler.close()
     assert batches == record["batches"]
+
+
+@needs_recorded_arithmetic
+@pytest.mark.parametrize(
+    ("release", "record"),
+    [
+        pytest.param(release, record, id=f"{release}-{record['job']}")
+        for release in RELEASES[1:]
+        for record in release.read("stored/attached.jsonl")
+    ],
+)
+def test_what_attach_stored_resumes(release, record, start_server, tmp_path, caplog):
+    if record["job"].startswith(("sentences", "neighbors")):
+        pytest.importorskip("sentence_transformers", "6")  # Older ones cannot load these models.
+    stored = shutil.copytree(release.folder / "stored", tmp_path / "stored")
+    client = start_server("--state-dir", stored / "state").client()
+    job, _, until = integrations.JOBS[record["job"]]
+    assert job(client, stored / "attached" / record["job"], until) == record["parts"]
+    assert not [each for each in caplog.records if each.name == "varibatch"]
