@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.28)
-project(varibatch VERSION 0.1.0 LANGUAGES C CXX)
+project(varibatch VERSION 0.2.0 LANGUAGES C CXX)
 
 # Code that is built without NDEBUG does not link with a release build of Abseil.
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)

@@ -6,4 +6,5 @@ lint:
   # gRPC fixes the names of its health protocol.
   ignore: [proto/grpc]
 breaking:
-  use: [FILE]
+  # A field may go if its number and its name are reserved.
+  use: [WIRE_JSON]

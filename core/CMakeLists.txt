@@ -13,8 +13,10 @@ varibatch_core_library(io varibatch_data)
 varibatch_core_library(kernel varibatch_data varibatch_simd)
 varibatch_core_library(steps varibatch_data)
 varibatch_core_library(plan varibatch_kernel varibatch_steps absl::flat_hash_set absl::flat_hash_map)
-varibatch_core_library(methods varibatch_plan)
-varibatch_core_library(stats varibatch_methods)
+varibatch_core_library(estimate varibatch_plan)
+varibatch_core_library(methods varibatch_estimate)
+varibatch_core_library(prepare varibatch_methods)
+varibatch_core_library(stats varibatch_prepare)
 
 # Highway includes each of these files once for each instruction set.
 set_target_properties(varibatch_simd PROPERTIES UNITY_BUILD OFF)

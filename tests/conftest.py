@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import os
+import threading
 
 import hypothesis
 import pytest
@@ -52,6 +53,13 @@ def start_server():
     """start_server(*flags, env=None) gives a Server that must stop cleanly after the test."""
     with contextlib.ExitStack() as stack:
         yield lambda *flags, **options: stack.enter_context(Server(*flags, **options))
+
+
+@pytest.fixture
+def logged(caplog):
+    """logged() gives Varibatch's messages from this thread, and not from an earlier test's."""
+    own = ("varibatch", threading.get_ident())
+    return lambda: [r.getMessage() for r in caplog.records if (r.name, r.thread) == own]
 
 
 @pytest.fixture(scope="session")

@@ -91,9 +91,8 @@ void UploadSignals(const client::Options& options, const DatasetFlags& flags) {
     Fail(Reason::kLimitExceeded, flags.source.features.native(),
          ": is too large to be made dense; project the signals to fewer columns");
   }
-  // Gradients go unnamed, since a server of version 0.1.0 refuses the field.
   const v1::SignalKind kind =
-      flags.signal_kind == "embedding" ? v1::SIGNAL_KIND_EMBEDDING : v1::SIGNAL_KIND_UNSPECIFIED;
+      flags.signal_kind == "embedding" ? v1::SIGNAL_KIND_EMBEDDING : v1::SIGNAL_KIND_GRADIENT;
   Print(client::Client(options).UploadSignals(flags.name, signals->columns(),
                                               signals->features.values, kind));
 }

@@ -96,7 +96,7 @@ class CommandLine {
         ->capture_default_str();
     command.add_option("--seed", sampler.seed, "Selects the rows that are filled in");
     AddRowsFlags(command, sampler);
-    AddOptionFlags(command, "Sampler", sampler.options, {"revision", "distinct"});
+    AddOptionFlags(command, "Sampler", sampler.options, {"distinct"});
     AddKernelFlags(command, sampler.kernel);
     AddLabelWeightFlag(command, sampler.kernel);
     AddTargetFlags(command, sampler.target);

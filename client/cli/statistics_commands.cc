@@ -23,10 +23,8 @@ void PrintInspection(const client::Inspection& inspection) {
   const v1::SamplerSummary& summary = inspection.summary;
   std::vector<double> sorted = inspection.marginals;
   std::ranges::sort(sorted);
-  // Rows that the plan leaves out come first. A server of version 0.1.0 counts none.
-  if (const Index drawable = summary.plan().drawable_rows(); drawable > 0) {
-    sorted.erase(sorted.begin(), sorted.end() - drawable);
-  }
+  // Rows that the plan leaves out come first.
+  sorted.erase(sorted.begin(), sorted.end() - summary.plan().drawable_rows());
   const double uniform =
       static_cast<double>(summary.plan().spec().batch_size()) / static_cast<double>(sorted.size());
   Table figures = {{"", "this sampler", "uniform"},

@@ -11,7 +11,7 @@ class BatchCall {
       : attempt_(failover.Begin(Liveness::kSendsProgress)) {
     grpc::ClientContext& context = *attempt_->context;
     attempt_->watchdog.Expect();
-    reader_ = attempt_->stub.StreamBatches(&context, WithRevisionAsked(request, context));
+    reader_ = attempt_->stub.StreamBatches(&context, request);
     attempt_->watchdog.Hear();
   }
   ~BatchCall() { attempt_->context->TryCancel(); }
@@ -75,12 +75,14 @@ class BatchStream::State {
       const grpc::Status status = ended->Finish();
       failover_.AfterFailure(status.ok() ? EndedEarly() : status, ended->attempt(), standing());
     } else if (response_.has_plan()) {
-      if (response_.plan().plan_id() != plan_.plan_id()) {
-        for (const std::string& warning : response_.plan().warnings()) connection_->Warn(warning);
+      // It would give the batches of its own first algorithms, without saying so.
+      if (!response_.plan().has_sealing()) {
+        throw Error(grpc::StatusCode::FAILED_PRECONDITION,
+                    "the server is older than version 0.2.0; upgrade it", "SERVER_TOO_OLD");
       }
+      for (const std::string& warning : response_.plan().warnings()) connection_->Warn(warning);
       plan_ = response_.plan();
       call_->has_plan = true;
-      if (!plan_.spec().has_revision()) plan_.mutable_spec()->set_revision(1);
       request_.set_plan_id(plan_.plan_id());
     } else {
       failover_.AfterProgress();

@@ -105,6 +105,7 @@ v1::UploadDatasetRequest HeaderOf(const std::string& name, const DatasetView& da
   header.set_rows(RowsOf(dataset));
   if (sparse) header.set_sparse_entries(std::ssize(dataset.features));
   header.set_columns(dataset.columns);
+  header.set_keep_missing(dataset.keep_missing);
   header.set_has_labels(!dataset.labels.empty());
   for (const AttributeView& attribute : dataset.attributes) {
     v1::AttributeHeader& added = *header.add_attributes();
@@ -125,7 +126,7 @@ BatchStream Client::Batches(v1::StreamBatchesRequest request, ProgressCallback o
 v1::SelectRowsResponse Client::SelectRows(const v1::SelectRowsRequest& request) const {
   v1::SelectRowsResponse response;
   Failover(*connection_).Run([&](Stub& stub, grpc::ClientContext* context) {
-    return stub.SelectRows(context, WithRevisionAsked(request, *context), &response);
+    return stub.SelectRows(context, request, &response);
   });
   return response;
 }
@@ -175,10 +176,6 @@ v1::DatasetInfo Client::UploadDataset(const std::string& name, const DatasetView
       return writer->Finish();
     });
   }
-  if (!dataset.keep_missing && !response.dataset().read_summary().empty()) {
-    std::cerr << absl::StrCat("varibatch: ", name, ": ", response.dataset().read_summary(),
-                              ". If that is meant, set DatasetView::keep_missing\n");
-  }
   return response.dataset();
 }
 
@@ -219,11 +216,6 @@ v1::DatasetInfo Client::DescribeDataset(const std::string& name) const {
   v1::DescribeDatasetRequest request;
   request.set_name(name);
   return Call(Failover(*connection_), &Stub::DescribeDataset, request).dataset();
-}
-
-std::string Client::UploadSignals(const std::string& dataset, int64_t columns,
-                                  std::span<const float> signals) const {
-  return UploadSignals(dataset, columns, signals, v1::SIGNAL_KIND_UNSPECIFIED);
 }
 
 std::string Client::UploadSignals(const std::string& dataset, int64_t columns,
@@ -273,7 +265,7 @@ Inspection Client::InspectSampler(const v1::InspectSamplerRequest& request) cons
   Inspection inspection;
   Failover(*connection_).Run([&](Stub& stub, grpc::ClientContext* context) {
     inspection = {};
-    const auto reader = stub.InspectSampler(context, WithRevisionAsked(request, *context));
+    const auto reader = stub.InspectSampler(context, request);
     for (v1::InspectSamplerResponse response; reader->Read(&response);) {
       if (response.has_summary()) inspection.summary = response.summary();
       inspection.marginals.insert(inspection.marginals.end(), response.marginals().begin(),

@@ -49,16 +49,6 @@ inline grpc::Status EndedEarly() {
   return {grpc::StatusCode::UNAVAILABLE, "the stream ended early"};
 }
 
-// Readies a call to get its specification's revision: if it pins none, the resumed plan's or else
-// the newest. A server from before revisions refuses the field, so the first is asked for by
-// leaving it out.
-template <typename Request>
-Request WithRevisionAsked(Request request, grpc::ClientContext& context) {
-  if (!request.spec().has_revision()) context.AddMetadata("varibatch-revision", "newest");
-  if (request.spec().revision() == 1) request.mutable_spec()->clear_revision();
-  return request;
-}
-
 // One try at a call.
 struct Attempt {
   Attempt(const Connection& connection, const Replica& replica, Liveness liveness);

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "client/cpp/connection.h"
 
 namespace varibatch::client {
 namespace {
@@ -11,14 +12,18 @@ namespace {
 // Each report costs the server a sync, so several steps go together.
 constexpr size_t kBytesPerReport = size_t{1} << 19;
 
-// A server of version 0.1.0 has no rounds but epochs.
-int64_t StepsPerRound(const v1::Plan& plan) {
-  return plan.steps_per_round() > 0 ? plan.steps_per_round() : plan.steps_per_epoch();
+int64_t RoundOf(const v1::Plan& plan, int64_t step) {
+  return std::max(step / plan.steps_per_round(), plan.sealing().first_round());
 }
 
-// The rounds that begin within the first epoch count as one, since most rows have no signal yet.
-int64_t RoundOf(const v1::Plan& plan, int64_t step) {
-  return std::max(step, plan.steps_per_epoch() - 1) / StepsPerRound(plan);
+int64_t EndOf(const v1::Plan& plan, int64_t round) { return (round + 1) * plan.steps_per_round(); }
+
+// Before version 0.2.0, a checkpoint at a round's end had no plan id. Any other has a field that
+// has since gone, and its run sealed each round only at the end.
+bool MayResumeOtherwise(const v1::StreamBatchesRequest& request, const v1::Plan& plan) {
+  const bool sealed_later =
+      !request.spec().unknown_fields().empty() && plan.sealing().late_steps() > 0;
+  return request.start_step() > 0 && (request.plan_id().empty() || sealed_later);
 }
 
 }  // namespace
@@ -28,10 +33,6 @@ FeedbackStream::FeedbackStream(const Client& client, v1::StreamBatchesRequest re
     : client_(client.FirstReplica()),
       request_(std::move(request)),
       on_progress_(std::move(on_progress)) {
-  // A checkpoint from before revisions holds none, and at an epoch's end no plan id either.
-  if (request_.start_step() > 0 && request_.plan_id().empty() && !request_.spec().has_revision()) {
-    request_.mutable_spec()->set_revision(1);
-  }
   v1::StreamBatchesRequest plan_only = request_;
   plan_only.set_count(0);
   plan_ = client_.Batches(plan_only, on_progress_).plan();
@@ -39,17 +40,23 @@ FeedbackStream::FeedbackStream(const Client& client, v1::StreamBatchesRequest re
     throw Error(grpc::StatusCode::INVALID_ARGUMENT,
                 "only herded_epochs and neighbors take feedback; use one, or leave feedback out");
   }
+  if (plan_.warnings().empty() && MayResumeOtherwise(request_, plan_)) {
+    client_.connection_->Warn(absl::StrCat(
+        "the request for step ", request_.start_step(), " is no checkpoint of this version, so ",
+        "its batches may not be those that the run would have had"));
+  }
+  request_.DiscardUnknownFields();
   request_.set_plan_id(plan_.plan_id());
-  request_.mutable_spec()->set_revision(plan_.spec().revision());
   round_.set_dataset(request_.dataset());
   round_.set_job(std::move(job));
-  round_.set_epoch(RoundOf(plan_, request_.start_step()));
+  streamed_round_ = RoundOf(plan_, request_.start_step());
+  round_.set_epoch(streamed_round_);
   round_.set_base_signals(request_.spec().signals());
 }
 
 void FeedbackStream::OpenRound() {
   v1::StreamBatchesRequest round = request_;
-  const int64_t left = (round_.epoch() + 1) * StepsPerRound(plan_) - request_.start_step();
+  const int64_t left = EndOf(plan_, streamed_round_) - request_.start_step();
   round.set_count(request_.has_count() ? std::min(left, request_.count()) : left);
   BatchStream stream = client_.Batches(round, on_progress_);
   // A new snapshot means a new plan id, so the id cannot vouch for the data across rounds.
@@ -66,7 +73,7 @@ void FeedbackStream::OpenRound() {
 const v1::Batch* FeedbackStream::Next() {
   batch_ = nullptr;
   if (request_.has_count() && request_.count() == 0) return nullptr;
-  SealFinishedRound();
+  FollowRounds();
   if (!stream_) OpenRound();
   batch_ = stream_->Next();
   request_.set_start_step(stream_->next_step());
@@ -110,8 +117,21 @@ void FeedbackStream::SendReports() {
   });
 }
 
-void FeedbackStream::SealFinishedRound() {
-  if (RoundOf(plan_, request_.start_step()) == round_.epoch()) return;
+// A run that resumes among a round's late steps seals it again, and gets the same snapshot.
+void FeedbackStream::FollowRounds() {
+  const int64_t left = EndOf(plan_, streamed_round_) - request_.start_step();
+  if (round_.epoch() == streamed_round_ && left <= plan_.sealing().late_steps()) Seal();
+  if (left > 0) return;
+  ++streamed_round_;
+  request_.mutable_spec()->set_signals(round_.base_signals());
+  request_.clear_plan_id();
+  batch_ = nullptr;
+  OpenRound();
+  // Every step of a short round is late.
+  if (plan_.steps_per_round() <= plan_.sealing().late_steps()) Seal();
+}
+
+void FeedbackStream::Seal() {
   SendReports();
   AwaitReports();
   v1::SealSignalsRequest seal;
@@ -122,16 +142,19 @@ void FeedbackStream::SealFinishedRound() {
   round_.set_base_signals(client_.SealSignals(seal).signals());
   accepted_rows_ = 0;
   round_.set_epoch(round_.epoch() + 1);
-  request_.mutable_spec()->set_signals(round_.base_signals());
-  request_.clear_plan_id();
-  batch_ = nullptr;
-  stream_.reset();
+  if (plan_.sealing().late_steps() == 0) return;
+  // The server prepares the next round while the late steps train. OpenRound meets any failure.
+  v1::StreamBatchesRequest next = request_;
+  next.mutable_spec()->set_signals(round_.base_signals());
+  next.clear_plan_id();
+  next.set_count(0);
+  preparing_ = std::async(std::launch::async, [client = client_, next] { client.Batches(next); });
 }
 
 v1::StreamBatchesRequest FeedbackStream::Checkpoint() {
   SendReports();
   AwaitReports();
-  SealFinishedRound();
+  FollowRounds();
   return request_;
 }
 

@@ -38,10 +38,6 @@ void Job::RequireBatchWork(double multiply_adds, std::string_view remedy) const 
   RefuseAbove(limits_.batch, multiply_adds, "each batch", remedy, "--max-batch-work");
 }
 
-std::string Job::StoredKey(const std::string& key) {
-  return absl::StrCat(key, "/v", kStructureVersion);
-}
-
 Progress Job::progress() const {
   const absl::MutexLock lock(mutex_);
   return progress_;

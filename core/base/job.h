@@ -6,8 +6,10 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <typeinfo>
 
 #include "absl/synchronization/mutex.h"
+#include "core/base/inputs.h"
 #include "core/base/structure_cache.h"
 #include "core/base/structure_store.h"
 #include "core/base/thread_pool.h"
@@ -19,10 +21,6 @@ struct Progress {
   std::string stage;
   double fraction = 0;
 };
-
-// Raised when a stored structure's layout or meaning changes. Part of every key in a
-// StructureStore, and of no plan id.
-constexpr int kStructureVersion = 1;
 
 // Bounds on estimated multiply-adds, of which a core does some 3e10 a second.
 struct WorkLimits {
@@ -41,10 +39,12 @@ class Job {
       WorkLimits limits = {})
       : cache_(cache), helpers_(helpers), abandoned_(std::move(abandoned)), limits_(limits) {}
 
-  // The structure named `key`, built by `build` unless it exists or another job is building it.
-  // The key must spell out everything that the result depends on.
+  // The structure of this type that is made from `inputs`. `build` makes it, unless it exists or
+  // another job is making it, and must depend on nothing else.
   template <typename Build, typename T = std::invoke_result_t<Build>>
-  std::shared_ptr<const T> Share(const std::string& key, const Build& build) {
+  std::shared_ptr<const T> Share(const Inputs& inputs, const Build& build) {
+    static_assert(std::is_class_v<T>, "wrap the value in a struct that says what it is");
+    const std::string key = absl::StrCat(typeid(T).name(), "/", inputs.id());
     return std::static_pointer_cast<const T>(cache_.Get(key, *this, [&] {
       return std::static_pointer_cast<const void>(
           std::shared_ptr<const T>(new T(LoadOrBuild<T>(key, build))));
@@ -75,11 +75,10 @@ class Job {
   T LoadOrBuild(const std::string& key, const Build& build) {
     if constexpr (Storable<T>) {
       if (StructureStore* store = cache_.store()) {
-        const std::string stored_key = StoredKey(key);
         T value;
         StructureStore::Parts parts;
         ListParts(value, parts);
-        if (auto loaded = store->Load(stored_key); loaded.size() == parts.size()) {
+        if (auto loaded = store->Load(key); loaded.size() == parts.size()) {
           auto next = loaded.begin();
           TakeParts(value, next);
           return value;
@@ -89,14 +88,12 @@ class Job {
         const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
         parts.clear();
         ListParts(value, parts);
-        store->Save(stored_key, parts, taken.count());
+        store->Save(key, parts, taken.count());
         return value;
       }
     }
     return build();
   }
-
-  static std::string StoredKey(const std::string& key);
 
   bool cancelled() const { return abandoned_ && dependants_ == 0 && abandoned_(); }
   void set_progress(Progress progress);

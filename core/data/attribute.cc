@@ -191,4 +191,10 @@ std::string Attribute::Spell(int32_t code) const {
   return {text.data() + (code == 0 ? 0 : text_ends[code - 1]), text.data() + text_ends[code]};
 }
 
+std::string DescribeValue(const Attribute& attribute, int32_t code) {
+  constexpr size_t kLongestShown = 200;
+  return absl::StrCat("the value '", attribute.Spell(code).substr(0, kLongestShown), "' of '",
+                      attribute.name, "'");
+}
+
 }  // namespace varibatch

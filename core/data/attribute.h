@@ -54,4 +54,7 @@ struct Attribute {
   std::string id{};
 };
 
+// For a message: the value 'Why?' of 'question'.
+std::string DescribeValue(const Attribute& attribute, int32_t code);
+
 }  // namespace varibatch

@@ -55,6 +55,26 @@ std::string DescribeMissing(const Attribute& values, std::string_view what) {
                       absl::StrJoin(missing, ", ", spell), ")");
 }
 
+std::string DescribeMissing(const Dataset& dataset) {
+  constexpr size_t kMostDescribed = 10;
+  std::vector<std::string> parts = {DescribeMissing(dataset.label_attribute, "the label")};
+  for (const Attribute& attribute : dataset.attributes) {
+    parts.push_back(DescribeMissing(attribute, "the attribute '" + attribute.name + "'"));
+  }
+  std::erase(parts, "");
+  if (parts.size() > kMostDescribed) {
+    parts.resize(kMostDescribed);
+    parts.emplace_back("and so on");
+  }
+  return absl::StrJoin(parts, "; ");
+}
+
+void RefuseIfAny(const std::string& missing, std::string_view option) {
+  if (missing.empty()) return;
+  Fail(Reason::kInvalidData, missing, "; fill it in or remove such rows, or give ", option,
+       " to keep it as a value like any other");
+}
+
 }  // namespace
 
 std::string ListRows(Index rows, absl::FunctionRef<bool(Index)> chosen) {
@@ -71,26 +91,17 @@ std::string ListRows(Index rows, absl::FunctionRef<bool(Index)> chosen) {
       " (counting from 0)");
 }
 
-void RefuseMissingValues(const Attribute& values, std::string_view what) {
-  const std::string missing = DescribeMissing(values, what);
-  if (missing.empty()) return;
-  Fail(Reason::kInvalidData, missing, "; fill it in or remove such rows, or give ",
-       "--keep-missing to keep it as a value like any other");
+void RefuseMissingValues(const Attribute& values, std::string_view what, std::string_view option) {
+  RefuseIfAny(DescribeMissing(values, what), option);
+}
+
+void RefuseMissingValues(const Dataset& dataset, std::string_view option) {
+  RefuseIfAny(DescribeMissing(dataset), option);
 }
 
 std::string MissingValuesKept(const Dataset& dataset) {
-  constexpr size_t kMostDescribed = 10;
-  std::vector<std::string> parts = {DescribeMissing(dataset.label_attribute, "the label")};
-  for (const Attribute& attribute : dataset.attributes) {
-    parts.push_back(DescribeMissing(attribute, "the attribute '" + attribute.name + "'"));
-  }
-  std::erase(parts, "");
-  if (parts.empty()) return "";
-  if (parts.size() > kMostDescribed) {
-    parts.resize(kMostDescribed);
-    parts.emplace_back("and so on");
-  }
-  return absl::StrCat(absl::StrJoin(parts, "; "), "; it is kept as a value like any other");
+  const std::string missing = DescribeMissing(dataset);
+  return missing.empty() ? "" : missing + "; it is kept as a value like any other";
 }
 
 }  // namespace varibatch

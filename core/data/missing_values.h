@@ -12,9 +12,10 @@ namespace varibatch {
 std::string ListRows(Index rows, absl::FunctionRef<bool(Index row)> chosen);
 
 // Refuses the values that programs write for "no value": an empty text, "NA" and the like, and -1
-// where no other value is negative. `what` begins the message. The Python client's _missing.py
-// has the same rules.
-void RefuseMissingValues(const Attribute& values, std::string_view what);
+// where no other value is negative. `what` begins the message, and `option` would keep them.
+void RefuseMissingValues(const Attribute& values, std::string_view what, std::string_view option);
+// In the labels and in every attribute.
+void RefuseMissingValues(const Dataset& dataset, std::string_view option);
 
 // Says which of those values the dataset's labels and attributes hold. Empty if there are none.
 std::string MissingValuesKept(const Dataset& dataset);

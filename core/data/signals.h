@@ -30,6 +30,13 @@ struct SignalForm {
   void Keep(Index row, std::span<const float> signal, std::span<std::byte> kept) const;
   // For a message: "384 columns of embeddings".
   std::string Describe() const;
+  // Whether signals of this form may join those of `earlier`. A trainer may narrow its gradients
+  // itself, to the width at which the earlier ones are kept.
+  bool Continues(SignalForm earlier) const {
+    const bool narrowed = kind == SignalKind::kGradient && columns == kWidestGradient;
+    return kind == earlier.kind &&
+           (narrowed ? earlier.columns >= columns : earlier.columns == columns);
+  }
 
   bool operator==(const SignalForm&) const = default;
 

@@ -70,7 +70,7 @@ Labels ReadLabels(const DatasetSource& source, Table& table) {
       table.left_out.emplace_back("the labels (all the same)");
     }
     if (!source.options.keep_missing)
-      RefuseMissingValues(Attribute::OfLabels("", labels), "the label");
+      RefuseMissingValues(Attribute::OfLabels("", labels), "the label", "--keep-missing");
     return labels;
   });
 }
@@ -122,7 +122,7 @@ std::shared_ptr<const Dataset> ToDataset(const DatasetSource& source, Table& tab
   for (io::ValueCollector& each : table.attributes) {
     const Attribute& attribute = attributes.emplace_back(std::move(each).ToAttribute());
     if (source.options.keep_missing) continue;
-    RefuseMissingValues(attribute, "the attribute " + io::Quoted(attribute.name));
+    RefuseMissingValues(attribute, "the attribute " + io::Quoted(attribute.name), "--keep-missing");
   }
   if (source.options.no_features) {
     return Dataset::Create({rows, 0, {}}, std::move(labels), 0, std::move(attributes));

@@ -93,7 +93,7 @@ Embedding::Embedding(std::shared_ptr<const Dataset> dataset, bool center, bool n
       normalize_(normalize),
       form_(absl::StrCat("/", ArithmeticName(), center ? "/centred" : "/raw",
                          normalize ? "-unit" : "")),
-      transform_(job.Share(key(), [&] { return Measure(center, job); })) {}
+      transform_(job.Share({id()}, [&] { return Measure(center, job); })) {}
 
 Embedding::Transform Embedding::Measure(bool center, Job& job) const {
   dataset_->RequireFeatures();

@@ -24,8 +24,8 @@ class Embedding {
   // Embedded length over original length. 1 if normalised.
   double scale() const { return normalize_ ? 1 : transform_->scale * transform_->gain; }
   // For structures that read the features alone, and for those that read the classes too.
-  std::string key() const { return dataset_->features_id + form_; }
-  std::string labelled_key() const { return dataset_->labelled_id + form_; }
+  std::string id() const { return dataset_->features_id + form_; }
+  std::string labelled_id() const { return dataset_->labelled_id + form_; }
 
   // Each writes dimensions() values.
   void Get(Index row, float* out) const;

@@ -22,14 +22,19 @@ KernelSpec WithDefaults(const Dataset& dataset, KernelSpec spec, KernelType defa
   return spec;
 }
 
-double MedianBandwidth(const Embedding& embedding, Job& job) {
-  return *job.Share(embedding.key() + "/bandwidth", [&] {
-    const double median = PairSample::Of(embedding, job)->Quantile(0.5, [](const auto& pair) {
-      return pair.squared_distance;
-    });
-    return median > 0 ? std::sqrt(median / 2) / embedding.scale() : 1.0;
-  });
-}
+struct MedianBandwidth {
+  static double Of(const Embedding& embedding, Job& job) {
+    const auto measure = [&] {
+      const double median = PairSample::Of(embedding, job)->Quantile(0.5, [](const auto& pair) {
+        return pair.squared_distance;
+      });
+      return MedianBandwidth{median > 0 ? std::sqrt(median / 2) / embedding.scale() : 1.0};
+    };
+    return job.Share({embedding}, measure)->value;
+  }
+
+  double value;
+};
 
 }  // namespace
 
@@ -60,7 +65,8 @@ Kernel::Kernel(const std::shared_ptr<const Dataset>& dataset, const KernelSpec& 
                  spec_.type == KernelType::kCosine, job) {
   const double w = spec_.label_weight.value_or(0);
   if (spec_.type == KernelType::kRbf) {
-    const double bandwidth = spec.bandwidth ? *spec.bandwidth : MedianBandwidth(embedding_, job);
+    const double bandwidth =
+        spec.bandwidth ? *spec.bandwidth : MedianBandwidth::Of(embedding_, job);
     spec_.bandwidth = bandwidth;
     const double width = bandwidth * embedding_.scale();
     form_ = {true, std::clamp(1 / (width * width), 1 / kHuge, kHuge), 1, 1 - w};
@@ -70,8 +76,8 @@ Kernel::Kernel(const std::shared_ptr<const Dataset>& dataset, const KernelSpec& 
     form_ = {false, stretch * stretch / total, w * w / total, 0};
     if (spec_.type == KernelType::kLinear) unit_ = total;
   }
-  key_ = absl::StrCat(embedding_.labelled_key(), "/kernel:", ExactText(spec_.bandwidth.value_or(0)),
-                      ":", ExactText(w));
+  id_ = absl::StrCat(embedding_.labelled_id(), "/kernel:", ExactText(spec_.bandwidth.value_or(0)),
+                     ":", ExactText(w));
 }
 
 Kernel Kernel::ForDistances(Job& job) const {

@@ -32,7 +32,7 @@ class Kernel {
   const Embedding& embedding() const { return embedding_; }
   const Dataset& dataset() const { return *dataset_; }
   // In plan ids, so it never changes.
-  const std::string& key() const { return key_; }
+  const std::string& id() const { return id_; }
   bool uses_labels() const { return spec_.label_weight > 0; }
   // Whether the kernel is 0 between classes.
   bool separates_classes() const { return form_.gaussian && form_.other_class == 0; }
@@ -54,7 +54,7 @@ class Kernel {
   Embedding embedding_;
   KernelForm form_;
   double unit_ = 1;
-  std::string key_;
+  std::string id_;
 };
 
 }  // namespace varibatch

@@ -41,7 +41,7 @@ double QuantileOf(std::vector<double>& values, double share) {
 }  // namespace
 
 std::shared_ptr<const PairSample> PairSample::Of(const Embedding& embedding, Job& job) {
-  return job.Share(embedding.labelled_key() + "/pairs", [&] {
+  return job.Share({embedding.labelled_id()}, [&] {
     const auto chosen = ChoosePairs(embedding.rows());
     const Dataset& dataset = embedding.dataset();
     PairSample sample{std::vector<Pair>(chosen.size())};

@@ -60,8 +60,7 @@ Sketch Sketch::Build(const RowVectors& vectors, Job& job, Form form) {
 }
 
 std::shared_ptr<const Sketch> Sketch::Of(const Embedding& embedding, Job& job, Form form) {
-  return job.Share(absl::StrCat(embedding.key(), "/sketch", KeyOf(form)),
-                   [&] { return Build(RowVectors::Of(embedding), job, form); });
+  return job.Share({embedding, form}, [&] { return Build(RowVectors::Of(embedding), job, form); });
 }
 
 Projection::Lengths Sketch::LengthsOf(Index row) const {

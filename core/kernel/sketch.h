@@ -24,8 +24,6 @@ class Sketch {
                                           Form form = Form::kFloats);
   // One that is not shared.
   static Sketch Build(const RowVectors& vectors, Job& job, Form form = Form::kFloats);
-  // For the key of whatever is made from one.
-  static std::string_view KeyOf(Form form) { return form == Form::kPacked ? "/packed" : ""; }
 
   Index dimensions() const { return dimensions_; }
   const float* Row(Index row, Room& room) const {

@@ -17,11 +17,11 @@ Index CandidateCount(Index missing) { return missing + std::min<Index>(3 * missi
 
 }  // namespace
 
-Filler::Filler(const Kernel& kernel, const SamplerSetup& setup)
-    : kernel_(kernel.ForDistances(setup.job)), target_(setup.target) {
+Filler::Filler(const Kernel& kernel, const SamplerSetup& setup, Job& job)
+    : kernel_(kernel.ForDistances(job)), target_(setup.target) {
   const Index size = setup.spec.batch_size;
-  setup.job.RequireBatchWork(kernel.work() * size * CandidateCount(size),
-                             "use a smaller batch or the method herded_epochs");
+  job.RequireBatchWork(kernel.work() * size * CandidateCount(size),
+                       "use a smaller batch or the method herded_epochs");
 }
 
 Index Filler::Bytes(Index batch_size) const {

@@ -11,7 +11,7 @@ namespace varibatch {
 class Filler {
  public:
   // Refuses a batch size at which that could pass the limit on work.
-  Filler(const Kernel& kernel, const SamplerSetup& setup);
+  Filler(const Kernel& kernel, const SamplerSetup& setup, Job& job);
 
   // Keeps the first `kept` rows, sets the others, and returns how many those are.
   Index Fill(Random& random, std::span<Index> rows, Index kept) const;

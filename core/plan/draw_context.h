@@ -6,7 +6,7 @@
 
 #include "core/base/random.h"
 #include "core/base/turn.h"
-#include "core/plan/rounds.h"
+#include "core/plan/epoch_cache.h"
 
 namespace varibatch {
 
@@ -16,9 +16,9 @@ using Scratch = std::any;
 // What a sampler is given for one call of Draw, on one thread.
 class DrawContext {
  public:
-  DrawContext(Random sequence, Rounds& rounds, const CancellationCheck& check,
+  DrawContext(Random sequence, EpochCache& epochs, const CancellationCheck& check,
               Scratch* scratch = nullptr)
-      : sequence_(sequence), rounds_(rounds), check_(check), lent_scratch_(scratch) {}
+      : sequence_(sequence), epochs_(epochs), check_(check), lent_scratch_(scratch) {}
 
   // The source of all randomness: fork it by step or by epoch.
   const Random& sequence() const { return sequence_; }
@@ -38,18 +38,18 @@ class DrawContext {
     return *std::any_cast<Owner&>(scratch);
   }
 
-  // What the round's steps share, as a pure function of the sequence and the round. A sampler has
-  // one such thing at each level.
+  // What the steps of an epoch or a stretch share, as a pure function of the sequence and its
+  // number. A sampler has one such thing at each level.
   template <typename Build, typename T = std::invoke_result_t<Build>>
-  std::shared_ptr<const T> ShareRound(Index round, const Build& build,
-                                      Rounds::Level level = Rounds::Level::kEpoch) const {
+  std::shared_ptr<const T> ShareAmongSteps(
+      Index number, const Build& build, EpochCache::Level level = EpochCache::Level::kEpoch) const {
     return std::static_pointer_cast<const T>(
-        rounds_.Get(level, round, check_, [&] { return std::make_shared<const T>(build()); }));
+        epochs_.Get(level, number, check_, [&] { return std::make_shared<const T>(build()); }));
   }
 
  private:
   Random sequence_;
-  Rounds& rounds_;
+  EpochCache& epochs_;
   const CancellationCheck& check_;
   Scratch* lent_scratch_;
   mutable Scratch own_scratch_;

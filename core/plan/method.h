@@ -11,6 +11,13 @@
 
 namespace varibatch {
 
+// The SelectRowsResponse message, which defines each field.
+struct Selection {
+  std::vector<Index> rows;
+  Index filled = 0;
+  Approximation approximation;
+};
+
 // All that is known of a method outside its own file. Validation, the plan id and the translation
 // to and from the protocol follow from it. core/methods/table.cc lists the methods.
 struct Method {
@@ -28,19 +35,17 @@ struct Method {
   bool takes_target = true;
   // The kind that it takes, if any.
   std::optional<SignalKind> signals = std::nullopt;
-  // If not, rows that repeat a value of Scope::distinct are replaced after it has drawn them.
+  // If not, rows that repeat a distinct value are replaced after it has drawn them.
   bool keeps_distinct = false;
-  // Its batches are cheap enough for DefaultLabelWeight to try some with and without the labels.
+  // Its batches are cheap enough for ChooseLabelWeight to try some with and without the labels.
   bool tries_labels = false;
-  // Raised by any change to the method's batches. `make` goes on serving the earlier revisions.
-  // Revision 2 changed every method's epochs under a mask, and its default for many classes.
-  int newest_revision = 2;
-  // If not, its revision 1 has none of the first release's ways.
-  bool in_first_release = true;
-  SamplerPointer (*make)(const SamplerSetup& setup) = nullptr;
-  // For SelectRows, if the method has an order of choice. Returns how many of `chosen` it filled.
-  Index (*select)(const SamplerSetup& setup, std::span<const Index> given,
-                  std::span<Index> chosen) = nullptr;
+  // Raised by any change to the method's batches, so that its plan ids change too.
+  int generation = 2;
+  // The setup's options with the defaults that depend on the data, if it has any such.
+  OptionValues (*resolve)(const SamplerSetup& setup, Job& job) = nullptr;
+  SamplerPointer (*make)(const SamplerSetup& setup, Job& job) = nullptr;
+  // If it has an order of choice: spec.batch_size rows that go on from `given`.
+  Selection (*select)(const SamplerSetup& setup, std::span<const Index> given, Job& job) = nullptr;
 };
 
 }  // namespace varibatch

@@ -50,6 +50,12 @@ struct OptionValues {
   void Set(const Option<T>& option, std::type_identity_t<T> value) {
     by_name[std::string(option.name)] = std::move(value);
   }
+  template <typename T>
+  OptionValues With(const Option<T>& option, std::type_identity_t<T> value) const {
+    OptionValues values = *this;
+    values.Set(option, std::move(value));
+    return values;
+  }
 
   // Refuses an option that `method` has not `declared`, or that is out of range. Adds the defaults.
   void Resolve(std::string_view method, std::span<const AnyOption> declared);

@@ -3,10 +3,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "absl/strings/ascii.h"
-#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/strip.h"
 #include "core/base/hash.h"
 #include "core/data/signals.h"
 #include "core/plan/method.h"
@@ -15,13 +12,11 @@
 namespace varibatch {
 namespace {
 
-constexpr size_t kHashDigits = 32;
-
-std::string RevisionSuffix(int revision) {
-  return revision == 1 ? "" : absl::StrCat("-r", revision);
+std::string SuffixOf(int generation) {
+  return generation == 1 ? "" : absl::StrCat("-r", generation);
 }
 
-// The first release gave its three options fixed places in every id, with 0 for one that is absent.
+// Three options have fixed places in every id, with 0 for one that is absent.
 template <typename T>
 T TakeFixedOption(std::string_view name, const SamplerSpec& spec, std::vector<AnyOption>& others) {
   std::erase_if(others, [&](const AnyOption& option) { return NameOf(option) == name; });
@@ -29,44 +24,70 @@ T TakeFixedOption(std::string_view name, const SamplerSpec& spec, std::vector<An
 }
 
 // Empty where no kernel decides the batches or their weights.
-std::string KernelKey(const SamplerSpec& spec, const Preparation& prepared) {
+std::string KernelText(const SamplerSetup& setup) {
+  const SamplerSpec& spec = setup.spec;
   if (!spec.method->uses_kernel && spec.weights != Weighting::kQuadrature) return "";
-  if (prepared.kernel) return prepared.kernel->key();
+  if (setup.optional_kernel) return setup.optional_kernel->id();
   return absl::StrCat(spec.kernel.label_weight > 0 ? "classes" : "",
                       spec.signals ? ArithmeticName() : "");
 }
 
-}  // namespace
+std::string AttributesText(const SamplerSetup& setup) {
+  const Attribute* sources = setup.target.sources();
+  std::string text = sources != nullptr ? "/sources:" + sources->id : "";
+  for (const Attribute* each : setup.distinct) absl::StrAppend(&text, "/distinct:", each->id);
+  return setup.length != nullptr ? absl::StrCat(text, "/length:", setup.length->id) : text;
+}
 
-std::string SamplerKey(const SamplerSpec& spec, const Preparation& prepared) {
-  std::vector<AnyOption> others = prepared.declared;
+std::string SamplerText(const SamplerSetup& setup, int generation) {
+  const SamplerSpec& spec = setup.spec;
+  std::vector<AnyOption> others = spec.method->options;
   const auto radius = TakeFixedOption<double>("radius", spec, others);
   const auto pool = TakeFixedOption<Index>("pool", spec, others);
   const auto cells = TakeFixedOption<Index>("cells", spec, others);
-  // Equal classes give the data's target, but are still used up one by one.
-  const bool by_class = !prepared.as_first_released && spec.target.kind == TargetKind::kBalanced;
-  return absl::StrCat(prepared.target.key(), "/", KernelKey(spec, prepared), "/", spec.method->name,
-                      ":", spec.batch_size, ":", ExactText(radius), ":", pool, ":", cells, ":",
-                      spec.signals ? spec.signals->id : "", spec.options.IdText(others),
-                      prepared.scope.attributes_key, by_class ? "/by-class" : "",
-                      RevisionSuffix(spec.revision));
+  const std::string attributes = AttributesText(setup);
+  // Equal classes give the data's target, but are still used up one by one. The first release,
+  // which had neither attributes nor splits, did not do so.
+  const bool is_of_first_release = generation == 1 && spec.method->generation > 1 &&
+                                   attributes.empty() && !setup.target.scope().subset &&
+                                   setup.dataset->has_features();
+  const bool by_class = spec.target.kind == TargetKind::kBalanced && !is_of_first_release;
+  return absl::StrCat(setup.target.id(), "/", KernelText(setup), "/", spec.method->name, ":",
+                      spec.batch_size, ":", ExactText(radius), ":", pool, ":", cells, ":",
+                      spec.signals ? spec.signals->id : "", spec.options.IdText(others), attributes,
+                      by_class ? "/by-class" : "", SuffixOf(generation));
 }
 
-std::string PlanId(const SamplerSpec& spec, std::string_view sampler_key, Index draws) {
-  return HashText(absl::StrCat(sampler_key, "/", static_cast<int>(spec.weights), ":", draws, "/",
-                               spec.seed, "/v1")) +
-         RevisionSuffix(spec.revision);
+std::string IdIn(int generation, const SamplerSetup& setup, Index draws) {
+  return HashText(absl::StrCat(SamplerText(setup, generation), "/",
+                               static_cast<int>(setup.spec.weights), ":", draws, "/",
+                               setup.spec.seed, "/v1")) +
+         SuffixOf(generation);
 }
 
-int RevisionToFollow(const Method& method, std::string_view resumed_plan_id) {
-  std::string_view rest = resumed_plan_id.substr(std::min(kHashDigits, resumed_plan_id.size()));
-  if (resumed_plan_id.size() == kHashDigits &&
-      std::ranges::all_of(resumed_plan_id, absl::ascii_isxdigit)) {
-    return 1;
+}  // namespace
+
+std::string SamplerId(const SamplerSetup& setup) {
+  return SamplerText(setup, setup.spec.method->generation);
+}
+
+std::string PlanId(const SamplerSetup& setup, Index draws) {
+  return IdIn(setup.spec.method->generation, setup, draws);
+}
+
+bool IsFormerId(std::string_view id, const SamplerSpec& asked, const SamplerSetup& setup,
+                Index draws, Job& job) {
+  for (int generation = asked.method->generation - 1; generation > 1; --generation) {
+    if (IdIn(generation, setup, draws) == id) return true;
   }
-  int revision = 0;
-  const bool named = absl::ConsumePrefix(&rest, "-r") && absl::SimpleAtoi(rest, &revision);
-  return named ? std::clamp(revision, 1, method.newest_revision) : method.newest_revision;
+  // An id holds its defaults, and the first generation had others: the kernel's own label_weight,
+  // and a number of draws that was never raised. That is 0 where the weights were exact.
+  const SamplerSetup first =
+      SamplerSetup::Of(setup.dataset, asked, {.is_needed = setup.optional_kernel.has_value()}, job);
+  const Index first_draws =
+      asked.options.Find(kMarginalDraws)
+          .value_or(std::clamp<Index>(200 * first.schedule.steps_per_epoch(), 20'000, 500'000));
+  return IdIn(1, first, 0) == id || IdIn(1, first, first_draws) == id;
 }
 
 }  // namespace varibatch

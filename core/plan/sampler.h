@@ -4,12 +4,8 @@
 #include <optional>
 
 #include "core/base/job.h"
-#include "core/kernel/kernel.h"
-#include "core/kernel/sketch.h"
 #include "core/plan/draw_context.h"
-#include "core/plan/schedule.h"
-#include "core/plan/spec.h"
-#include "core/plan/target.h"
+#include "core/plan/setup.h"
 #include "core/steps/batches.h"
 
 namespace varibatch {
@@ -33,13 +29,16 @@ class Sampler {
   // Whether every row in the target's support can be drawn, even if no simulation has drawn it.
   virtual bool reaches_support() const { return false; }
 
+  // Sets the errors of what it could not compute exactly.
+  virtual void Report(Approximation& /*approximation*/) const {}
+
   // By row, the weights that it needs though none were asked for. Empty if they are all 1.
   virtual std::span<const float> RowWeights() const { return {}; }
 
   // The most working memory that one call of Draw takes, beyond a few values for each row drawn.
   virtual Index draw_bytes() const { return 0; }
-  // The memory that the rounds of DrawContext::ShareRound take at most, to be reserved for them.
-  virtual Index round_bytes() const { return 0; }
+  // The most memory that its values of DrawContext::ShareAmongSteps take, which is reserved.
+  virtual Index epoch_bytes() const { return 0; }
   // If it stratifies by length, a length for each place of a sorted batch that no row there
   // exceeds.
   virtual std::span<const double> LengthBounds() const { return {}; }
@@ -47,38 +46,10 @@ class Sampler {
   virtual Index group_count() const { return 0; }
 };
 
-// What the epoch methods keep of each row. A small dataset has no need to save the memory.
-inline Sketch::Form SketchFormFor(const SamplerSpec& spec, const Dataset& dataset) {
-  return spec.revision > 1 && dataset.rows() > (1 << 19) ? Sketch::Form::kPacked
-                                                         : Sketch::Form::kFloats;
-}
-
-// What a method is made from. It sets the defaults that depend on the data, and reports its own
-// errors.
-struct SamplerSetup {
-  const Kernel& kernel() const { return *optional_kernel; }
-  Sketch::Form sketch_form() const { return SketchFormFor(spec, dataset); }
-  std::shared_ptr<const Sketch> SketchOf(const Kernel& of) const {
-    return Sketch::Of(of.embedding(), job, sketch_form());
-  }
-  SamplerSetup Within(const Scope& other) const {
-    return {spec,     approximation,     dataset,         other, target,
-            schedule, as_first_released, optional_kernel, job};
-  }
-
-  SamplerSpec& spec;
-  Approximation& approximation;
-  const Dataset& dataset;
-  const Scope& scope;
-  const Target& target;
-  const Schedule& schedule;
-  // Revision 1, asked for nothing that it was released without.
-  bool as_first_released;
-  // Null if the method uses no kernel, or does without one.
-  const Kernel* optional_kernel;
-  Job& job;
-};
-
 using SamplerPointer = std::shared_ptr<const Sampler>;
+
+// The rows of any steps, whether or not they are whole pools.
+Batches DrawRows(const Sampler& sampler, StepRange steps, Index batch_size,
+                 const DrawContext& context);
 
 }  // namespace varibatch

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
 
 #include "absl/strings/str_join.h"
 #include "core/base/error.h"
 #include "core/base/hash.h"
 #include "core/data/unicode.h"
+#include "core/plan/common_options.h"
 
 namespace varibatch {
 namespace {
@@ -91,58 +91,27 @@ void ReadMixture(const Dataset& dataset, const OptionValues& options, Scope& sco
          "mix needs mix_by; name the attribute that has each row's source");
   }
   scope.sources = &FindSources(dataset, *mix_by);
-  absl::StrAppend(&scope.attributes_key, "/sources:", scope.sources->id);
   if (!mix) return;
   scope.shares = std::make_shared<Buffer<double>>(
       SharesBySource(*scope.sources, SpelledAsStored(*scope.sources, *mix)));
-  absl::StrAppend(&scope.target_key, "/mix:", scope.sources->id, ":",
-                  HashValues<double>(*scope.shares));
-}
-
-void ReadDistinct(const Dataset& dataset, const OptionValues& options, Scope& scope) {
-  std::map<std::string_view, const Attribute*> by_id;
-  for (const std::string& name : options.Find(kDistinct).value_or(Names())) {
-    const Attribute& attribute = dataset.FindAttribute(kDistinct.name, name);
-    by_id.emplace(attribute.id, &attribute);
-  }
-  for (const auto& [id, attribute] : by_id) {
-    scope.distinct.push_back(attribute);
-    absl::StrAppend(&scope.attributes_key, "/distinct:", id);
-  }
-}
-
-void ReadLength(const Dataset& dataset, const OptionValues& options, Scope& scope) {
-  const auto name = options.Find(kLength);
-  if (!name) return;
-  scope.length = &dataset.FindAttribute(kLength.name, *name);
-  if (scope.length->type == AttributeType::kText) {
-    Fail(Reason::kInvalidRequest, "length names '", *name,
-         "', which holds text; name an attribute of numbers");
-  }
-  absl::StrAppend(&scope.attributes_key, "/length:", scope.length->id);
 }
 
 }  // namespace
 
-Scope Scope::Of(const Dataset& dataset, SamplerSpec& spec) {
+Scope Scope::Of(const Dataset& dataset, const SamplerSpec& spec) {
   Scope scope;
   if (spec.rows) {
     auto subset = std::make_shared<const RowSubset>(*spec.rows, dataset.rows());
-    spec.rows.reset();
-    if (subset->size() < dataset.rows()) {
-      scope.target_key = "/rows:" + subset->Id();
-      scope.subset = std::move(subset);
-    }
+    if (subset->size() < dataset.rows()) scope.subset = std::move(subset);
   }
   ReadMixture(dataset, spec.options, scope);
-  ReadDistinct(dataset, spec.options, scope);
-  ReadLength(dataset, spec.options, scope);
   return scope;
 }
 
-std::string DescribeValue(const Attribute& attribute, int32_t code) {
-  return absl::StrCat("the value '", attribute.Spell(code).substr(0, kLongestValueShown), "' of '",
-                      attribute.name, "'");
+std::string Scope::Id() const {
+  return absl::StrCat(
+      subset ? "/rows:" + subset->Id() : "",
+      shares ? absl::StrCat("/mix:", sources->id, ":", HashValues<double>(*shares)) : "");
 }
 
 }  // namespace varibatch

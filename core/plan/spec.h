@@ -34,7 +34,6 @@ enum class Weighting : uint8_t { kNone = 0, kUnbiased = 1, kQuadrature = 2 };
 struct SamplerSpec {
   // One of Methods().
   const Method* method = nullptr;
-  int revision = 1;
   Index batch_size = 0;
   uint64_t seed = 0;
   KernelSpec kernel;

@@ -8,7 +8,7 @@
 namespace varibatch {
 namespace {
 
-std::string TargetKey(const Dataset& dataset, std::string_view name) {
+std::string TargetId(const Dataset& dataset, std::string_view name) {
   return absl::StrCat(dataset.labelled_id, "/target:", name);
 }
 
@@ -24,7 +24,7 @@ std::string CustomName(const Dataset& dataset, const TargetSpec& spec) {
     return "attribute:" + dataset.FindAttribute("the target", spec.attribute).id;
   }
   if (spec.weights_id.empty()) return "custom:" + HashValues<double>(spec.row_weights);
-  // Other text could name another structure.
+  // Other text could name another target.
   if (spec.weights_id.find_first_not_of("0123456789abcdef") != std::string::npos) {
     Fail(Reason::kInvalidRequest, "the target's id is not one that UploadTarget gives");
   }
@@ -33,53 +33,47 @@ std::string CustomName(const Dataset& dataset, const TargetSpec& spec) {
 
 }  // namespace
 
-Target::Target(const std::shared_ptr<const Dataset>& dataset, TargetSpec& spec, Job& job,
-               const Scope& scope)
-    : rows_(dataset->rows()), subset_(scope.subset), sources_(scope.sources) {
-  const auto share = [&](std::string_view name, const std::function<Buffer<double>()>& weights) {
-    key_ = TargetKey(*dataset, name) + scope.target_key;
-    masses_ = job.Share(key_, [&] { return Normalize(WithinScope(weights(), scope)); });
-  };
+Target::Target(const std::shared_ptr<const Dataset>& dataset, const TargetSpec& spec, Job& job,
+               Scope scope)
+    : rows_(dataset->rows()),
+      spec_{spec.kind, spec.flat_bandwidth, {}, spec.weights_id, spec.attribute},
+      scope_(std::move(scope)) {
   switch (spec.kind) {
     case TargetKind::kData:
-      key_ = TargetKey(*dataset, "data") + scope.target_key;
-      masses_ = job.Share(key_, [&] { return OfData(rows_, scope); });
+      id_ = TargetId(*dataset, "data") + scope_.Id();
+      masses_ = job.Share({id_}, [&] { return OfData(rows_, scope_); });
       break;
     case TargetKind::kBalanced:
-      share("balanced", [&] { return BalancedWeights(*dataset, scope); });
+      WeighWithinScope(
+          TargetId(*dataset, "balanced"), [&] { return BalancedWeights(*dataset, scope_); }, job);
       break;
     case TargetKind::kFlat: {
       const Kernel kernel = DensityKernel(dataset, spec.flat_bandwidth, job);
-      spec.flat_bandwidth = kernel.spec().bandwidth;
-      share("flat:" + kernel.key(), [&] { return FlatWeights(kernel, scope, job); });
+      spec_.flat_bandwidth = kernel.spec().bandwidth;
+      WeighWithinScope(
+          TargetId(*dataset, "flat:" + kernel.id()),
+          [&] { return FlatWeights(kernel, scope_, job); }, job);
       break;
     }
-    case TargetKind::kCustom: {
-      const std::string name = CustomName(*dataset, spec);
-      key_ = TargetKey(*dataset, name);
-      masses_ = ShareCustom(*dataset, key_, spec, job);
-      spec.row_weights = std::vector<double>();
-      if (scope.target_key.empty()) break;
-      share(name, [this, whole = masses_] {
-        Buffer<double> weights(rows_);
-        for (Index row = 0; row < rows_; ++row) {
-          weights[row] = whole->by_row.empty() ? 1 : whole->by_row[row];
-        }
-        return weights;
-      });
-    }
+    case TargetKind::kCustom:
+      WeighAsGiven(*dataset, spec, job);
   }
-  if (even()) key_ = TargetKey(*dataset, "data");
+  if (even()) id_ = TargetId(*dataset, "data");
 }
 
-std::shared_ptr<const Target::Masses> Target::ShareCustom(const Dataset& dataset,
-                                                          const std::string& key,
-                                                          const TargetSpec& spec, Job& job) {
-  return job.Share(key, [&] {
+void Target::WeighWithinScope(std::string id, const std::function<Buffer<double>()>& weights,
+                              Job& job) {
+  id_ = std::move(id) + scope_.Id();
+  masses_ = job.Share({id_}, [&] { return Normalize(WithinScope(weights(), scope_)); });
+}
+
+void Target::WeighAsGiven(const Dataset& dataset, const TargetSpec& spec, Job& job) {
+  id_ = TargetId(dataset, CustomName(dataset, spec));
+  masses_ = job.Share({id_}, [&] {
     if (!spec.weights_id.empty()) {
       Fail(Reason::kTargetNotFound,
-           "this server does not hold the target's weights for this "
-           "dataset, or no longer; upload them again");
+           "this server does not hold the target's weights for this dataset, or no longer; upload "
+           "them again");
     }
     Buffer<double> weights =
         spec.attribute.empty()
@@ -88,26 +82,35 @@ std::shared_ptr<const Target::Masses> Target::ShareCustom(const Dataset& dataset
     CheckWeights(weights, dataset.rows());
     return Normalize(std::move(weights));
   });
+  if (!scope_.changes_target()) return;
+  const auto given = [this, whole = masses_] {
+    Buffer<double> weights(rows_);
+    for (Index row = 0; row < rows_; ++row) {
+      weights[row] = whole->by_row.empty() ? 1 : whole->by_row[row];
+    }
+    return weights;
+  };
+  WeighWithinScope(id_, given, job);
 }
 
 std::string Target::Hold(const Dataset& dataset, Buffer<double> weights, Job& job) {
   CheckWeights(weights, dataset.rows());
   std::string id = HashValues<double>(weights);
-  job.Share(TargetKey(dataset, "custom:" + id), [&] { return Normalize(std::move(weights)); });
+  job.Share({TargetId(dataset, "custom:" + id)}, [&] { return Normalize(std::move(weights)); });
   return id;
 }
 
-Target Target::Reweighed(std::string_view name, const std::function<Buffer<double>()>& weights,
+Target Target::Reweighed(const Inputs& inputs, const std::function<Buffer<double>()>& weights,
                          Job& job) const {
   Target target = *this;
-  target.key_ += name;
-  target.masses_ = job.Share(target.key_, [&] { return Normalize(weights()); });
+  target.id_ = Inputs(id_, inputs).id();
+  target.masses_ = job.Share({target.id_}, [&] { return Normalize(weights()); });
   return target;
 }
 
 Target::Masses Target::OfData(Index rows, const Scope& scope) {
   Masses masses;
-  if (scope.target_key.empty()) return masses;
+  if (!scope.changes_target()) return masses;
   masses.support = AdmittedRows(rows, scope);
   if (!scope.shares) return masses;
   masses.level = false;

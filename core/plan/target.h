@@ -15,18 +15,24 @@ namespace varibatch {
 // thread-safe.
 class Target {
  public:
-  // Validates `spec` and fills in its defaults. Only rows that `scope` admits have a probability,
-  // and each source has its share.
-  Target(const std::shared_ptr<const Dataset>& dataset, TargetSpec& spec, Job& job,
-         const Scope& scope = {});
+  // Validates `spec`. Only rows that `scope` admits have a probability, and each source has its
+  // share.
+  Target(const std::shared_ptr<const Dataset>& dataset, const TargetSpec& spec, Job& job,
+         Scope scope = {});
 
   // Keeps a weight for each row among the shared structures, and returns TargetSpec::weights_id.
   static std::string Hold(const Dataset& dataset, Buffer<double> weights, Job& job);
 
-  // Another target on the same rows, in proportion to `weights`. `name` says all that they depend
-  // on.
-  Target Reweighed(std::string_view name, const std::function<Buffer<double>()>& weights,
+  // Another target in the same scope, in proportion to `weights`. They depend only on this one and
+  // on `inputs`.
+  Target Reweighed(const Inputs& inputs, const std::function<Buffer<double>()>& weights,
                    Job& job) const;
+
+  // With its defaults, and without a weight for each row.
+  const TargetSpec& spec() const { return spec_; }
+  const Scope& scope() const { return scope_; }
+  // Null without mix_by.
+  const Attribute* sources() const { return scope_.sources; }
 
   // Whether all rows of the support are equally likely, however that was asked for.
   bool level() const { return masses_->level; }
@@ -35,9 +41,9 @@ class Target {
 
   double Probability(Index row) const {
     if (!masses_->by_row.empty()) return masses_->by_row[row];
-    if (subset_ && !subset_->Has(row)) return 0;
+    if (scope_.subset && !scope_.subset->Has(row)) return 0;
     return masses_->by_source.empty() ? 1 / static_cast<double>(support_size())
-                                      : masses_->by_source[sources_->codes[row]];
+                                      : masses_->by_source[sources()->codes[row]];
   }
   // By row; empty if even.
   Buffer<double> Probabilities() const;
@@ -49,7 +55,7 @@ class Target {
 
   Index rows() const { return rows_; }
   // In plan ids, so it never changes.
-  const std::string& key() const { return key_; }
+  const std::string& id() const { return id_; }
 
  private:
   struct Masses {
@@ -64,13 +70,13 @@ class Target {
   };
   static Masses Normalize(Buffer<double> weights);
   static Masses OfData(Index rows, const Scope& scope);
-  static std::shared_ptr<const Masses> ShareCustom(const Dataset& dataset, const std::string& key,
-                                                   const TargetSpec& spec, Job& job);
+  void WeighAsGiven(const Dataset& dataset, const TargetSpec& spec, Job& job);
+  void WeighWithinScope(std::string id, const std::function<Buffer<double>()>& weights, Job& job);
 
   Index rows_;
-  std::string key_;
-  std::shared_ptr<const RowSubset> subset_;
-  const Attribute* sources_;
+  TargetSpec spec_;
+  Scope scope_;
+  std::string id_;
   std::shared_ptr<const Masses> masses_;
 };
 

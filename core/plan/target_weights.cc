@@ -91,7 +91,7 @@ void CheckWeights(std::span<const double> weights, Index rows) {
 }
 
 Buffer<double> WithinScope(Buffer<double> weights, const Scope& scope) {
-  if (scope.target_key.empty()) return weights;
+  if (!scope.changes_target()) return weights;
   for (Index row = 0; row < weights.size(); ++row) {
     if (!scope.Admits(row)) weights[row] = 0;
   }

@@ -47,7 +47,7 @@ void WidenLanes(const uint16_t* halves, HalfFormat format, Index size, float* ou
 }
 
 HWY_INLINE float FromBrain(uint16_t bits) { return std::bit_cast<float>(uint32_t{bits} << 16); }
-// Rounds a positive number up.
+// EpochCache a positive number up.
 HWY_INLINE uint16_t ToBrain(float value) { return (std::bit_cast<uint32_t>(value) + 0xFFFF) >> 16; }
 
 PackedRow PackLanes(const float* coordinates, float tail, PackingGrid grid) {

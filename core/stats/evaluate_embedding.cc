@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "core/base/error.h"
-#include "core/plan/mean_embedding.h"
+#include "core/estimate/mean_embedding.h"
 
 namespace varibatch {
 namespace {
@@ -63,8 +63,7 @@ EmbeddingValues EvaluateMeanEmbedding(const std::shared_ptr<const Dataset>& data
   KernelSpec kernel_spec = query.kernel;
   if (query.rows.empty()) kernel_spec.label_weight = 0;
   const Kernel kernel(dataset, kernel_spec, KernelType::kRbf, job);
-  TargetSpec target_spec = query.target;
-  const MeanEmbedder embedder(kernel, Target(dataset, target_spec, job), places, job);
+  const MeanEmbedder embedder(kernel, Target(dataset, query.target, job), places, job);
   const auto gather = [&](Index first, Index last) {
     return EmbedPoints(kernel.embedding(), query.points, first, last);
   };

@@ -3,15 +3,15 @@
 #include <numeric>
 
 #include "core/base/error.h"
+#include "core/estimate/marginals.h"
 #include "core/methods/table.h"
-#include "core/plan/marginals.h"
 #include "core/stats/nearest_distance.h"
 
 namespace varibatch {
 namespace {
 
 // The first `count` steps, without their weights.
-Batches DrawSteps(const Plan& plan, Index count, Job& job) {
+Batches DrawSteps(const PreparedPlan& plan, Index count, Job& job) {
   std::vector<StepRange> spans;
   for (Index step = 0; step < count; step = spans.back().last) {
     spans.push_back({step, std::min(count, plan.SpanOf(step).last)});
@@ -32,10 +32,9 @@ double Mean(const std::vector<T>& values) {
   return std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
 }
 
-SamplerSpec UniformBeside(const SamplerSpec& spec, const Plan& plan) {
+SamplerSpec UniformBeside(const SamplerSpec& spec, const PreparedPlan& plan) {
   SamplerSpec uniform;
   uniform.method = &FindMethod("uniform");
-  uniform.revision = std::min(spec.revision, uniform.method->newest_revision);
   uniform.batch_size = spec.batch_size;
   uniform.seed = spec.seed;
   if (plan.dataset().has_features()) uniform.kernel = plan.spec().kernel;
@@ -55,8 +54,8 @@ Inspection Inspect(const std::shared_ptr<const Dataset>& dataset, const SamplerS
   RequireRange("batches", count, 1,
                kMostIndices / std::clamp<Index>(spec.batch_size, 1, kMostIndices));
   Inspection inspection;
-  inspection.plan = Plan::Prepare(dataset, spec, dataset->has_features(), job);
-  const Plan& plan = *inspection.plan;
+  inspection.plan = PreparedPlan::Of(dataset, spec, {.report_mmd = dataset->has_features()}, job);
+  const PreparedPlan& plan = *inspection.plan;
   job.RequireWork(plan.work() * count, "inspect fewer batches");
 
   const auto marginals = plan.FindMarginals(job);
@@ -74,8 +73,9 @@ Inspection Inspect(const std::shared_ptr<const Dataset>& dataset, const SamplerS
   inspection.mean_filled = Mean(drawn.filled);
   const bool has_features = dataset->has_features();
   if (!has_features && !spec.signals) return inspection;
-  const Batches shuffled =
-      DrawSteps(*Plan::Prepare(dataset, UniformBeside(spec, plan), has_features, job), count, job);
+  const Batches shuffled = DrawSteps(
+      *PreparedPlan::Of(dataset, UniformBeside(spec, plan), {.report_mmd = has_features}, job),
+      count, job);
   inspection.nearest_distance = MeanNearestDistance(dataset, plan.spec(), drawn, job);
   inspection.uniform_nearest_distance = MeanNearestDistance(dataset, plan.spec(), shuffled, job);
   if (!has_features) return inspection;

@@ -5,14 +5,14 @@
 #include <vector>
 
 #include "core/base/buffer.h"
-#include "core/plan/plan.h"
+#include "core/prepare/prepared_plan.h"
 #include "core/stats/pair_correlation.h"
 
 namespace varibatch {
 
 // What a specification's batches look like; see the SamplerSummary message.
 struct Inspection {
-  std::shared_ptr<const Plan> plan;
+  std::shared_ptr<const PreparedPlan> plan;
   // The plan's, with the errors of the marginals and of the MMD.
   Approximation approximation;
   // By row.

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "core/plan/plan.h"
+#include "core/prepare/prepared_plan.h"
 
 namespace varibatch {
 

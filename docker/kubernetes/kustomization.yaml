@@ -16,4 +16,4 @@ configMapGenerator:
 images:
   - name: varibatch
     newName: registry.example.com/varibatch
-    newTag: 0.1.0
+    newTag: 0.2.0

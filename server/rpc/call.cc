@@ -52,15 +52,6 @@ std::function<bool()> Call::FollowRights(const CredentialFiles& credentials) con
   };
 }
 
-bool Call::WantsNewestRevision() const {
-  const auto& metadata = context_.client_metadata();
-  const auto found = metadata.find("varibatch-revision");
-  if (found == metadata.end()) return false;
-  if (found->second == "newest") return true;
-  Fail(Reason::kInvalidRequest,
-       "the metadata varibatch-revision can only be 'newest'; to pin one, set spec.revision");
-}
-
 Job Call::NewJob() const {
   return engine_.NewJob([this] { return context_.IsCancelled(); });
 }

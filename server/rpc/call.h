@@ -29,10 +29,6 @@ class Call {
   // Tells, for as long as `credentials` live, whether the call would still be allowed.
   std::function<bool()> FollowRights(const CredentialFiles& credentials) const;
 
-  // From the metadata "varibatch-revision: newest". It is no field, so that a server from before
-  // revisions, which refuses fields that it does not know, can be asked in the same way.
-  bool WantsNewestRevision() const;
-
   // A computation that stops when the caller leaves.
   Job NewJob() const;
   void ThrowIfCancelled() const;

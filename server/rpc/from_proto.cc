@@ -20,9 +20,11 @@ AttributeType TypeOf(const v1::AttributeHeader& header) {
 // The protocol's messages do not contain themselves, so the recursion is shallow.
 void RefuseUnknownFields(const google::protobuf::Message& request) {  // NOLINT(misc-no-recursion)
   const google::protobuf::Reflection& reflection = *request.GetReflection();
-  if (const auto& unknown = reflection.GetUnknownFields(request); !unknown.empty()) {
+  const auto& unknown = reflection.GetUnknownFields(request);
+  for (int i = 0; i < unknown.field_count(); ++i) {
+    if (request.GetDescriptor()->IsReservedNumber(unknown.field(i).number())) continue;
     Fail(Reason::kInvalidRequest, request.GetDescriptor()->name(), " has field number ",
-         unknown.field(0).number(),
+         unknown.field(i).number(),
          ", which this server does not know; leave that option out, or upgrade the server");
   }
   std::vector<const google::protobuf::FieldDescriptor*> fields;
@@ -39,14 +41,15 @@ void RefuseUnknownFields(const google::protobuf::Message& request) {  // NOLINT(
   }
 }
 
-StreamRequest FromProto(const v1::StreamBatchesRequest& request, bool newest_revision) {
+StreamRequest FromProto(const v1::StreamBatchesRequest& request) {
   return {.dataset = request.dataset(),
-          .spec = FromProto(request.spec(), {newest_revision, request.plan_id()}),
+          .spec = FromProto(request.spec()),
           .signals = request.spec().signals(),
           .start_step = request.start_step(),
           .count = If(request.has_count(), request.count()),
           .shard = {request.rank(), request.has_world_size() ? request.world_size() : 1},
-          .required_plan_id = request.allow_plan_change() ? "" : request.plan_id(),
+          .plan_id = request.plan_id(),
+          .allow_plan_change = request.allow_plan_change(),
           .report_mmd = request.report_mmd(),
           .report_progress = request.report_progress()};
 }

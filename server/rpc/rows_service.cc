@@ -1,5 +1,5 @@
 // The RPCs of Service that choose rows, or hold their weights.
-#include "core/plan/selection.h"
+#include "core/prepare/selection.h"
 #include "server/rpc/service.h"
 #include "server/rpc/translate.h"
 
@@ -39,8 +39,7 @@ grpc::Status Service::SelectRows(grpc::ServerContext* context, const v1::SelectR
       Fail(Reason::kInvalidRequest, "select takes no signals; leave them out");
     RequireRange("the number of rows to select", asked.batch_size(), 1,
                  std::min(dataset->rows(), StreamRequest::kMostRowsForRank));
-    *response = ToProto(varibatch::SelectRows(
-        dataset, FromProto(asked, {call.WantsNewestRevision()}), request->given(), job));
+    *response = ToProto(varibatch::SelectRows(dataset, FromProto(asked), request->given(), job));
   });
 }
 

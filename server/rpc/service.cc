@@ -71,15 +71,11 @@ grpc::Status Service::UploadDataset(grpc::ServerContext* context,
     while (reader->Read(&request)) AddChunk(request, upload);
     call.ThrowIfCancelled();
     const std::shared_ptr<const Dataset> dataset = std::move(upload).Finish();
+    if (!header.keep_missing()) RefuseMissingValues(*dataset, "keep_missing=True");
     call.ThrowIfCancelled();
     engine_.registry().Put(header.name(), dataset);
     *response->mutable_dataset() = ToProto(header.name(), *dataset, /*with_classes=*/true);
-    // Released programs send such values, so they are reported and not refused.
-    if (const std::string kept = MissingValuesKept(*dataset); !kept.empty()) {
-      Log(LogLevel::kWarning, "missing_values_kept",
-          {{"dataset", header.name()}, {"message", kept}});
-      response->mutable_dataset()->set_read_summary(ToText(kept));
-    }
+    response->mutable_dataset()->set_read_summary(ToText(MissingValuesKept(*dataset)));
   });
 }
 
@@ -148,7 +144,7 @@ grpc::Status Service::InspectSampler(grpc::ServerContext* context,
   return Compute("InspectSampler", *context, *request, [&](Call& call, Job& job) {
     ValidateBatchSize(request->spec().batch_size(), engine_.options().limits.batch_size);
     const auto dataset = engine_.registry().Find(call.About(request->dataset()));
-    SamplerSpec spec = FromProto(request->spec(), {call.WantsNewestRevision()});
+    SamplerSpec spec = FromProto(request->spec());
     spec.signals = engine_.snapshots().Find(*dataset, request->spec().signals());
     const Inspection inspection =
         Inspect(dataset, spec,

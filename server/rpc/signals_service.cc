@@ -46,12 +46,12 @@ grpc::Status Service::ReportSignals(grpc::ServerContext* context,
     RefuseUnknownFields(*request);
     call.LogOnlyFailure();
     const Round round = FindRound(request->round(), call, engine_.registry());
-    const Report report =
+    Report report =
         Report::From(round.dataset->rows(), FromProto(request->columns(), request->kind()),
                      request->rows(), request->steps(), ToFloats("values", request->values()));
-    const bool taken = engine_.feedback().Add(round, report);
+    const bool taken = engine_.feedback().Add(round, std::move(report));
     response->set_already_sealed(!taken);
-    response->set_accepted_rows(taken ? report.rows.size() : 0);
+    response->set_accepted_rows(taken ? request->rows_size() : 0);
   });
 }
 

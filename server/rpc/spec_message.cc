@@ -6,7 +6,6 @@
 
 #include "core/base/error.h"
 #include "core/methods/table.h"
-#include "core/plan/plan_id.h"
 #include "server/rpc/option_fields.h"
 
 namespace varibatch::server {
@@ -17,7 +16,7 @@ constexpr std::array kMemberFields = {
     v1::SamplerSpec::kBatchSizeFieldNumber, v1::SamplerSpec::kSeedFieldNumber,
     v1::SamplerSpec::kKernelFieldNumber,    v1::SamplerSpec::kTargetFieldNumber,
     v1::SamplerSpec::kWeightsFieldNumber,   v1::SamplerSpec::kSignalsFieldNumber,
-    v1::SamplerSpec::kRevisionFieldNumber,  v1::SamplerSpec::kRowsFieldNumber};
+    v1::SamplerSpec::kRowsFieldNumber};
 
 std::vector<const google::protobuf::FieldDescriptor*> SetFields(
     const google::protobuf::Message& message) {
@@ -143,14 +142,9 @@ TargetSpec FromProto(const v1::Target& target) {
   return spec;
 }
 
-SamplerSpec FromProto(const v1::SamplerSpec& spec, RevisionWish wish) {
+SamplerSpec FromProto(const v1::SamplerSpec& spec) {
   SamplerSpec result;
   ReadMethodAndOptions(spec, result);
-  if (spec.has_revision()) {
-    result.revision = spec.revision();
-  } else if (wish.newest) {
-    result.revision = RevisionToFollow(*result.method, wish.resumed_plan_id);
-  }
   result.batch_size = spec.batch_size();
   result.seed = spec.seed();
   result.kernel = FromProto(spec.kernel());
@@ -174,7 +168,6 @@ v1::Kernel ToProto(const KernelSpec& kernel) {
 v1::SamplerSpec ToProto(const SamplerSpec& spec) {
   v1::SamplerSpec proto;
   WriteMethodAndOptions(spec, proto);
-  proto.set_revision(spec.revision);
   proto.set_batch_size(spec.batch_size);
   proto.set_seed(spec.seed);
   *proto.mutable_kernel() = ToProto(spec.kernel);

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <optional>
-#include <string_view>
 
 #include "core/data/signals.h"
 #include "core/plan/spec.h"
@@ -12,18 +11,11 @@
 // needs no code here.
 namespace varibatch::server {
 
-// What decides the revision where a specification names none.
-struct RevisionWish {
-  // The call's metadata asks for the newest. Otherwise it is the first.
-  bool newest = false;
-  std::string_view resumed_plan_id{};
-};
-
 KernelSpec FromProto(const v1::Kernel& kernel);
 SignalForm FromProto(Index columns, v1::SignalKind kind);
 TargetSpec FromProto(const v1::Target& target);
 // Leaves the signals for the caller to look up.
-SamplerSpec FromProto(const v1::SamplerSpec& spec, RevisionWish wish = {});
+SamplerSpec FromProto(const v1::SamplerSpec& spec);
 
 v1::Kernel ToProto(const KernelSpec& kernel);
 v1::SamplerSpec ToProto(const SamplerSpec& spec);

@@ -37,7 +37,7 @@ class StreamReactor final : public grpc::ServerWriteReactor<grpc::ByteBuffer>, p
       // runs.
       const_cast<grpc::ByteBuffer&>(bytes).Clear();
       call_.About(request.dataset());
-      StreamRequest asked = FromProto(request, call_.WantsNewestRevision());
+      StreamRequest asked = FromProto(request);
       asked.is_allowed = call_.FollowRights(credentials);
       stream_ = engine.OpenStream(std::move(asked), *this);
     } catch (...) {
@@ -55,7 +55,7 @@ class StreamReactor final : public grpc::ServerWriteReactor<grpc::ByteBuffer>, p
     SendBatches({response.SerializeAsString()});
   }
 
-  void SendPlan(const Plan& plan) override {
+  void SendPlan(const PreparedPlan& plan) override {
     v1::StreamBatchesResponse response;
     *response.mutable_plan() = ToProto(plan);
     SendBatches({response.SerializeAsString()});

@@ -105,13 +105,15 @@ grpc::StatusCode CodeOf(Reason reason) {
 
 }  // namespace
 
-v1::Plan ToProto(const Plan& plan) {
+v1::Plan ToProto(const PreparedPlan& plan) {
   v1::Plan proto;
   proto.set_plan_id(plan.id());
   *proto.mutable_spec() = ToProto(plan.spec());
   proto.set_rows(plan.dataset().rows());
   proto.set_steps_per_epoch(plan.schedule().steps_per_epoch());
   proto.set_steps_per_round(plan.schedule().steps_per_round());
+  proto.mutable_sealing()->set_first_round(plan.schedule().first_round());
+  proto.mutable_sealing()->set_late_steps(plan.schedule().late_steps());
   proto.set_drawable_rows(plan.schedule().drawable_rows());
   proto.set_micro_batches(plan.micro_batches().count);
   proto.set_content_id(plan.dataset().content_id);

@@ -4,8 +4,8 @@
 
 #include <string>
 
-#include "core/plan/plan.h"
-#include "core/plan/selection.h"
+#include "core/prepare/prepared_plan.h"
+#include "core/prepare/selection.h"
 #include "core/stats/evaluate_embedding.h"
 #include "core/stats/inspect.h"
 #include "core/stats/significance.h"
@@ -19,16 +19,17 @@
 namespace varibatch::server {
 
 // Refuses fields from a newer protocol. Ignoring one, such as a new method, would silently give
-// other batches than were asked for.
+// other batches than were asked for. A reserved field is passed over, since stored requests have
+// it.
 void RefuseUnknownFields(const google::protobuf::Message& request);
 
-StreamRequest FromProto(const v1::StreamBatchesRequest& request, bool newest_revision);
+StreamRequest FromProto(const v1::StreamBatchesRequest& request);
 NamedSource FromProto(const v1::LoadDatasetRequest& request);
 Upload BeginUpload(const v1::UploadHeader& header, Index most_bytes);
 void AddChunk(const v1::UploadDatasetRequest& request, Upload& upload);
 std::vector<float> ToFloats(std::string_view field, const std::string& bytes);
 
-v1::Plan ToProto(const Plan& plan);
+v1::Plan ToProto(const PreparedPlan& plan);
 v1::SelectRowsResponse ToProto(const Selection& selection);
 v1::Progress ToProto(const Progress& progress);
 v1::DatasetInfo ToProto(const std::string& name, const Dataset& dataset, bool with_classes);

@@ -76,14 +76,18 @@ std::optional<SignalForm> Feedback::BaseForm(const Round& round) {
   return form;
 }
 
-bool Feedback::Add(const Round& round, const Report& report) {
+bool Feedback::Add(const Round& round, Report report) {
   const std::string key = KeyOf(round);
   const auto open = open_.Get(key);
   const absl::MutexLock lock(open->mutex);
   const Status status = StatusOf(round, key);
   if (status.seal) return false;
   for (const std::optional<SignalForm> form : {BaseForm(round), status.form}) {
-    if (!form || form == report.form) continue;
+    if (!form) continue;
+    if (report.form.Continues(*form)) {
+      report.form = *form;
+      continue;
+    }
     Fail(Reason::kInvalidData, "the report has ", report.form.Describe(),
          " and this job's signals have ", form->Describe(),
          "; keep the width and the kind, or start a new job with no base_signals");

@@ -44,7 +44,7 @@ class Feedback {
             [&jobs](const std::string& key) { return jobs.Need(key); }) {}
 
   // False if the round was sealed already.
-  bool Add(const Round& round, const Report& report);
+  bool Add(const Round& round, Report report);
 
   // Waits until every rank is waiting too, or for `timeout_seconds`. It calls `check` meanwhile,
   // which throws to give up; the rank then no longer counts as waiting. `accepted_rows` is what

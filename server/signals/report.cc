@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/plan/plan.h"
+#include "core/plan/schedule.h"
 #include "server/signals/form_sections.h"
 
 namespace varibatch::server {
@@ -20,7 +20,7 @@ Report Report::From(Index dataset_rows, SignalForm form, std::span<const Index> 
                 Buffer<std::byte>(count, width)};
   for (Index i = 0; i < count; ++i) {
     RequireRange("a reported row", rows[i], 0, dataset_rows - 1);
-    RequireRange("a reported step", steps[i], 0, Plan::kStepLimit - 1);
+    RequireRange("a reported step", steps[i], 0, kStepLimit - 1);
     form.Keep(rows[i], values.subspan(i * columns, columns),
               report.kept.Slice(i * width, (i + 1) * width));
   }

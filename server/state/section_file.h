@@ -15,7 +15,7 @@
 // sections. docs/state-format.md gives the bytes.
 namespace varibatch::server {
 
-// A file has the lowest format version that serves, so that older servers read all that they can.
+// A file has the lowest format version that has all of its sections.
 constexpr uint32_t kFirstVersion = 1;
 // Of a dataset with attributes or without features, and of signals that are not gradients.
 constexpr uint32_t kSecondVersion = 2;

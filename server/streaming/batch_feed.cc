@@ -18,7 +18,7 @@ constexpr Index kMessageBytes = Index{1} << 20;
 // No new span is begun while so much waits for the reader.
 constexpr Index kAheadBytes = Index{256} << 10;
 
-Index EncodedBatchBytes(const Plan& plan, Shard shard) {
+Index EncodedBatchBytes(const PreparedPlan& plan, Shard shard) {
   constexpr Index kForBatch = 48;
   // An index takes seven bits to the byte, and a weight four bytes.
   const Index for_row = CeilDiv(std::bit_width<uint64_t>(plan.dataset().rows()), 7) + 4;
@@ -28,11 +28,11 @@ Index EncodedBatchBytes(const Plan& plan, Shard shard) {
          shard.RowsOf(plan.spec().batch_size) * (parts > 0 ? 2 : 1) * for_row;
 }
 
-Lane LaneOf(const Plan& plan) { return plan.has_slow_spans() ? Lane::kSlow : Lane::kQuick; }
+Lane LaneOf(const PreparedPlan& plan) { return plan.has_slow_spans() ? Lane::kSlow : Lane::kQuick; }
 
 }  // namespace
 
-BatchFeed::BatchFeed(std::shared_ptr<const Plan> plan, const StreamRequest& request,
+BatchFeed::BatchFeed(std::shared_ptr<const PreparedPlan> plan, const StreamRequest& request,
                      Sampling sampling, BatchEncoder encode, std::function<void()> on_ready)
     : plan_(std::move(plan)),
       shard_(request.shard),

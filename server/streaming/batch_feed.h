@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "absl/synchronization/mutex.h"
-#include "core/plan/plan.h"
+#include "core/prepare/prepared_plan.h"
 #include "server/monitoring/metrics.h"
 #include "server/streaming/fair_pool.h"
 #include "server/streaming/span_cache.h"
@@ -43,8 +43,8 @@ class BatchFeed : public std::enable_shared_from_this<BatchFeed> {
 
   // `on_ready` is called, from a sampling thread, when Take may have something new. Throws
   // kMemoryExhausted.
-  BatchFeed(std::shared_ptr<const Plan> plan, const StreamRequest& request, Sampling sampling,
-            BatchEncoder encode, std::function<void()> on_ready);
+  BatchFeed(std::shared_ptr<const PreparedPlan> plan, const StreamRequest& request,
+            Sampling sampling, BatchEncoder encode, std::function<void()> on_ready);
 
   // Returns what is ready, without waiting, and has more computed. What it returned before must
   // have been sent.
@@ -72,7 +72,7 @@ class BatchFeed : public std::enable_shared_from_this<BatchFeed> {
   Drawn Draw(StepRange steps, const CancellationCheck& check, Scratch& scratch) const;
   void Fill(Slot& slot, const Drawn& drawn);
 
-  const std::shared_ptr<const Plan> plan_;
+  const std::shared_ptr<const PreparedPlan> plan_;
   const Shard shard_;
   const bool report_mmd_;
   const Sampling sampling_;

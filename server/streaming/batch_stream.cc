@@ -53,20 +53,20 @@ void BatchStream::Start() {
 void BatchStream::Prepare() try {
   const Stopwatch stopwatch;
   request_.spec.signals = snapshots_.Find(*dataset_, request_.signals);
-  const auto plan = Plan::Prepare(dataset_, std::move(request_.spec), request_.report_mmd, job_,
-                                  request_.shard.world_size);
+  const PlanUse use{.report_mmd = request_.report_mmd,
+                    .world_size = request_.shard.world_size,
+                    .resumed_id = request_.plan_id,
+                    .start_step = request_.start_step,
+                    .allows_change = request_.allow_plan_change};
+  // The rows and the weights in the specification are freed once they have been read.
+  const auto plan = PreparedPlan::Of(dataset_, std::exchange(request_.spec, {}), use, job_);
   request_reservation_ = nullptr;
   sampling_.metrics.PlanPrepared(plan->spec().method->name, stopwatch.seconds());
-  if (!request_.required_plan_id.empty() && request_.required_plan_id != plan->id()) {
-    Fail(Reason::kPlanChanged, "the plan here is ", plan->id(),
-         ", not the one being resumed: the data, the options or the server's version differ; "
-         "restore them, or set allow_plan_change to go on with other batches");
-  }
   const auto on_ready = [weak = weak_from_this()] {
     if (const auto self = weak.lock()) self->Advance();
   };
   auto feed = std::make_shared<BatchFeed>(plan, request_, sampling_, encode_, on_ready);
-  // A client of version 0.1.0 does not show them.
+  // A client in another language may not show them.
   for (const std::string& warning : plan->warnings()) {
     Log(LogLevel::kWarning, "plan_warning",
         {{"dataset", request_.dataset}, {"plan_id", plan->id()}, {"message", warning}});

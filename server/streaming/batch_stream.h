@@ -25,7 +25,7 @@ class StreamSink {
 
   virtual BatchEncoder encoder() const = 0;
   virtual void SendProgress(const Progress& progress) = 0;
-  virtual void SendPlan(const Plan& plan) = 0;
+  virtual void SendPlan(const PreparedPlan& plan) = 0;
   virtual void SendBatches(std::vector<std::string> parts) = 0;
   virtual void Close(const std::optional<Error>& failure) = 0;
 };
@@ -73,7 +73,7 @@ class BatchStream : public std::enable_shared_from_this<BatchStream> {
   bool started_ ABSL_GUARDED_BY(mutex_) = false;
   bool progress_due_ ABSL_GUARDED_BY(mutex_) = false;
   bool sent_since_tick_ ABSL_GUARDED_BY(mutex_) = false;
-  std::shared_ptr<const Plan> unsent_plan_ ABSL_GUARDED_BY(mutex_);
+  std::shared_ptr<const PreparedPlan> unsent_plan_ ABSL_GUARDED_BY(mutex_);
   std::shared_ptr<BatchFeed> feed_ ABSL_GUARDED_BY(mutex_);
   // Runs while a Send is pending.
   std::optional<Stopwatch> sending_ ABSL_GUARDED_BY(mutex_);

@@ -10,7 +10,7 @@
 #include "absl/synchronization/mutex.h"
 #include "core/base/error.h"
 #include "core/base/lru_map.h"
-#include "core/plan/rounds.h"
+#include "core/plan/epoch_cache.h"
 #include "core/steps/batches.h"
 
 namespace varibatch::server {

@@ -1,8 +1,8 @@
 #include "server/streaming/stream_request.h"
 
 #include "core/base/error.h"
-#include "core/plan/parts.h"
-#include "core/plan/plan.h"
+#include "core/plan/common_options.h"
+#include "core/plan/schedule.h"
 
 namespace varibatch::server {
 
@@ -25,12 +25,12 @@ void StreamRequest::Validate(Index most_batch_size) const {
     Fail(Reason::kLimitExceeded, "each rank would get ", rows, " rows a step, and a message holds ",
          most, "; use more ranks or smaller batches");
   }
-  RequireRange("start_step", start_step, 0, Plan::kStepLimit - 1);
-  RequireRange("count", count.value_or(0), 0, Plan::kStepLimit - start_step);
+  RequireRange("start_step", start_step, 0, kStepLimit - 1);
+  RequireRange("count", count.value_or(0), 0, kStepLimit - start_step);
 }
 
 StepRange StreamRequest::steps() const {
-  return {start_step, count ? start_step + *count : Plan::kStepLimit};
+  return {start_step, count ? start_step + *count : kStepLimit};
 }
 
 }  // namespace varibatch::server

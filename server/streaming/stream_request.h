@@ -14,7 +14,7 @@ struct StreamRequest {
   // So many rows fit a message of 4 MiB, whatever their indices. With parts, half as many.
   static constexpr Index kMostRowsForRank = 262'144;
 
-  // Checks all that does not depend on the dataset; Plan::Prepare checks the rest.
+  // Checks all that does not depend on the dataset; PreparedPlan::Of checks the rest.
   void Validate(Index most_batch_size) const;
   StepRange steps() const;
 
@@ -25,8 +25,8 @@ struct StreamRequest {
   Index start_step = 0;
   std::optional<Index> count;
   Shard shard;
-  // The plan that must come out, or empty for any.
-  std::string required_plan_id;
+  std::string plan_id;
+  bool allow_plan_change = false;
   bool report_mmd = false;
   bool report_progress = false;
   // If set, asked twice a second whether the caller may still read the dataset.

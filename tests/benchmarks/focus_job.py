@@ -138,7 +138,8 @@ def train(name, ordering, multiple, rate, seed):
     schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 1, 0, steps)
     began = time.perf_counter()
     sampler = make_sampler(ordering, model, x, labels, steps, seed)
-    for rows in itertools.islice(itertools.chain.from_iterable(itertools.repeat(sampler)), steps):
+    epoch = sampler.follow(sampler) if isinstance(sampler, BatchSampler) else sampler
+    for rows in itertools.islice(itertools.chain.from_iterable(itertools.repeat(epoch)), steps):
         at = torch.from_numpy(np.array(rows))
         inputs = augmented(x[at]) if task.augments else x[at]
         if ordering == "GraB":

@@ -6,16 +6,16 @@
 #include "varibatch/feedback_stream.h"
 
 int main(int argc, char** argv) {
-  if (argc < 7 || argc > 9) {
+  if (argc < 7 || argc > 10) {
     std::cerr << "usage: feedback-rank SERVER DATASET JOB RANK WORLD_SIZE CHECKPOINT_EVERY [START "
-                 "[focus|neighbors]]\n";
+                 "[gradients|focus|neighbors [STEPS]]]\n";
     return 2;
   }
   const varibatch::client::Client client({.server = argv[1]});
   varibatch::v1::StreamBatchesRequest request;
   request.set_dataset(argv[2]);
   request.mutable_spec()->set_batch_size(50);
-  request.set_count(35);
+  request.set_count(argc > 9 ? std::stoi(argv[9]) : 35);
   if (argc > 7) request.set_start_step(std::stoi(argv[7]));
   const std::string_view way = argc > 8 ? argv[8] : "";
   if (way == "focus") request.mutable_spec()->mutable_herded_epochs()->set_focus(true);

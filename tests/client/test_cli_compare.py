@@ -92,7 +92,7 @@ def test_a_gain_must_be_surer_when_more_methods_are_tried(tmp_path):
     "method",
     [
         "poisson_disk --kernel rbf --bandwidth 2.5 --radius 0.3 --label-weight 0.9 --center",
-        "herded_epochs --target flat --flat-bandwidth 1.5 --pool 4 --revision 1",
+        "herded_epochs --target flat --flat-bandwidth 1.5 --pool 4",
         "stratified --mix-by source --mix a=0.5,b=0.5 --distinct id",
         "uniform --target-by weight",
         "herded_epochs --target balanced --focus",

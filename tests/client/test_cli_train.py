@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 from scipy.special import digamma, log_softmax, softmax
 
+import varibatch
 from tests.support.cli import assert_refused, lines, save, start
 from tests.support.data import clusters
 
@@ -153,7 +154,11 @@ def test_feedback_herds_each_epoch_on_the_signals_of_the_one_before(
 def test_focus_feeds_back_by_itself(client, upload, train_still):
     errors = STILL_ERRORS
     name = upload(FEATURES, LABELS)
-    signals = client.upload_signals(name, errors)
+    # The round of steps 12 to 14 is sealed three steps ahead.
+    feedback = varibatch.Feedback(client, name)
+    for batch in client.batches(name, 50, count=9, focus=True):
+        feedback.report(batch.step, batch.indices, errors[batch.indices])
+    signals = feedback.seal()
     batches = client.batches(name, 50, start=12, count=3, focus=True, signals=signals)
     expected = sum(-(b.weights * errors[b.indices].T) @ STANDARD[b.indices] / 50 for b in batches)
     moved = train_still("--focus", "--steps=15") - train_still("--focus", "--steps=12")

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import varibatch
-from tests.support.data import clusters, draw, gaussian
+from tests.support.data import draw, gaussian
 from tests.support.server import BIN_DIR, run
 
 STEPS_PER_EPOCH = 10
@@ -19,15 +19,17 @@ def dataset(upload):
     return upload(gaussian(500, 6))
 
 
-def global_batches(server, dataset, world_size, checkpoint_every, *start):
+def run_ranks(server, dataset, world_size, *arguments):
     command = (BIN_DIR / "feedback-rank", server.address, dataset, f"cpp-{next(_jobs)}")
-
-    def rank(number):
-        output = run(*command, number, world_size, checkpoint_every, *start).stdout
-        return np.loadtxt(output.splitlines(), dtype=np.int64)
-
     with concurrent.futures.ThreadPoolExecutor(world_size) as pool:
-        return np.stack(list(pool.map(rank, range(world_size))), axis=2).reshape(35, 50)
+        return list(pool.map(lambda n: run(*command, n, world_size, *arguments), range(world_size)))
+
+
+def global_batches(server, dataset, world_size, checkpoint_every, *start):
+    ranks = run_ranks(server, dataset, world_size, checkpoint_every, *start)
+    assert not any(rank.stderr for rank in ranks)
+    rows = [np.loadtxt(rank.stdout.splitlines(), dtype=np.int64) for rank in ranks]
+    return np.stack(rows, axis=2).reshape(-1, 50)
 
 
 def test_feedback_changes_the_batches_after_the_first_epoch(server, client, dataset):
@@ -43,32 +45,37 @@ def test_two_ranks_that_resume_see_the_batches_of_one_that_does_not(
     assert np.array_equal(resumed, global_batches(server, dataset, 1, 100))
 
 
+@pytest.mark.parametrize("checkpoint_every", [1, 7])
 @pytest.mark.parametrize(
-    ("way", "options", "turns"),
+    ("way", "options", "rows", "seals", "turns"),
     [
-        ("focus", {"focus": True}, range(12, 35, 3)),
-        ("neighbors", {"method": "neighbors", "group_size": 5}, [10, 20, 30]),
+        ("focus", {"focus": True}, 500, range(9, 35, 3), range(12, 35, 3)),
+        ("focus", {"focus": True}, 4000, [64, 84, 104], [80, 100, 120]),
+        ("gradients", {}, 6400, [120], [128]),
+        ("neighbors", {"method": "neighbors", "group_size": 5}, 500, [10, 20, 30], [10, 20, 30]),
     ],
 )
-def test_rounds_of_focus_and_of_neighbors(server, client, dataset, way, options, turns):
-    found = global_batches(server, dataset, 2, 7, 0, way)
-    feedback = varibatch.Feedback(
-        client, dataset, kind="embedding" if way == "neighbors" else "gradient"
-    )
-    for step, rows in enumerate(found):
+def test_rounds_are_sealed_where_the_plan_says(
+    server, client, upload, way, options, rows, seals, turns, checkpoint_every
+):
+    name, steps = upload(gaussian(rows, 6)), turns[-1] + 2
+    found = global_batches(server, name, 2, checkpoint_every, 0, way, steps)
+    assert len(found) == steps
+    kind = "embedding" if way == "neighbors" else "gradient"
+    feedback, sealed, signals = varibatch.Feedback(client, name, kind=kind), [], None
+    for step, batch in enumerate(found):
+        if step in seals:
+            sealed.append(feedback.seal())
         if step in turns:
-            feedback.seal()
-        assert np.array_equal(
-            rows, draw(client, dataset, 50, 1, start=step, signals=feedback.signals, **options)[0]
-        )
-        feedback.report(step, rows, np.c_[np.sin(rows + step), np.ones(50)])
+            signals = sealed.pop(0)
+        expected = draw(client, name, 50, 1, start=step, signals=signals, **options)[0]
+        assert np.array_equal(batch, expected), step
+        feedback.report(step, batch, np.c_[np.sin(batch + step), np.ones(50)])
 
 
-def test_a_run_keeps_its_revision_and_a_released_checkpoint_gets_the_first(server, client, upload):
-    """At an epoch's end, version 0.1.0 saved a start step with no plan id."""
-    name = upload(*clusters((100,) * 5))
-    for start, revision, other in (0, None, 1), (STEPS_PER_EPOCH, 1, None):
-        epoch = global_batches(server, name, 1, 7, start)[:STEPS_PER_EPOCH]
-        for asked, is_equal in (revision, True), (other, False):
-            expected = draw(client, name, 50, STEPS_PER_EPOCH, start=start, revision=asked)
-            assert np.array_equal(epoch, expected) == is_equal
+def test_a_checkpoint_without_a_plan_id_goes_on_after_one_warning(server, client, dataset):
+    """Releases before 0.2.0 saved such a one at a round's end."""
+    [rank] = run_ranks(server, dataset, 1, 7, STEPS_PER_EPOCH)
+    assert rank.stderr.count("step 10 is no checkpoint") == len(rank.stderr.splitlines()) == 1
+    found = np.loadtxt(rank.stdout.splitlines(), dtype=np.int64)
+    assert np.array_equal(found[:10], draw(client, dataset, 50, 10, start=STEPS_PER_EPOCH))

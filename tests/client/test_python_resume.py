@@ -1,5 +1,6 @@
 """The Python client when servers die, freeze or change, and the server that it starts itself."""
 
+import concurrent.futures
 import itertools
 import os
 import signal
@@ -8,13 +9,15 @@ import sys
 import threading
 import time
 
+import grpc
 import numpy as np
 import pytest
 
 import varibatch
 from tests.support.data import draw, gaussian
-from tests.support.server import environment
+from tests.support.server import BIN_DIR, environment, run
 from tests.support.waiting import eventually
+from varibatch.v1 import service_pb2
 
 FEATURES = gaussian(20_000, 2)
 # Far more than the buffers between server and client hold, so that an outage is always met.
@@ -134,3 +137,22 @@ def test_serve_leaves_no_server_behind_a_killed_process():
         assert client.health()
         os.kill(owner.pid, signal.SIGKILL)
     eventually(lambda: not client.health())
+
+
+def test_a_server_of_an_earlier_version_is_refused():
+    def stream_batches(request, context):
+        plan = {"plan_id": "0" * 32, "rows": 10, "steps_per_epoch": 5}
+        yield service_pb2.StreamBatchesResponse(plan=plan).SerializeToString()
+
+    handlers = {"StreamBatches": grpc.unary_stream_rpc_method_handler(stream_batches)}
+    service = grpc.method_handlers_generic_handler("varibatch.v1.VaribatchService", handlers)
+    old = grpc.server(concurrent.futures.ThreadPoolExecutor(2), [service])
+    address = f"127.0.0.1:{old.add_insecure_port('127.0.0.1:0')}"
+    old.start()
+    try:
+        with pytest.raises(varibatch.PreconditionError, match="older than version 0.2.0"):
+            varibatch.Client(address).plan("x", 2)
+        refused = run(BIN_DIR / "varibatch", "sample", "x", "-k2", "--server", address, check=False)
+        assert "older than version 0.2.0" in refused.stderr
+    finally:
+        old.stop(None).wait()

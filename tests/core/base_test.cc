@@ -78,6 +78,10 @@ TEST(Buffer, IsRefusedBeforeItIsAllocated) {
   EXPECT_EQ(MemoryBudget::Global().used(), used);
 }
 
+struct Count {
+  int value;
+};
+
 TEST(Job, BuildsAStructureOnceForAllWhoAsk) {
   Workshop shop;
   std::atomic<int> builds = 0;
@@ -88,13 +92,30 @@ TEST(Job, BuildsAStructureOnceForAllWhoAsk) {
         Job job(shop.cache, shop.helpers);
         const auto build = [&] {
           std::this_thread::sleep_for(std::chrono::milliseconds(20));
-          return ++builds;
+          return Count{++builds};
         };
-        EXPECT_EQ(*job.Share("key", build), 1);
+        EXPECT_EQ(job.Share({1}, build)->value, 1);
       });
     }
   }
   EXPECT_EQ(builds, 1);
+}
+
+TEST(Job, TellsStructuresApartByTheirTypesAndTheirInputs) {
+  struct Other : Count {};
+  Workshop shop;
+  int builds = 0;
+  const auto share = [&](const Inputs& inputs) {
+    return shop.job.Share(inputs, [&] { return Count{++builds}; })->value;
+  };
+  const std::string a = "a";
+  const std::vector<Inputs> unlike = {
+      {1, 23}, {12, 3}, {Inputs(1, 23), 4},  {1, 23, 4},         {a, a}, {a + a},
+      {0.1},   {0.1F},  {std::vector{1}, 2}, {std::vector{1, 2}}};
+  for (int i = 0; i < 2 * std::ssize(unlike); ++i) {
+    EXPECT_EQ(share(unlike[i % unlike.size()]), 1 + i % std::ssize(unlike));
+  }
+  EXPECT_EQ(shop.job.Share(unlike[0], [] { return Other{{-1}}; })->value, -1);
 }
 
 TEST(Job, StopsOnceItsCallerHasLeft) {
@@ -107,11 +128,11 @@ TEST(Job, StopsOnceItsCallerHasLeft) {
 
 TEST(StructureCache, EvictsOnlyWhatNobodyHolds) {
   Workshop shop;
-  auto held = shop.job.Share("key", [] { return 1; });
+  auto held = shop.job.Share({1}, [] { return Count{1}; });
   EXPECT_FALSE(shop.cache.EvictOne());
   held.reset();
   EXPECT_TRUE(shop.cache.EvictOne());
-  EXPECT_EQ(*shop.job.Share("key", [] { return 2; }), 2);
+  EXPECT_EQ(shop.job.Share({1}, [] { return Count{2}; })->value, 2);
 }
 
 }  // namespace

@@ -3,8 +3,8 @@
 #include <set>
 
 #include "core/base/error.h"
-#include "core/plan/marginals.h"
-#include "core/plan/parts.h"
+#include "core/estimate/marginals.h"
+#include "core/prepare/parts.h"
 #include "core/steps/shard.h"
 #include "tests/core/fixtures.h"
 
@@ -56,9 +56,9 @@ TEST(CountedEpochs, KeepTheirCountsValuesAndLengthBounds) {
       for (Index row = 0; row < rows; ++row) spec.target.row_weights.push_back(random.Below(4));
     }
     Workshop shop(0);
-    std::shared_ptr<const Plan> plan;
+    std::shared_ptr<const PreparedPlan> plan;
     try {
-      plan = Plan::Prepare(dataset, spec, false, shop.job, 1);
+      plan = PreparedPlan::Of(dataset, spec, {.world_size = 1}, shop.job);
     } catch (const Error& error) {
       ASSERT_EQ(error.reason(), Reason::kInvalidRequest) << error.what();
       continue;
@@ -94,8 +94,8 @@ TEST(CountedEpochs, GoOnWhereTheEpochBeforeStoppedAtAnyEpoch) {
   spec.options.Set(kMixBy, "source");
   spec.options.Set(kMix, {{"0", 0.37}, {"1", 0.63}});
   Workshop shop;
-  const auto plan = Plan::Prepare(dataset, spec, false, shop.job);
-  for (const Index first : {Index{0}, Index{12'345}, (Plan::kStepLimit >> 4) - 50}) {
+  const auto plan = PreparedPlan::Of(dataset, spec, {}, shop.job);
+  for (const Index first : {Index{0}, Index{12'345}, (kStepLimit >> 4) - 50}) {
     std::vector<Index> counts(100);
     for (Index epoch = first; epoch < first + 40; ++epoch) {
       for (const Index row : plan->Draw(plan->schedule().StepsOf(epoch)).indices) ++counts[row];

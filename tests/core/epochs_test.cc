@@ -3,9 +3,9 @@
 #include <numeric>
 #include <set>
 
+#include "core/estimate/systematic.h"
 #include "core/methods/epochs/dealer.h"
 #include "core/methods/epochs/exchange.h"
-#include "core/plan/systematic.h"
 #include "tests/core/fixtures.h"
 
 namespace varibatch {

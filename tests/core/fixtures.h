@@ -9,7 +9,7 @@
 #include "core/base/random.h"
 #include "core/data/dataset.h"
 #include "core/methods/table.h"
-#include "core/plan/plan.h"
+#include "core/prepare/prepared_plan.h"
 
 namespace varibatch {
 
@@ -41,7 +41,6 @@ struct Workshop {
 inline SamplerSpec Spec(std::string_view method, Index batch_size) {
   SamplerSpec spec;
   spec.method = &FindMethod(method);
-  spec.revision = spec.method->newest_revision;
   spec.batch_size = batch_size;
   return spec;
 }

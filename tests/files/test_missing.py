@@ -111,30 +111,32 @@ def test_a_value_or_a_name_may_be_given_in_either_spelling(reader, text):
         client.plan("file", 4, mix_by=composed, mix={composed: 0.5, decomposed: 0.5})
 
 
-def test_the_protocol_keeps_missing_values_and_says_so(start_server):
-    server = start_server()
-
-    def summary(labels, sources):
+def test_the_bare_protocol_has_the_same_rule(server, client):
+    def summary(labels, sources, **header):
         announced = [{"name": "source", "type": "ATTRIBUTE_TYPE_TEXT"}]
         values = [{"name": "source", "integers": range(3), "texts": sources}]
-        messages = [protocol.header("raw", 3, 1, has_labels=True, attributes=announced)]
+        messages = [protocol.header("raw", 3, 1, has_labels=True, attributes=announced, **header)]
         messages += [protocol.chunk(X[:3], labels=labels, attributes=values)]
         with protocol.connect(server) as channel:
             return protocol.upload(channel, messages).result().dataset.read_summary
 
     assert summary([-1, 1, 1], ["a", "b", "c"]) == ""
-    said = summary([0, 1, -1], ["a", "NA", "c"])
-    assert "the label of row 2 (counting from 0) is missing ('-1')" in said
-    assert "the attribute 'source' of row 1 (counting from 0) is missing ('NA')" in said
-    assert [each["message"] for each in protocol.events(server, "missing_values_kept")] == [said]
+    said = (
+        "the label of row 2 (counting from 0) is missing ('-1'); "
+        "the attribute 'source' of row 1 (counting from 0) is missing ('NA')"
+    )
+    with protocol.refused("INVALID_ARGUMENT", "INVALID_DATA", said):
+        summary([0, 1, -1], ["a", "NA", "c"])
+    assert client.describe("raw").classes == {"-1": 1, "1": 2}
+    assert said in summary([0, 1, -1], ["a", "NA", "c"], keep_missing=True)
 
 
-def test_the_cpp_client_warns_of_missing_labels(server):
+def test_so_has_the_cpp_client(server):
     def upload(keep_missing, *labels):
-        return run(BIN_DIR / "upload-labels", server.address, keep_missing, *labels).stderr
+        return run(BIN_DIR / "upload-labels", server.address, keep_missing, *labels).stdout
 
-    assert "the label of row 2 (counting from 0) is missing ('-1')" in upload("warn", 0, 1, -1)
-    assert upload("keep", 0, 1, -1) == upload("warn", 0, 1, 2) == ""
+    assert "the label of row 2 (counting from 0) is missing ('-1')" in upload("refuse", 0, 1, -1)
+    assert upload("keep", 0, 1, -1) == upload("refuse", 0, 1, 2) == ""
 
 
 def test_a_label_that_is_not_utf8_is_refused(reader, tmp_path, text):
@@ -151,8 +153,7 @@ def test_a_label_that_is_not_utf8_is_refused(reader, tmp_path, text):
 
 def test_a_stored_dataset_keeps_its_missing_labels(start_server, tmp_path):
     server = start_server("--state-dir", tmp_path)
-    # The protocol takes labels as they are sent.
-    messages = [protocol.header("old", 3, 1, has_labels=True)]
+    messages = [protocol.header("old", 3, 1, has_labels=True, keep_missing=True)]
     messages += [protocol.chunk(X[:3], labels=[0, 1, -1])]
     with protocol.connect(server) as channel:
         content_id = protocol.upload(channel, messages).result().dataset.content_id

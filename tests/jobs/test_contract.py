@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import varibatch
-from tests.support.data import EPOCH_METHODS, METHODS, SORTING_EPOCH_METHODS
+from tests.support.data import EPOCH_METHODS, METHODS
 from tests.support.jobs import Job, corpus
 from tests.support.promises import check_job
 
@@ -145,16 +145,6 @@ def test_every_option_that_changes_the_batches_changes_the_plan_id(client, table
     ]
     ids = {client.plan(table.name, 8, **change).plan_id for change in changes}
     assert len(ids) == len(changes)
-
-
-@pytest.mark.parametrize("method", SORTING_EPOCH_METHODS)
-@pytest.mark.parametrize(
-    "options",
-    [{"rows": range(99)}, {"mix_by": "source"}, {"distinct": "author"}, {"length": "length"}],
-    ids=str,
-)
-def test_the_first_revision_honours_the_options_too(client, witness, table, method, options):
-    check_job(Job(table, 8, method=method, revision=1, **options), client, witness, world_size=2)
 
 
 def test_an_attribute_that_changes_is_another_plan(client, make_table):

@@ -95,13 +95,10 @@ def test_a_target_that_masks_rows_shortens_the_epoch(client, table, method):
 
 
 @pytest.mark.parametrize("method", SORTING_EPOCH_METHODS)
-def test_a_mask_keeps_coverage_which_the_first_revision_lost(client, upload, method):
+def test_a_mask_keeps_coverage(client, upload, method):
     name, mask = upload(gaussian(200, 4)), np.arange(200) % 2
-
-    def seen(**options):
-        return sorted(draw(client, name, 10, 10, method=method, target=mask, **options).flat)
-
-    assert seen() == list(range(1, 200, 2)) != seen(revision=1)
+    seen = draw(client, name, 10, 10, method=method, target=mask)
+    assert sorted(seen.flat) == list(range(1, 200, 2))
 
 
 @epoch_methods
@@ -133,7 +130,7 @@ def test_labels_never_make_batches_much_worse(client, upload, clustered, classes
     without, name = gain(client, upload(clustered), clustered, 100), upload(clustered, labels)
     assert gain(client, name, clustered, 100) > without / 2 > 5
     if classes == 1000:
-        assert gain(client, name, clustered, 100, revision=1) < without / 2
+        assert gain(client, name, clustered, 100, label_weight=1) < without / 2
 
 
 @pytest.mark.parametrize(

@@ -39,9 +39,8 @@ def start(start_server, tmp_path):
     return start_one
 
 
-@pytest.mark.parametrize("revision", [1, 2])
-def test_weights_by_id_are_the_same_plan_as_weights_in_the_request(server, client, name, revision):
-    spec = {"batch_size": 50, "uniform": {}, "revision": revision}
+def test_weights_by_id_are_the_same_plan_as_weights_in_the_request(server, client, name):
+    spec = {"batch_size": 50, "uniform": {}}
     spec["target"] = {"custom": {"row_weights": WEIGHTS}}
     with connect(server) as channel:
         first, second = stream(channel, stream_request(name, spec, count=1))

@@ -85,7 +85,7 @@ def test_a_refusal_names_its_cause(client, table, options, cause):
     ids=str,
 )
 def test_the_server_refuses_what_the_client_would_not_send(server, table, fields, cause):
-    request = stream_request(table.name, {"batch_size": 8, "revision": 2, **fields}, count=1)
+    request = stream_request(table.name, {"batch_size": 8, **fields}, count=1)
     with connect(server) as channel, refused("INVALID_ARGUMENT", "INVALID_REQUEST", cause):
         list(stream(channel, request))
 

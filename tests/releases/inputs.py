@@ -83,6 +83,7 @@ ATTRIBUTES = {
     "featureless": _attributes(ROWS),
     "attributes-only": _attributes(ROWS),
 }
+STORED_DATASETS = ("labelled", "unlabelled", "sparse", "projected", "described", "featureless")
 TARGETS = {
     "ramp": 1.0 + np.arange(ROWS) % 7,
     "mask": 1.0 * (np.arange(ROWS) % 3 > 0),

@@ -11,14 +11,13 @@ import numpy as np
 
 import varibatch
 from tests.releases import inputs, integrations, plans
-from tests.releases.inputs import BATCH_SIZE, STEPS_PER_EPOCH
+from tests.releases.inputs import BATCH_SIZE, STEPS_PER_EPOCH, STORED_DATASETS
 from tests.releases.outputs import write_outputs
 from tests.releases.release import FOLDER, FORMAT_VERSION, Release, has_recorded_arithmetic
 from tests.releases.training import run_by_hand, run_sampler
 from tests.support.server import ROOT, Server, run
 from varibatch.torch import BatchSampler
 
-STORED_DATASETS = ("labelled", "unlabelled", "sparse", "projected", "described", "featureless")
 # What a resume does not read, or what names the machine. The server keeps no cache between builds.
 NOT_KEPT = shutil.ignore_patterns("lock", "*.vbcache", "training_args.bin", "*.md", "rng_state*")
 

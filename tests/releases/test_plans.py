@@ -1,7 +1,8 @@
-"""A released plan id gives the batches that it gave."""
+"""A released plan id gives the batches that it gave, or else today's after one warning."""
 
 import pytest
 
+import varibatch
 from tests.releases import plans
 from tests.releases.release import RELEASES, needs_recorded_arithmetic
 from tests.support.server import Server
@@ -32,3 +33,53 @@ def test_the_last_release_keeps_its_batches_and_refusals(stocked):
 
 def test_the_last_release_keeps_its_selections(stocked):
     assert_unchanged(RELEASES[-1].read("selections.jsonl"), lambda k: plans.selected(stocked, k))
+
+
+def replaced_plans(client, records):
+    """Those whose request has another id today, each with today's outcome."""
+    for record in records:
+        today = plans.outcome(client, record["keywords"])
+        if record["outcome"].get("plan_id") not in (None, today.get("plan_id")):
+            yield record["keywords"], record["outcome"]["plan_id"], today
+
+
+@pytest.mark.parametrize(
+    "records",
+    [RELEASES[0].read("plans.jsonl"), RELEASES[1].read("revision-1/plans.jsonl")],
+    ids=map(str, RELEASES),
+)
+def test_a_plan_of_an_earlier_algorithm_goes_on_after_one_warning(stocked, records, caplog, logged):
+    replaced = list(replaced_plans(stocked, records))
+    assert len(replaced) > 200
+    for keywords, former_id, today in replaced:
+        caplog.clear()
+        assert plans.outcome(stocked, keywords, plan_id=former_id) == today, keywords
+        # Some weights that were served with a bias are now refused.
+        if today != {"reason": "NO_UNBIASED_WEIGHTS"}:
+            [warning] = logged()
+            assert f"from step {keywords.get('start', 0)} it gets other batches" in warning
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"dataset": "long"},
+        {"seed": 1},
+        {"batch_size": 11},
+        {"label_weight": 0.3},
+        {"target": "flat"},
+        {"method": "stratified"},
+        {"pool": 4},
+        {"weights": "unbiased"},
+        {"rows": range(2000)},
+    ],
+    ids=str,
+)
+def test_it_is_still_refused_if_its_data_or_options_have_changed(stocked, change):
+    keywords = plans.case("many-classes", method="herded_epochs", kernel="rbf")
+    records = RELEASES[1].read("revision-1/plans.jsonl")
+    [former_id] = [each["outcome"]["plan_id"] for each in records if each["keywords"] == keywords]
+    # It was made with a label_weight of 1, by default.
+    assert stocked.batches(**keywords, plan_id=former_id).plan.options["label_weight"] == 0.3
+    with pytest.raises(varibatch.PlanChangedError):
+        stocked.batches(**keywords | change, plan_id=former_id)

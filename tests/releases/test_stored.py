@@ -4,11 +4,12 @@ import dataclasses
 
 import varibatch
 from tests.releases import inputs
-from tests.releases.inputs import STEPS_PER_EPOCH
+from tests.releases.inputs import BATCH_SIZE, STEPS_PER_EPOCH, STORED_DATASETS
 from tests.releases.outputs import layout, write_outputs
 from tests.releases.plans import outcome
-from tests.releases.release import needs_recorded_arithmetic
+from tests.releases.release import RELEASES, needs_recorded_arithmetic
 from tests.releases.training import run_by_hand
+from tests.support.data import draw
 
 
 def assert_serves(server, descriptions):
@@ -32,11 +33,15 @@ def test_stored_datasets_open_and_survive_a_restart(release, restored):
 
 
 @needs_recorded_arithmetic
-def test_stored_datasets_and_snapshots_give_the_same_batches(release, restored):
+def test_stored_datasets_and_snapshots_give_the_same_batches(release, restored, start_server):
+    fresh = start_server().client()
+    inputs.upload(fresh, STORED_DATASETS)
     with restored.client() as client:
         for record in release.read("stored/plans.jsonl"):
-            found = outcome(client, record["keywords"], plan_id=record["outcome"]["plan_id"])
-            assert found == record["outcome"], record["keywords"]
+            keywords, stored = record["keywords"], record["outcome"]
+            # The id covers the data and the signals, so no other content would pass for it.
+            found = outcome(client, keywords, plan_id=stored["plan_id"])
+            assert found == (stored if release == RELEASES[-1] else outcome(fresh, keywords))
 
 
 @needs_recorded_arithmetic
@@ -56,18 +61,28 @@ def test_a_sealed_round_keeps_its_outcome(release, restored):
 
 
 @needs_recorded_arithmetic
-def test_a_loop_by_hand_finishes_the_epoch_of_a_feedback_checkpoint(release, restored):
+def test_a_loop_by_hand_finishes_the_epoch_of_a_feedback_checkpoint(
+    release, restored, caplog, logged
+):
     records = release.read("stored/feedback.jsonl")
     assert {record["state"]["signals"] is None for record in records} == {True, False}
     for record in records:
         with restored.client() as client:
+            caplog.clear()
             feedback = varibatch.Feedback(client, "labelled")
             feedback.load_state_dict(record["state"])
-            step = record["step"]
+            step, signals = record["step"], record["state"]["signals"]
             stop = step - step % STEPS_PER_EPOCH + STEPS_PER_EPOCH
-            assert run_by_hand(client, feedback, step, stop, record["signals"]) == record["batches"]
-            # It holds the open round's reports from before the checkpoint too.
-            assert feedback.seal() == record["next_snapshot"]
+            batches = run_by_hand(client, feedback, step, stop, record["signals"])
+            if release == RELEASES[-1]:
+                assert (batches, logged()) == (record["batches"], [])
+                # It holds the open round's reports from before the checkpoint too.
+                assert feedback.seal() == record["next_snapshot"]
+                continue
+            today = draw(client, "labelled", BATCH_SIZE, stop - step, start=step, signals=signals)
+            assert batches == today.tolist() != record["batches"]
+            assert ["earlier algorithm" in each for each in logged()] == [True]
+            assert feedback.seal() not in (None, signals)
 
 
 def test_models_and_results_keep_their_format(release, server, tmp_path):

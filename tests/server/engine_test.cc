@@ -64,7 +64,7 @@ class Reader : public StreamSink {
  private:
   BatchEncoder encoder() const override { return EncodeAsText; }
   void SendProgress(const Progress& /*progress*/) override { SendBatches({}); }
-  void SendPlan(const Plan& /*plan*/) override { SendBatches({}); }
+  void SendPlan(const PreparedPlan& /*plan*/) override { SendBatches({}); }
 
   void SendBatches(std::vector<std::string> parts) override {
     const std::scoped_lock lock(mutex_);
@@ -105,7 +105,7 @@ StreamRequest RandomRequest(std::mt19937_64& random, const std::string& dataset)
 
 std::string DrawDirectly(Engine& engine, const StreamRequest& request) {
   Job job = engine.NewJob([] { return false; });
-  const auto plan = Plan::Prepare(engine.registry().Find("steady"), request.spec, false, job);
+  const auto plan = PreparedPlan::Of(engine.registry().Find("steady"), request.spec, {}, job);
   if (request.count == 0) return "";
   const Batches batches = plan->Draw(request.steps());
   RankSlicer slicer(batches, request.shard);

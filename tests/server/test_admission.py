@@ -37,8 +37,8 @@ def test_many_threads_share_the_scratch_that_fits(monitored):
 
 
 SPECS = {
-    "herded_epochs": {"batch_size": 2000, "herded_epochs": {"pool": 2}, "revision": 2},
-    "counted": {"batch_size": 2000, "uniform": {}, "target": {"flat": {}}, "revision": 2},
+    "herded_epochs": {"batch_size": 2000, "herded_epochs": {"pool": 2}},
+    "counted": {"batch_size": 2000, "uniform": {}, "target": {"flat": {}}},
     "neighbors": {"batch_size": 2000, "neighbors": {}},
     "poisson_disk": {"batch_size": 2000, "poisson_disk": {"radius": 1e-4}},
     "kdpp": {"batch_size": 50, "kdpp": {}},

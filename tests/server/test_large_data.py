@@ -62,11 +62,14 @@ def test_packed_structures_are_small_and_balance_as_well(start_server, tmp_path)
     client.plan("x", size)
     assert Metrics(server)("memory_used_bytes") / rows < 64 + 16  # With a stream's own tables.
 
-    def gain(**options):
-        means = features[draw(client, "x", size, 256, **options)].mean(axis=1)
-        error = ((means - features.mean(axis=0, dtype=float)) ** 2).sum(axis=1).mean()
+    unpacked = features[:520_000]
+    client.upload("unpacked", unpacked)
+
+    def gain(name="x", rows=features, **options):
+        means = rows[draw(client, name, size, 256, **options)].mean(axis=1)
+        error = ((means - rows.mean(axis=0, dtype=float)) ** 2).sum(axis=1).mean()
         return features[:50_000].var(axis=0).sum() / size / error
 
     assert gain(method="uniform") < 1.2
     for method in "stratified", "herded_epochs":
-        assert gain(method=method) > 0.85 * gain(method=method, revision=1) > 2
+        assert gain(method=method) > 0.85 * gain("unpacked", unpacked, method=method) > 2

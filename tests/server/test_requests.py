@@ -160,3 +160,16 @@ def test_chunks_may_end_anywhere(channel, client):
     assert [(each.label, each.rows) for each in info.classes] == [("a", 1), ("b", 2), ("c", 1)]
     assert info.content_id == client.upload("whole", ROWS, labels).content_id
     assert np.array_equal(draw(client, "pieces", 2, 4), draw(client, "whole", 2, 4))
+
+
+def test_a_bare_client_gets_the_plan_that_our_clients_get(channel, client, dataset):
+    request = stream_request(dataset, {"batch_size": 10}, count=0)
+    assert next(stream(channel, request)).plan.plan_id == client.plan(dataset, 10).plan_id
+
+
+def test_a_stored_request_may_have_a_field_that_has_since_gone(channel, client, dataset):
+    """A FeedbackStream's checkpoint of ef014db has 2 in field 8 of its specification."""
+    plan_id = client.plan(dataset, 10).plan_id
+    request = stream_request(dataset, {"batch_size": 10}, count=0, plan_id=plan_id)
+    request.spec.MergeFromString(bytes([8 << 3, 2]))
+    assert not next(stream(channel, request)).plan.warnings

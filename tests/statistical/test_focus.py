@@ -108,7 +108,6 @@ def test_without_signals_it_is_a_plain_epoch_with_short_rounds(client, focused):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"revision": 1}, "revision 2"),
         ({"weights": "quadrature"}, "quadrature"),
         ({"distinct": "length"}, "distinct"),
         ({"method": "uniform"}, "focus"),

@@ -25,14 +25,13 @@ def test_parts_of_an_epoch_are_balanced(client, upload, rows, k, with_signals):
     if with_signals:
         options["signals"] = client.upload_signals(name, r)
         x = (r[:, :, None] * (x - x.mean(0))[:, None]).reshape(rows, -1)
-    halved, first = (
-        draw(client, name, k, 3 * -(-rows // k), revision=n, **options) for n in (2, 1)
-    )
+    steps = -(-rows // k)
+    halved = draw(client, name, k, 3 * steps, **options)
+    # Without halving, a pool's sum is that of its strata.
+    strata = draw(client, name, k, 3 * steps, method="stratified")
     for parts in 2, 4, 8:
-        assert error_of_parts(x, halved, 3, parts) < error_of_parts(x, first, 3, parts) / 4
-    assert error_of_parts(x, halved, 3, len(halved) // 3) < 1.05 * error_of_parts(
-        x, first, 3, len(first) // 3
-    )
+        assert error_of_parts(x, halved, 3, parts) < error_of_parts(x, strata, 3, parts) / 4
+    assert error_of_parts(x, halved, 3, steps) < error_of_parts(x, strata, 3, steps) / 2
 
 
 @pytest.mark.parametrize(
@@ -85,13 +84,11 @@ def test_the_gain_of_signals_is_the_same_however_the_features_were_given(client,
     x, r = gaussian(4096, 8), gaussian(4096, 3, seed=1)
     gradients = (r[:, :, None] * x[:, None]).reshape(4096, -1)
 
-    def error(features, revision):
+    def error(features, signals=r):
         name = upload(features)
-        signals = client.upload_signals(name, r)
-        return error_of_parts(
-            gradients, draw(client, name, 32, 512, signals=signals, revision=revision), 4, 128
-        )
+        batches = draw(client, name, 32, 512, signals=client.upload_signals(name, signals))
+        return error_of_parts(gradients, batches, 4, 128)
 
     for features in x + 100, x / 1000:
-        assert error(features, 2) == pytest.approx(error(x, 2), rel=0.1)
-        assert error(features, 1) > 2 * error(x, 1)
+        assert error(features) == pytest.approx(error(x), rel=0.1)
+    assert error(x, r[::-1]) > 2 * error(x)

@@ -1,5 +1,3 @@
-import re
-
 import numpy as np
 import pytest
 
@@ -47,7 +45,7 @@ def test_unbiased_weights_restore_the_datasets_risk(client, dataset, options):
 
 @pytest.fixture(scope="module")
 def many_rows(upload):
-    """So many that the first revision's simulation draws a usual row once or twice."""
+    """So many that 500,000 simulated batches draw a usual row once or twice."""
     features, labels = clusters((450_000, 40_000, 10_000), columns=4, spread=0.2)
     return upload(features), 1 + 2.0 * labels
 
@@ -64,21 +62,7 @@ def errors_of_means(stream, loss):
 def test_weights_are_unbiased_where_a_row_is_seldom_drawn(client, many_rows):
     name, loss = many_rows
     stream = client.batches(name, 2, count=100_000, **SELDOM)
-    assert stream.plan.warnings == ()
     assert (errors_of_means(stream, loss) < 0.01).all()
-
-
-def test_the_first_revision_keeps_its_biased_weights_and_warns(client, cli, many_rows, caplog):
-    name, loss = many_rows
-    released = client.plan(name, 2, revision=1, **SELDOM).plan_id
-    caplog.clear()
-    stream = client.batches(name, 2, count=100_000, plan_id=released, **SELDOM)
-    shortfall, _ = errors_of_means(stream, loss)
-    assert shortfall > 0.1
-    told = re.search(r"biased: they average about ([0-9.]+),", caplog.text)
-    assert float(told[1]) == pytest.approx(1 - shortfall, abs=0.01)
-    flags = (f"--{keyword}={value}" for keyword, value in SELDOM.items())
-    assert told[0] in cli("sample", name, "-k2", "--plan-id", released, *flags).stderr
 
 
 def test_too_few_draws_for_unbiased_weights_are_refused(client, many_rows):

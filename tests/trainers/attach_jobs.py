@@ -365,9 +365,7 @@ def scene_paused(folder):
 
 def forget_read_ahead(trainer):
     """A stream holds thousands of such small steps, which would hide a dead server."""
-    for callback in trainer.callback_handler.callbacks:
-        if hasattr(callback, "sampler"):
-            callback.sampler.close()
+    trainer._varibatch.run.close()
 
 
 def scene_idle(folder):

@@ -46,8 +46,3 @@ def filed(monkeypatch):
 @pytest.fixture
 def make_sampler(client, dataset):
     return lambda **options: BatchSampler(client, dataset, global_batch_size=BATCH_SIZE, **options)
-
-
-@pytest.fixture
-def no_inference(monkeypatch):
-    monkeypatch.setattr("varibatch.torch._inference._callers", lambda *_: pytest.fail("inferred"))

@@ -73,7 +73,7 @@ def main():
     loader = DataLoader(dataset, batch_sampler=sampler, num_workers=args.workers)
     parallel = torch.nn.parallel.DistributedDataParallel(model)
     optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
-    for (x, y), weights in itertools.chain.from_iterable(itertools.repeat(loader)):
+    for (x, y), weights in itertools.chain.from_iterable(itertools.repeat(sampler.follow(loader))):
         outputs = parallel(x.double())
         if args.feedback:
             sampler.watch(outputs)

@@ -13,7 +13,6 @@ from tests.trainers.jobs import BATCH_SIZE, ROWS, STEPS_PER_EPOCH, watch_rows
 from varibatch.accelerate import attach
 from varibatch.torch import BatchSampler
 
-pytestmark = [pytest.mark.core, pytest.mark.usefixtures("no_inference")]
 refused = varibatch.InvalidArgumentError
 
 
@@ -91,6 +90,7 @@ def test_a_checkpoint_of_a_registered_sampler_resumes(make_sampler, steps, tmp_p
 
 def test_gradients_are_filed_under_their_rows(client, dataset, make_sampler, filed):
     run, seen = Run(make_sampler(), 2, workers=1), []
+    run.accelerator.scaler = torch.amp.GradScaler("cpu")
     for rows in itertools.chain(run.loader, run.loader):
         watch_rows(run.sampler, rows, backward=run.accelerator.backward)
         seen += rows.tolist()

@@ -49,7 +49,6 @@ def trained(trainer, *arguments, checkpoint=None, **options):
     return trainer.trained
 
 
-@pytest.mark.core
 @pytest.mark.parametrize(
     ("arguments", "keywords", "seed"),
     [({}, {}, 42), ({"seed": 5}, {}, 5), ({"data_seed": 6}, {}, 6), ({}, {"seed": 7}, 7)],
@@ -60,7 +59,6 @@ def test_a_batch_is_one_optimiser_step(client, tmp_path, arguments, keywords, se
     assert (trainer.state.global_step, trainer.state.epoch) == (STEPS, 2)
 
 
-@pytest.mark.core
 @pytest.mark.parametrize("features", ["embedding", np.array(CORPUS["embedding"])])
 @pytest.mark.parametrize("as_items", [False, True])
 def test_features_and_attributes_come_from_columns(client, tmp_path, features, as_items):
@@ -91,7 +89,6 @@ def test_a_split_with_nothing_known_of_its_rows(client, tmp_path):
     assert sorted(np.ravel(parts[:4])) == sorted(np.ravel(parts[4:])) == list(range(24))
 
 
-@pytest.mark.core
 def test_max_tokens_sets_the_accumulation_for_the_run_alone(client, tmp_path):
     trainer = make_trainer(tmp_path, accumulation=1, save_strategy="epoch")
     parts = trained(trainer, client=client, max_tokens=2 * LONGEST)
@@ -113,8 +110,8 @@ def noisy_trainer(folder, **arguments):
 @pytest.mark.parametrize(
     "arguments",
     [
-        pytest.param({}, marks=pytest.mark.core),
-        pytest.param({"max_steps": STEPS + 2, "dataloader_num_workers": 1}, marks=pytest.mark.core),
+        {},
+        {"max_steps": STEPS + 2, "dataloader_num_workers": 1},
         {"dataloader_num_workers": 2, "dataloader_persistent_workers": True},
         {
             "eval_strategy": "steps",
@@ -147,7 +144,6 @@ def test_a_second_train_begins_again_and_true_finds_the_last_checkpoint(client, 
     assert (len(trainer.trained), last) == (5 * STEPS, 15)
 
 
-@pytest.mark.core
 def test_a_changed_plan_is_never_resumed_silently(client, tmp_path):
     trained(make_trainer(tmp_path, max_steps=3, **EVERY_STEP), client=client)
     folder = tmp_path / "checkpoint-3"
@@ -165,7 +161,6 @@ def test_a_changed_plan_is_never_resumed_silently(client, tmp_path):
     assert rest == served(client, seed=1)[6:]
 
 
-@pytest.mark.core
 @pytest.mark.parametrize("began_attached", [False, True])
 def test_a_checkpoint_made_without_attach_is_refused(client, tmp_path, began_attached):
     if began_attached:
@@ -177,17 +172,7 @@ def test_a_checkpoint_made_without_attach_is_refused(client, tmp_path, began_att
     assert rest == served(client)[6:]
 
 
-def test_a_checkpoint_keeps_its_revision(client, tmp_path):
-    options = {"features": "embedding", "client": client, "target": np.arange(ROWS) % 2}
-    options["length"] = None  # With lengths, both revisions have the same epochs.
-    whole = trained(make_trainer(tmp_path, **EVERY_STEP), revision=1, **options)
-    rest = trained(make_trainer(tmp_path), checkpoint=f"{tmp_path}/checkpoint-4", **options)
-    assert rest == whole[8:]
-    assert trained(make_trainer(tmp_path), **options) != whole
-
-
 # pytorch/pytorch 1917
-@pytest.mark.core
 def test_looking_at_a_batch_changes_nothing(client, tmp_path):
     plain, peeked = noisy_trainer(tmp_path), noisy_trainer(tmp_path)
     attach(peeked, client=client)
@@ -201,7 +186,6 @@ def test_looking_at_a_batch_changes_nothing(client, tmp_path):
     assert torch.equal(parameters(peeked), parameters(plain))
 
 
-@pytest.mark.core
 def test_evaluation_keeps_its_own_order_and_loss(client, tmp_path):
     trainer = make_trainer(tmp_path, eval_strategy="steps", eval_steps=STEPS)
     assert trained(trainer, client=client) == served(client)
@@ -224,7 +208,6 @@ def test_a_dataset_is_told_its_epoch(client, tmp_path):
     assert Told.epochs == [0, 1]
 
 
-@pytest.mark.core
 def test_a_run_outlives_a_server_that_kept_no_state(client, start_server, tmp_path):
     server, trainer = start_server(), make_trainer(tmp_path)
     trainer.add_callback(At(3, lambda: (server.kill(), server.start(), forget_read_ahead(trainer))))
@@ -243,7 +226,6 @@ def has_ended(process):
         return True
 
 
-@pytest.mark.core
 def test_the_local_server_is_restarted_and_ends_with_its_trainer(client, tmp_path):
     others, trainer = servers_of(psutil.Process()), make_trainer(tmp_path)
     attach(trainer)

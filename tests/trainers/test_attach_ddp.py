@@ -24,7 +24,6 @@ from tests.trainers.attach_jobs import (
 )
 from varibatch.transformers import attach
 
-pytestmark = pytest.mark.core
 SCENES = "paused", "gradients", "local", "resumed", "sentences", "focus", "neighbors", "refusals"
 STEPS = 2 * STEPS_PER_EPOCH
 

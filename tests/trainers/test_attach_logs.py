@@ -32,7 +32,6 @@ def padding(parts):
     return pytest.approx(1 - LENGTHS[np.concatenate(parts)].sum() / padded, abs=1e-4)
 
 
-@pytest.mark.core
 def test_callbacks_and_the_history_get_the_figures_of_their_steps(client, tmp_path):
     trainer, listener = make_trainer(tmp_path, eval_strategy="epoch", **EVERY_FIVE), Listener()
     trainer.add_callback(listener)

@@ -19,7 +19,7 @@ from tests.trainers.attach_jobs import (
 )
 from varibatch.transformers import attach
 
-pytestmark = [pytest.mark.core, pytest.mark.filterwarnings("ignore:attach takes this custom loss")]
+pytestmark = pytest.mark.filterwarnings("ignore:attach takes this custom loss")
 UNEQUAL = {"micro_batches": 4, "max_tokens": 4 * LONGEST}
 
 
@@ -38,7 +38,7 @@ def test_the_gradient_is_that_of_the_whole_step(client, tmp_path, task, options)
 def test_a_mean_of_sorted_parts_would_be_told_apart(client, tmp_path, task):
     trainer = make_trainer(tmp_path, **TASKS[task])
     attach(trainer, client=client, micro_batches=6)
-    del trainer.training_step, trainer.compute_loss
+    trainer._varibatch._loss = None
     found, rows = gradient(trainer), list(itertools.chain(*trainer.trained))
     assert error_against_trainer(found, tmp_path, rows, TASKS[task]) > 0.05
 

@@ -1,5 +1,7 @@
 """attach refuses, by name, what it could not get right."""
 
+import functools
+
 import datasets
 import numpy as np
 import pytest
@@ -9,7 +11,6 @@ import varibatch
 from tests.trainers.attach_jobs import ROWS, corpus, make_trainer
 from varibatch.transformers import attach
 
-pytestmark = pytest.mark.core
 GROUPING = (
     {"train_sampling_strategy": "group_by_length"}
     if hasattr(transformers.TrainingArguments, "train_sampling_strategy")
@@ -99,7 +100,7 @@ def test_a_missing_hook_or_an_old_version(client, tmp_path, monkeypatch):
 def test_a_hook_that_is_never_called(client, tmp_path):
     trainer = make_trainer(tmp_path)
     attach(trainer, client=client)
-    del trainer.get_batch_samples
+    trainer.get_batch_samples = functools.partial(transformers.Trainer.get_batch_samples, trainer)
     with refused("did not call get_batch_samples"):
         trainer.train()
 

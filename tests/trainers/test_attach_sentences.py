@@ -22,7 +22,6 @@ from tests.trainers.attach_jobs import (
 from varibatch.transformers import attach
 from varibatch.transformers._sentences import duplicate_attributes
 
-pytestmark = pytest.mark.core
 WORDS = np.array([[int(text[1:]) for text in row.values()] for row in pairs()])
 
 

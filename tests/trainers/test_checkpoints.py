@@ -37,8 +37,9 @@ def test_each_resume_is_at_the_step_trained_on(make_sampler, expected, loader_ty
         holder = sampler if saved == "sampler" else loader
         if state:
             holder.load_state_dict(state)
-        seen += itertools.islice(endless(loader), stop - len(seen))
-        assert sampler.step == stop
+        # The loader's own state needs no follow.
+        batches = sampler.follow(loader) if saved == "sampler" else loader
+        seen += itertools.islice(endless(batches), stop - len(seen))
         state = holder.state_dict()
     assert seen == expected[: STOPS[-1]]
 
@@ -60,7 +61,7 @@ def test_a_stateful_loader_saved_after_an_epoch_resumes_at_the_next(
 @pytest.mark.parametrize(("step", "epoch"), [(4, 0), (9, 0), (9, 1), (12, 1)])
 def test_set_epoch_after_a_resume_repeats_and_skips_nothing(make_sampler, expected, step, epoch):
     first, second = make_sampler(), make_sampler()
-    seen = list(itertools.islice(itertools.chain.from_iterable([first] * 2), step))
+    seen = list(itertools.islice(itertools.chain.from_iterable([first.follow(first)] * 2), step))
     second.load_state_dict(json.loads(json.dumps(first.state_dict())))
     for each in range(epoch, 3):
         second.set_epoch(each)
@@ -68,16 +69,10 @@ def test_set_epoch_after_a_resume_repeats_and_skips_nothing(make_sampler, expect
     assert seen == expected[: 3 * STEPS_PER_EPOCH]
 
 
-def test_a_resumed_epoch_is_finished_even_if_its_pass_is_cut_short(make_sampler, expected):
-    sampler = make_sampler()
-    sampler.load_state_dict(sampler.state_dict() | {"step": 9})
-    assert [next(iter(sampler)), *sampler, *sampler] == expected[9:27]
-
-
 # NVIDIA-NeMo/Automodel 533
 def test_another_world_size_resumes_the_same_global_batches(make_sampler, expected):
     saver = make_sampler(rank=1, world_size=2)
-    list(itertools.islice(saver, 5))
+    list(itertools.islice(saver.follow(saver), 5))
     for rank in range(4):
         sampler = make_sampler(rank=rank, world_size=4)
         sampler.load_state_dict(saver.state_dict())

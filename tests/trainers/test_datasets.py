@@ -8,7 +8,6 @@ from sklearn.datasets import dump_svmlight_file
 import varibatch
 from tests.support.data import gaussian
 
-pytestmark = pytest.mark.core
 X, LABELS = gaussian(30, 6), np.arange(30) % 3
 
 

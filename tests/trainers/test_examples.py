@@ -4,16 +4,13 @@ import re
 import sys
 
 import pytest
-from accelerate.data_loader import prepare_data_loader
-from torch.utils.data import DataLoader
 
-import varibatch
 from client.examples.toy_problem import report
 from tests.support.server import ROOT, run
 from tests.support.torchrun import LOOPBACK, torchrun
-from tests.trainers.jobs import BATCH_SIZE, ROWS, train_alone
-from varibatch.torch import BatchSampler
+from tests.trainers.jobs import train_alone
 
+pytestmark = pytest.mark.slow
 EXAMPLES = ROOT / "client/examples"
 RAY_ON_LOOPBACK = """
 import os, subprocess, sys, varibatch
@@ -65,13 +62,6 @@ def test_accelerate_with_a_resume(example, loss_alone):
 
 
 # huggingface/accelerate 4075
-def test_accelerate_cannot_shard_a_share_again(client, dataset):
-    sampler = BatchSampler(client, dataset, global_batch_size=BATCH_SIZE, rank=0, world_size=2)
-    loader = DataLoader(range(ROWS), batch_sampler=sampler)
-    with pytest.raises(varibatch.InvalidArgumentError, match=r"out of accelerator\.prepare"):
-        list(prepare_data_loader(loader, num_processes=2, process_index=0, even_batches=False))
-
-
 def test_ray_train(example, loss_alone, tmp_path_factory):
     isolated = "unshare", "--map-root-user", "--net"
     if run(*isolated, "ip", "link", check=False).returncode:

@@ -34,7 +34,7 @@ def train(sampler, loader, until):
     """With a loss whose gradient at a row's outputs is its row of SIGNALS."""
     seen = []
     while True:
-        for rows in loader:
+        for rows in sampler.follow(loader):
             outputs = torch.zeros(len(rows), 3, dtype=torch.float64, requires_grad=True)
             sampler.watch(outputs)
             (outputs * SIGNALS[rows]).sum(1).mean().backward()
@@ -62,23 +62,32 @@ def test_watched_gradients_steer_later_epochs_across_resumes(
 def test_signals_can_be_given_directly(sampler, with_signals):
     seen = []
     for _ in range(3):
-        for rows in sampler:
+        for rows in sampler.follow(sampler):
             sampler.report(SIGNALS[rows])
             seen.append(rows)
         sampler = pickle.loads(pickle.dumps(sampler))
     assert seen == with_signals
 
 
+def test_epochs_stay_whole_once_reports_stop(sampler):
+    for rows in sampler.follow(sampler):
+        sampler.report(SIGNALS[rows])
+    for _ in range(3):
+        epoch = list(sampler.follow(sampler))
+        assert (len(epoch), len(set().union(*epoch))) == (STEPS_PER_EPOCH, ROWS)
+
+
 def test_evaluation_reports_nothing(sampler):
-    next(iter(sampler))
+    next(iter(sampler.follow(sampler)))
     sampler.watch(torch.zeros(500, 3))
     assert "feedback" not in sampler.state_dict()
 
 
 def test_misuse_is_named(client, dataset, sampler):
+    batches = sampler.follow(sampler)
     with pytest.raises(varibatch.InvalidArgumentError, match="inside the loop"):
         sampler.report(SIGNALS)
-    next(iter(sampler))
+    next(iter(batches))
     with pytest.raises(varibatch.InvalidArgumentError, match="one signal for each row"):
         sampler.report(SIGNALS)
     for options, message in [
@@ -86,7 +95,7 @@ def test_misuse_is_named(client, dataset, sampler):
         ({"rank": 0, "world_size": 2}, "job="),
     ]:
         other = BatchSampler(client, dataset, global_batch_size=BATCH_SIZE, **options)
-        rows = next(iter(other))
+        rows = next(iter(other.follow(other)))
         with pytest.raises(varibatch.InvalidArgumentError, match=message):
             other.report(SIGNALS[rows])
 
@@ -98,7 +107,7 @@ def test_a_lost_snapshot_is_not_silent(start_server, toy_flags):
         return BatchSampler(server.client(), "toy", global_batch_size=500, **options)
 
     first = make()
-    for rows in (rows for _ in range(2) for rows in first):
+    for rows in (rows for _ in range(2) for rows in first.follow(first)):
         first.report(gaussian(len(rows), 2))
     state = first.state_dict() | {"step": 3}
     server.kill()

@@ -14,7 +14,6 @@ from tests.trainers.attach_jobs import TASKS, corpus, make_trainer, parameters
 from varibatch.torch import BatchSampler, Weighted
 from varibatch.transformers import attach
 
-pytestmark = pytest.mark.core
 ROWS, K, EPOCH, ROUND = 640, 8, 80, 20
 
 
@@ -155,7 +154,7 @@ def test_weights_that_would_not_reach_the_loss_are_an_error(client, name):
         next(iter(sampler.follow(x for x in DataLoader(range(ROWS), batch_sampler=sampler))))
 
     def without_a_loader(sampler):
-        for rows in sampler:
+        for rows in sampler.follow(sampler):
             sampler.report(signals_at(0, rows))
 
     for loop in (
@@ -175,15 +174,17 @@ def test_a_run_without_signals_is_told(client, name):
 
 
 @pytest.mark.parametrize("parts", [None, 2])
-def test_watch_undoes_a_changing_loss_scale_and_accumulation(client, name, reported, parts):
+@pytest.mark.parametrize("how", ["scaler", "scaler and loss", "own factor and loss"])
+def test_watch_undoes_a_changing_loss_scale_and_accumulation(client, name, reported, parts, how):
     sampler, weight = make(client, name, micro_batches=parts), torch.zeros(2, requires_grad=True)
+    scale, truth = torch.amp.GradScaler.scale, signals_at(0, range(ROWS))
     scaler = torch.amp.GradScaler("cpu", init_scale=4, growth_interval=7)
-    optimizer, truth = torch.optim.SGD([weight], 0), signals_at(0, range(ROWS))
+    optimizer = torch.optim.SGD([weight], 0)
     for count, rows in enumerate((rows for _ in range(2) for rows in sampler.follow(sampler)), 1):
         outputs = weight.expand(len(rows), 2) * 1
-        sampler.watch(outputs)
         loss = (torch.from_numpy(rows.weights) * (outputs * truth[rows]).sum(1)).mean()
-        scaler.scale(loss / (parts or 1)).backward()
+        sampler.watch(outputs, loss if "loss" in how else None)
+        scaler.scale(loss * (count if "own" in how else 1) / (parts or 1)).backward()
         if count % (parts or 1) == 0:
             scaler.step(optimizer)
             scaler.update()
@@ -191,6 +192,15 @@ def test_watch_undoes_a_changing_loss_scale_and_accumulation(client, name, repor
     assert scaler.get_scale() > 1e6
     assert len(reported) == 2 * ROWS
     assert all(np.allclose(signal, truth[row], rtol=1e-5) for _, row, signal in reported)
+    assert torch.amp.GradScaler.scale is scale
+
+
+def test_with_several_scalers_watch_asks_for_the_loss(client, name):
+    sampler, scalers = make(client, name), [torch.amp.GradScaler("cpu") for _ in range(2)]
+    outputs = torch.zeros(len(next(iter(sampler.follow(sampler)))), requires_grad=True) * 1
+    sampler.watch(outputs)
+    with pytest.raises(varibatch.InvalidArgumentError, match=r"watch\(outputs, loss\)"):
+        scalers[0].scale(outputs.mean()).backward()
 
 
 def test_wide_outputs_travel_as_48_columns_of_the_same_length(client, name, reported):
@@ -222,7 +232,7 @@ def test_only_the_sending_thread_waits_for_a_device(client, name):
 
     def second_epoch(convert):
         sampler = BatchSampler(client, name, global_batch_size=K)
-        for rows in sampler:
+        for rows in sampler.follow(sampler):
             signals = convert(signals_at(0, rows))
             sampler.report(signals)
             signals.zero_()
@@ -242,11 +252,9 @@ def test_attach_weighs_each_row_and_reports_its_gradient(client, tmp_path, repor
     seen = {}
 
     def remember():
-        sampler = trainer.callback_handler.callbacks[-2].sampler
         seen["state"] = {k: v.clone() for k, v in trainer.model.state_dict().items()}
-        seen["before"], seen["sampler"] = parameters(trainer), sampler
-        fetch = sampler._cursor.handed_out
-        seen["batch"] = fetch.get(7) or sampler._fetch(7, (0, 1))
+        seen["before"] = parameters(trainer)
+        seen["batch"] = trainer._varibatch.run.fetch(7)
 
     trainer.add_callback(attach_jobs.At(7, remember))
     trainer.train()

@@ -86,7 +86,6 @@ def test_a_job_with_feedback_resumes_at_other_world_sizes(client, make_job, fram
     job.assert_ended_like_one_process(client, 22)
 
 
-@pytest.mark.core
 def test_lightning_may_fork_its_ranks_after_grpc_was_used(client, make_job):
     job = make_job("lightning")
     job.run(2, 7, "--strategy", "ddp_fork", "--parts", 2)

@@ -1,12 +1,12 @@
 """varibatch.lightning in one process. A comment names the public report that a test answers."""
 
 import itertools
-import warnings
 
 import lightning
 import pytest
 import torch
 from lightning.pytorch.callbacks import GradientAccumulationScheduler, ModelCheckpoint
+from lightning.pytorch.plugins import MixedPrecision
 from lightning.pytorch.tuner import Tuner
 from torch.utils.data import DataLoader
 
@@ -14,7 +14,6 @@ import varibatch
 from tests.trainers.jobs import ROWS, STEPS_PER_EPOCH
 from varibatch.lightning import attach
 
-pytestmark = pytest.mark.core
 refused = varibatch.InvalidArgumentError
 OFTEN_VALIDATED = {"accumulate_grad_batches": 2, "validate": True, "val_check_interval": 6}
 
@@ -70,7 +69,6 @@ def saver(folder, **when):
 
 
 # Lightning-AI/pytorch-lightning 20272
-@pytest.mark.usefixtures("no_inference")
 @pytest.mark.parametrize("when", [{"every_n_train_steps": 1}, {}], ids=["steps", "epochs"])
 @pytest.mark.parametrize(
     ("options", "count"),
@@ -166,29 +164,31 @@ class Forwarding(lightning.LightningDataModule):
 
 
 @pytest.mark.parametrize("attached", [False, True])
-@pytest.mark.parametrize("stop", [4, 8, 9])
-def test_a_checkpoint_made_without_attach_resumes(make_sampler, expected, tmp_path, stop, attached):
-    trainer = make_trainer(max_steps=stop)
+def test_a_checkpoint_made_without_attach_resumes(make_sampler, expected, tmp_path, attached):
+    trainer = make_trainer(max_epochs=1)
     trainer.fit(Recorder(), Forwarding(make_sampler()))
     trainer.save_checkpoint(tmp_path / "last")
-    trainer, model, sampler = make_trainer(max_steps=20), Recorder(), make_sampler()
+    trainer, model, sampler = make_trainer(max_epochs=3), Recorder(), make_sampler()
     if attached:
         attach(trainer, sampler)
-        with pytest.raises(refused, match=rf"set_step\({stop}\)"):
+        with pytest.raises(refused, match=r"set_step\(9\)"):
             fit(make_sampler(), tmp_path / "last", max_steps=20)
     trainer.fit(model, Forwarding(sampler), ckpt_path=tmp_path / "last")
-    assert model.steps == in_order(expected[stop:20])
+    assert model.steps == in_order(expected[9:27])
 
 
-def test_limit_train_batches_without_attach_warns_at_a_resume(make_sampler, tmp_path):
-    options = {"max_epochs": 3, "limit_train_batches": 3}
-    with warnings.catch_warnings():
-        warnings.filterwarnings("error", ".*sampler.follow")
-        trainer = make_trainer(callbacks=[saver(tmp_path)], **options)
+def test_without_attach_a_checkpoint_within_an_epoch_is_refused(make_sampler, tmp_path):
+    trainer = make_trainer(callbacks=[saver(tmp_path)], max_epochs=3, limit_train_batches=3)
+    with pytest.raises(refused, match="attach"):
         trainer.fit(Recorder(), Forwarding(make_sampler()))
-    data, resume = Forwarding(make_sampler()), tmp_path / "step=03.ckpt"
-    with pytest.warns(UserWarning, match="cut short.*attach"):
-        make_trainer(**options).fit(Recorder(), data, ckpt_path=resume)
+
+
+def test_gradients_are_true_under_mixed_precision(make_sampler, filed):
+    scaler = torch.amp.GradScaler("cpu", init_scale=4, growth_interval=2)
+    sampler, plugin = make_sampler(), MixedPrecision("16-mixed", "cpu", scaler)
+    fit(sampler, model=Recorder(sampler), max_epochs=1, accumulate_grad_batches=2, plugins=plugin)
+    assert scaler.get_scale() > 4
+    assert filed == [(at // 2, True) for at in range(2 * STEPS_PER_EPOCH)]
 
 
 @pytest.mark.parametrize(

@@ -12,8 +12,6 @@ from tests.support.manual import GUIDES, blocks, needs_pytorch, run_python
 from tests.trainers import attach_jobs as jobs
 from varibatch.transformers import attach
 
-pytestmark = pytest.mark.core
-
 FEATURES, LABELS = clusters((300, 100))
 POINTS = torch.as_tensor(FEATURES, dtype=torch.float32)
 SOURCES = np.array(["web", "code"] * 100)

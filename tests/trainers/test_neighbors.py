@@ -24,7 +24,6 @@ from tests.trainers.attach_jobs import (
 from varibatch.torch import BatchSampler
 from varibatch.transformers import attach
 
-pytestmark = pytest.mark.core
 ISLAND = np.random.default_rng(0).permutation(256) // 16
 EMBEDDINGS = torch.eye(100)[ISLAND] + 0.01 * torch.randn(256, 100, generator=torch.manual_seed(0))
 
@@ -56,6 +55,7 @@ def test_the_next_epoch_groups_by_what_was_reported_and_resumes_exactly(client):
 def test_watch_names_report(client):
     client.upload("bare", None, attributes={"row": np.arange(256)})
     sampler = BatchSampler(client, "bare", global_batch_size=16, method="neighbors")
+    next(iter(sampler.follow(sampler)))
     with pytest.raises(varibatch.InvalidArgumentError, match=r"report\(embeddings\)"):
         sampler.watch(torch.ones(16, 2, requires_grad=True))
 

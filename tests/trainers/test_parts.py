@@ -91,14 +91,16 @@ def test_a_state_from_within_a_step_resumes_that_step_whole(
         holder = sampler if saved == "sampler" else loader
         if state:
             holder.load_state_dict(state)
-        assert list(itertools.islice(endless(loader), stop - 3 * step)) == expected[3 * step : stop]
+        batches = sampler.follow(loader) if saved == "sampler" else loader
+        assert (
+            list(itertools.islice(endless(batches), stop - 3 * step)) == expected[3 * step : stop]
+        )
         state, step = holder.state_dict(), stop // 3
-        assert sampler.step == step
 
 
 def test_a_state_resumes_at_another_world_size_and_in_other_parts(client, job, make_sampler):
     first = make_sampler(micro_batches=4)
-    list(itertools.islice(first, 9))
+    list(itertools.islice(first.follow(first), 9))
     for options in {}, {"micro_batches": 2}, {"max_tokens": 100}:
         options = options | {"rank": 1, "world_size": 3}
         sampler = make_sampler(**options)
@@ -120,6 +122,7 @@ def test_signals_are_fed_back_part_by_part(client, job, make_sampler, how):
     signals = torch.from_numpy(gaussian(ROWS, 3, seed=5)).double()
     sampler = make_sampler(max_tokens=100)
     loader = DataLoader(Weighted(range(ROWS)), batch_sampler=sampler, num_workers=1)
+    loader = sampler.follow(loader)
     for rows, weights in loader:
         outputs = torch.zeros(len(rows), 3, dtype=torch.float64, requires_grad=True)
         sampler.watch(outputs) if how == "watch" else sampler.report(signals[rows])

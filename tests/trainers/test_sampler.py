@@ -91,12 +91,10 @@ def test_set_epoch_chooses_the_epoch(sampler, expected):
         assert list(sampler) == expected[epoch * STEPS_PER_EPOCH :][:STEPS_PER_EPOCH]
 
 
-@pytest.mark.parametrize("num_workers", [0, 2])
-def test_a_pass_that_is_cut_short_is_followed_by_a_whole_epoch(sampler, expected, num_workers):
-    loader = DataLoader(range(ROWS), batch_sampler=sampler, num_workers=num_workers)
-    iter(loader)
-    assert rows_of(itertools.islice(loader, 2)) == expected[:2]
-    assert rows_of(loader) == expected[STEPS_PER_EPOCH : 2 * STEPS_PER_EPOCH]
+def test_a_mask_gives_short_epochs_of_the_remaining_rows(client, dataset):
+    sampler = BatchSampler(client, dataset, global_batch_size=10, target=np.arange(ROWS) % 2)
+    assert len(sampler) == 5
+    assert sorted(itertools.chain(*sampler)) == list(range(1, ROWS, 2))
 
 
 # timeseriesAI/tsai 154
@@ -125,7 +123,7 @@ def test_weights_travel_with_their_batch(client, dataset, options):
 
 def test_weights_are_not_lost_in_silence(client, dataset):
     sampler = BatchSampler(client, dataset, global_batch_size=BATCH_SIZE, weights="quadrature")
-    with pytest.warns(UserWarning, match="Weighted"):
+    with pytest.raises(varibatch.InvalidArgumentError, match="Weighted"):
         iter(DataLoader(range(ROWS), batch_sampler=sampler))
     with pytest.raises(varibatch.InvalidArgumentError, match="carry no weights"):
         next(iter(DataLoader(Weighted(range(ROWS)), batch_size=4)))

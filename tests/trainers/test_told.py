@@ -12,7 +12,6 @@ from torchdata.stateful_dataloader import StatefulDataLoader
 import varibatch
 from tests.trainers.jobs import ROWS, STEPS_PER_EPOCH, watch_rows
 
-pytestmark = [pytest.mark.core, pytest.mark.usefixtures("no_inference")]
 UNORDERED = {"num_workers": 2, "in_order": False}
 
 

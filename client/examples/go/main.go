@@ -21,7 +21,6 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/keepalive"
-	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
 )
 
@@ -32,8 +31,6 @@ const retryTimeout = time.Minute
 func receive(client pb.VaribatchServiceClient, request *pb.StreamBatchesRequest, use func(*pb.Batch), heard func()) (bool, error) {
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
-	// With a plan id, this gives that plan's own revision.
-	ctx = metadata.AppendToOutgoingContext(ctx, "varibatch-revision", "newest")
 	stream, err := client.StreamBatches(ctx, request)
 	if err != nil {
 		return request.PlanId != "" || status.Code(err) == codes.Unavailable, err

@@ -23,11 +23,9 @@ const { VaribatchService } = grpc.loadPackageDefinition(definition).varibatch.v1
 async function* batches(client, first) {
   // Always asks for what has not arrived yet.
   const request = { startStep: 0, reportProgress: true, ...first };
-  const metadata = new grpc.Metadata();
-  metadata.set("varibatch-revision", "newest"); // With a plan id, that plan's own revision.
   let lastHeard = Date.now();
   while (request.count > 0) {
-    const call = client.streamBatches(request, metadata);
+    const call = client.streamBatches(request);
     let failure = new Error("the stream ended early");
     try {
       for await (const response of call) {

@@ -6,15 +6,15 @@ namespace varibatch {
 
 // Whether strata split by class before anything else. Otherwise only swaps balance the classes.
 inline bool StrataFollowClasses(const SamplerSetup& setup) {
-  return setup.spec.kernel.label_weight > (setup.spec.revision == 1 ? 0 : 0.5);
+  return setup.spec.kernel.label_weight > 0.5;
 }
 
 // The kernel whose tree gives the strata.
-inline Kernel StrataKernel(const SamplerSetup& setup) {
+inline Kernel StrataKernel(const SamplerSetup& setup, Job& job) {
   if (StrataFollowClasses(setup)) return setup.kernel();
   KernelSpec unlabelled = setup.kernel().spec();
   unlabelled.label_weight = 0;
-  return setup.kernel().WithSpec(unlabelled, setup.job);
+  return setup.kernel().WithSpec(unlabelled, job);
 }
 
 }  // namespace varibatch

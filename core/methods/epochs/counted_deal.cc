@@ -20,15 +20,15 @@ void MarkFilled(std::span<const Index> positions, EpochTable& table) {
 
 class CountedDeal final : public Deal {
  public:
-  CountedDeal(const SamplerSetup& setup, Stratify stratify, std::shared_ptr<const Seating> seating)
-      : scope_(setup.scope),
+  CountedDeal(const SamplerSetup& setup, Stratify stratify, std::shared_ptr<const Seating> seating,
+              Job& job)
+      : distinct_(setup.distinct),
         schedule_(setup.schedule),
         rows_(setup.target.rows()),
-        promises_turns_(setup.scope.sources != nullptr ||
+        promises_turns_(setup.target.sources() != nullptr ||
                         setup.spec.target.kind == TargetKind::kBalanced),
-        line_(Line::Of(setup, stratify)) {
-    if (!scope_.distinct.empty())
-      CheckDistinct(setup, Line::Key(setup, stratify) + scope_.attributes_key);
+        line_(Line::Of(setup, stratify, job)) {
+    if (!distinct_.empty()) CheckDistinct(setup, {Line::InputsOf(setup, stratify), distinct_}, job);
     // Only now, since the trial needs none.
     seating_ = std::move(seating);
   }
@@ -36,7 +36,7 @@ class CountedDeal final : public Deal {
   void Draw(const DrawContext& context, Batches& batches,
             std::span<int32_t> blocks) const override {
     schedule_.ForEachEpoch(batches.steps, [&](Index epoch, StepRange steps) {
-      const auto table = context.ShareRound(epoch, [&] { return Tabulate(context, epoch); });
+      const auto table = context.ShareAmongSteps(epoch, [&] { return Tabulate(context, epoch); });
       // Separating values treats the table's batches in order, so the steps take them in another.
       const Permutation order(schedule_.steps_per_epoch(), context.sequence().Fork(2).Fork(epoch));
       for (Index step = steps.first; step < steps.last; ++step) {
@@ -61,8 +61,8 @@ class CountedDeal final : public Deal {
   Buffer<double> Marginals() const override { return line_->Marginals(rows_); }
 
   // Two tables, and while one is made, its counts or its values, and some values for each step.
-  Index round_bytes() const override {
-    const Index arrays = 2 + std::max<Index>(1, std::ssize(scope_.distinct));
+  Index epoch_bytes() const override {
+    const Index arrays = 2 + std::max<Index>(1, std::ssize(distinct_));
     const Index slots = schedule_.steps_per_epoch() * schedule_.batch_size();
     return (arrays * slots + std::max<Index>(0, line_->order.size() - slots) +
             8 * schedule_.steps_per_epoch()) *
@@ -79,7 +79,7 @@ class CountedDeal final : public Deal {
   EpochTable DealSlots(const DrawContext& context, Index epoch, const Random& random) const {
     Buffer<int32_t> counts = CountEpoch(*line_, schedule_, context.sequence().Fork(3), epoch);
     std::vector<Index> out_of_turn;
-    if (frequent_) out_of_turn = frequent_->Relieve(*line_, scope_, random.Fork(0), counts);
+    if (frequent_) out_of_turn = frequent_->Relieve(*line_, distinct_, random.Fork(0), counts);
     EpochTable table(*line_, schedule_, counts, random.Fork(1), context);
     if (seating_) seating_->Arrange(random.Fork(3), context, table);
     if (promises_turns_) MarkFilled(out_of_turn, table);
@@ -89,30 +89,32 @@ class CountedDeal final : public Deal {
   EpochTable Tabulate(const DrawContext& context, Index epoch) const {
     const Random random = context.sequence().Fork(0).Fork(epoch);
     EpochTable table = DealSlots(context, epoch, random);
-    if (frequent_) SeparateValues(*line_, scope_, random.Fork(2), context, table);
+    if (frequent_) SeparateValues(*line_, distinct_, random.Fork(2), context, table);
     return table;
   }
 
-  void CheckDistinct(const SamplerSetup& setup, const std::string& key) {
-    frequent_ = setup.job.Share(key + "/frequent",
-                                [&] { return FrequentValues(*line_, scope_, schedule_); });
-    if (frequent_->empty() && scope_.distinct.size() == 1) return;
+  void CheckDistinct(const SamplerSetup& setup, const Inputs& inputs, Job& job) {
+    frequent_ = job.Share(inputs, [&] { return FrequentValues(*line_, distinct_, schedule_); });
+    if (frequent_->empty() && distinct_.size() == 1) return;
     // Success is not certain here, so an epoch is tried before any step is promised.
-    const bool fills = *setup.job.Share(key + "/trial", [&] {
-      Rounds rounds(key, round_bytes());
-      const CancellationCheck check = [&] { setup.job.ThrowIfCancelled(); };
-      return std::ranges::max(Tabulate({Random(0), rounds, check}, 0).entries) >=
-             EpochTable::kFilled;
+    struct Trial {
+      bool fills;
+    };
+    const auto trial = job.Share(inputs, [&] {
+      EpochCache reserved(epoch_bytes());
+      const CancellationCheck check = [&] { job.ThrowIfCancelled(); };
+      const EpochTable table = Tabulate({Random(0), reserved, check}, 0);
+      return Trial{std::ranges::max(table.entries) >= EpochTable::kFilled};
     });
-    if (setup.spec.weights == Weighting::kUnbiased && (fills || frequent_->bends_marginals())) {
+    if (setup.spec.weights == Weighting::kUnbiased &&
+        (trial->fills || frequent_->bends_marginals())) {
       Fail(Reason::kNoUnbiasedWeights,
            "no weights are unbiased, because some values of distinct are so frequent that their "
-           "rows "
-           "must give way to others; use a smaller batch, or leave weights out");
+           "rows must give way to others; use a smaller batch, or leave weights out");
     }
   }
 
-  Scope scope_;
+  DistinctAttributes distinct_;
   Schedule schedule_;
   Index rows_;
   // Sources and balanced classes are used up in turn, so a row that comes out of turn is filled.
@@ -126,8 +128,8 @@ class CountedDeal final : public Deal {
 }  // namespace
 
 DealPointer DealByCounts(const SamplerSetup& setup, Stratify stratify,
-                         std::shared_ptr<const Seating> seating) {
-  return std::make_shared<CountedDeal>(setup, stratify, std::move(seating));
+                         std::shared_ptr<const Seating> seating, Job& job) {
+  return std::make_shared<CountedDeal>(setup, stratify, std::move(seating), job);
 }
 
 }  // namespace varibatch

@@ -6,7 +6,7 @@
 namespace varibatch {
 
 // Moves a table's entries about, each within the whole lanes of its band. It may put a row twice in
-// a batch, so the scope must have distinct values. Thread-safe.
+// a batch, so the setup must have distinct values. Thread-safe.
 class Seating {
  public:
   virtual ~Seating() = default;
@@ -16,10 +16,10 @@ class Seating {
   virtual Index bytes() const = 0;
 };
 
-// Deals whole epochs for any target and scope: how often each row comes is counted first, and those
+// Deals whole epochs for any target: how often each row comes is counted first, and those
 // slots are then dealt over the steps. An epoch's table takes a pass over the rows, whichever epoch
 // it is, and its steps share it. With a seating, filled rows keep their places.
 DealPointer DealByCounts(const SamplerSetup& setup, Stratify stratify,
-                         std::shared_ptr<const Seating> seating = nullptr);
+                         std::shared_ptr<const Seating> seating, Job& job);
 
 }  // namespace varibatch

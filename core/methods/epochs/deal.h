@@ -19,7 +19,7 @@ class Deal {
 
   // These are as in Sampler.
   virtual Buffer<double> Marginals() const { return {}; }
-  virtual Index round_bytes() const { return 0; }
+  virtual Index epoch_bytes() const { return 0; }
   virtual std::span<const double> LengthBounds() const { return {}; }
 };
 
@@ -36,7 +36,7 @@ class DealtSampler : public Sampler {
   std::optional<Buffer<double>> ExactMarginals(Job& /*job*/) const final {
     return deal_->Marginals();
   }
-  Index round_bytes() const override { return deal_->round_bytes(); }
+  Index epoch_bytes() const override { return deal_->epoch_bytes(); }
   std::span<const double> LengthBounds() const final { return deal_->LengthBounds(); }
 
  protected:

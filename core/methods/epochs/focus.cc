@@ -15,6 +15,10 @@ constexpr double kFloor = 0.3;
 // wrong label.
 constexpr double kLargestSize = 3;
 
+struct FocusWeights : Buffer<float> {
+  using Buffer::Buffer;
+};
+
 // Divides the sizes by their mean in each source, so that sources keep their shares. A negative
 // size is unknown, and becomes the mean.
 void ToRelative(const SamplerSetup& setup, Buffer<double>& sizes) {
@@ -22,7 +26,7 @@ void ToRelative(const SamplerSetup& setup, Buffer<double>& sizes) {
     double size;
     double mass;
   };
-  const Attribute* sources = setup.scope.sources;
+  const Attribute* sources = setup.target.sources();
   Buffer<Sums> sums(sources != nullptr ? sources->value_count() : 1);
   const auto sums_of = [&](Index row) -> Sums& {
     return sums[sources != nullptr ? sources->codes[row] : 0];
@@ -58,37 +62,30 @@ Buffer<double> FocusedMasses(const SamplerSetup& setup) {
 }  // namespace
 
 void Focus::Check(const SamplerSetup& setup) {
-  if (setup.spec.revision == 1)
-    Fail(Reason::kInvalidRequest,
-         "focus needs revision 2 or later; ask for that, or leave focus out");
   if (setup.spec.weights == Weighting::kQuadrature) {
     Fail(Reason::kInvalidRequest,
          "focus has weights of its own, which quadrature would replace; leave one of them out");
   }
-  if (!setup.scope.distinct.empty()) {
+  if (!setup.distinct.empty()) {
     Fail(Reason::kInvalidRequest,
          "focus may make a value of distinct due more than once a step, at any round; leave one of "
          "them out");
   }
 }
 
-Focus Focus::On(const SamplerSetup& setup) {
+Focus Focus::On(const SamplerSetup& setup, Job& job) {
   const Index size = setup.spec.batch_size;
-  const Attribute* sources = setup.scope.sources;
-  const Target target = setup.target.Reweighed(
-      absl::StrCat("/focus:", setup.spec.signals->id, ":", sources != nullptr ? sources->id : ""),
-      [&] { return FocusedMasses(setup); }, setup.job);
-  Focus focus{.schedule = Schedule(setup.schedule.steps_per_round() * size, size),
-              .deal = {},
+  SamplerSetup round = setup;
+  round.target = setup.target.Reweighed(
+      {setup.spec.signals, setup.target.sources()}, [&] { return FocusedMasses(setup); }, job);
+  round.schedule = Schedule(setup.schedule.steps_per_round() * size, size);
+  Focus focus{.schedule = round.schedule,
+              .deal = DealByCounts(round, Stratify::kYes, nullptr, job),
               .weights = {}};
-  const SamplerSetup round{setup.spec, setup.approximation, setup.dataset, setup.scope,
-                           target,     focus.schedule,      false,         setup.optional_kernel,
-                           setup.job};
-  focus.deal = DealByCounts(round, Stratify::kYes);
-  focus.weights = setup.job.Share(Line::Key(round, Stratify::kYes) + "/weights", [&] {
+  focus.weights = job.Share(Line::InputsOf(round, Stratify::kYes), [&] {
     // Not the masses themselves: no row can be in a batch twice.
     const Buffer<double> chances = focus.deal->Marginals();
-    Buffer<float> weights(chances.size());
+    FocusWeights weights(chances.size());
     for (Index row = 0; row < chances.size(); ++row) {
       if (chances[row] > 0)
         weights[row] = static_cast<float>(size * setup.target.Probability(row) / chances[row]);

@@ -13,7 +13,7 @@ struct Focus {
   // Refuses what focus cannot keep its promises under.
   static void Check(const SamplerSetup& setup);
   // The specification has signals.
-  static Focus On(const SamplerSetup& setup);
+  static Focus On(const SamplerSetup& setup, Job& job);
 
   // Its epochs are the rounds.
   Schedule schedule;

@@ -26,10 +26,11 @@ struct Demand {
 
 }  // namespace
 
-FrequentValues::FrequentValues(const Line& line, const Scope& scope, const Schedule& schedule)
+FrequentValues::FrequentValues(const Line& line, const DistinctAttributes& distinct,
+                               const Schedule& schedule)
     : steps_(schedule.steps_per_epoch()) {
-  for (Index i = 0; i < std::ssize(scope.distinct); ++i) {
-    AddAttribute(line, *scope.distinct[i], i, schedule.batch_size());
+  for (Index i = 0; i < std::ssize(distinct); ++i) {
+    AddAttribute(line, *distinct[i], i, schedule.batch_size());
   }
 }
 
@@ -72,24 +73,25 @@ void FrequentValues::AddAttribute(const Line& line, const Attribute& attribute, 
 }
 
 template <typename Visit>
-void FrequentValues::ForEachOf(const Scope& scope, Index row, const Visit& visit) const {
-  for (Index i = 0; i < std::ssize(scope.distinct); ++i) {
-    const auto found = places_.find(std::pair(i, scope.distinct[i]->codes[row]));
+void FrequentValues::ForEachOf(const DistinctAttributes& distinct, Index row,
+                               const Visit& visit) const {
+  for (Index i = 0; i < std::ssize(distinct); ++i) {
+    const auto found = places_.find(std::pair(i, distinct[i]->codes[row]));
     if (found != places_.end()) visit(found->second);
   }
 }
 
-std::vector<Index> FrequentValues::Relieve(const Line& line, const Scope& scope, Random random,
-                                           std::span<int32_t> counts) const {
+std::vector<Index> FrequentValues::Relieve(const Line& line, const DistinctAttributes& distinct,
+                                           Random random, std::span<int32_t> counts) const {
   std::vector<Index> raised;
   if (empty()) return raised;
   std::vector<Index> used(places_.size());
   const auto add = [&](Index position, int32_t slots) {
-    ForEachOf(scope, line.order[position], [&](Index place) { used[place] += slots; });
+    ForEachOf(distinct, line.order[position], [&](Index place) { used[place] += slots; });
   };
   const auto busiest = [&](Index position) {
     Index slots = 0;
-    ForEachOf(scope, line.order[position],
+    ForEachOf(distinct, line.order[position],
               [&](Index place) { slots = std::max(slots, used[place]); });
     return slots;
   };

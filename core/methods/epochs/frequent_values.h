@@ -8,11 +8,11 @@
 
 namespace varibatch {
 
-// The values of Scope::distinct that rounding could give more slots than an epoch has steps.
+// The distinct values that rounding could give more slots than an epoch has steps.
 class FrequentValues {
  public:
   // Refuses a value that is due more often than once a step, naming it.
-  FrequentValues(const Line& line, const Scope& scope, const Schedule& schedule);
+  FrequentValues(const Line& line, const DistinctAttributes& distinct, const Schedule& schedule);
 
   bool empty() const { return places_.empty(); }
   // Whether Relieve is likely enough to act that the rows' probabilities are not exact.
@@ -20,17 +20,17 @@ class FrequentValues {
 
   // Where a value has too many slots, rounds its rows down, and other rows of their cells up in
   // their place. Returns the positions of those.
-  std::vector<Index> Relieve(const Line& line, const Scope& scope, Random random,
+  std::vector<Index> Relieve(const Line& line, const DistinctAttributes& distinct, Random random,
                              std::span<int32_t> counts) const;
 
  private:
   void AddAttribute(const Line& line, const Attribute& attribute, Index number, Index batch_size);
   // Calls visit(place) for each of the row's values that is frequent.
   template <typename Visit>
-  void ForEachOf(const Scope& scope, Index row, const Visit& visit) const;
+  void ForEachOf(const DistinctAttributes& distinct, Index row, const Visit& visit) const;
 
   Index steps_;
-  // By the attribute's place in the scope and the value's code: a place of its own.
+  // By the attribute's place among the distinct ones and the value's code: a place of its own.
   absl::flat_hash_map<std::pair<Index, int32_t>, Index> places_;
   bool bends_marginals_ = false;
 };

@@ -7,13 +7,13 @@ namespace {
 
 class GradientKernel final : public PoolKernel {
  public:
-  GradientKernel(GradientModel model, const SamplerSetup& setup)
+  GradientKernel(GradientModel model, const SamplerSetup& setup, Job& job)
       : model_(std::move(model)),
         signals_(model_.signals),
-        dataset_(setup.dataset),
+        dataset_(*setup.dataset),
         form_{false, model_.gain, model_.bias, model_.bias} {
-    if (setup.optional_kernel != nullptr && std::ranges::count(signals_->reported, 0) > 0) {
-      fallback_ = MakeFeatureKernel(setup);
+    if (setup.optional_kernel && std::ranges::count(signals_->reported, 0) > 0) {
+      fallback_ = MakeFeatureKernel(setup, job);
     }
   }
 
@@ -82,9 +82,9 @@ class GradientKernel final : public PoolKernel {
 
 }  // namespace
 
-std::shared_ptr<const PoolKernel> MakeGradientKernel(GradientModel model,
-                                                     const SamplerSetup& setup) {
-  return std::make_shared<GradientKernel>(std::move(model), setup);
+std::shared_ptr<const PoolKernel> MakeGradientKernel(GradientModel model, const SamplerSetup& setup,
+                                                     Job& job) {
+  return std::make_shared<GradientKernel>(std::move(model), setup, job);
 }
 
 }  // namespace varibatch

@@ -12,7 +12,8 @@ namespace varibatch {
 // This has those factors for each row. Cheap to copy, and thread-safe.
 struct GradientModel {
   // `weights` is null, or has the weight that each row's loss gets.
-  static GradientModel Of(const SamplerSetup& setup, std::shared_ptr<const Buffer<float>> weights);
+  static GradientModel Of(const SamplerSetup& setup, std::shared_ptr<const Buffer<float>> weights,
+                          Job& job);
 
   float WeightOf(Index row) const { return weights ? (*weights)[row] : 1; }
 

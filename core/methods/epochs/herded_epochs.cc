@@ -25,7 +25,7 @@ constexpr Option<Index> kBatchesInPool{
 Index RunRows(const SamplerSetup& setup) {
   const double label_weight = setup.spec.kernel.label_weight.value_or(0);
   const bool follows_strata = !setup.spec.signals && (label_weight == 0 || label_weight == 1);
-  return setup.spec.revision > 1 && follows_strata ? Exchange::kMostRows / 2 : Exchange::kMostRows;
+  return follows_strata ? Exchange::kMostRows / 2 : Exchange::kMostRows;
 }
 
 // A stretch's batches once they are halved, step after step.
@@ -39,24 +39,23 @@ class HerdedEpochs final : public DealtSampler {
  public:
   // `weights` is null without focus.
   HerdedEpochs(const SamplerSetup& setup, const Schedule& schedule, DealPointer deal,
-               std::shared_ptr<const Buffer<float>> weights)
+               std::shared_ptr<const Buffer<float>> weights, Job& job)
       : DealtSampler(std::move(deal), setup.spec.batch_size),
-        scope_(setup.scope),
+        distinct_(setup.distinct),
         batch_size_(setup.spec.batch_size),
         pools_(schedule, setup.spec.options.Get(kBatchesInPool)),
         run_rows_(RunRows(setup)),
-        two_classes_(setup.dataset.labels.class_count() == 2),
+        two_classes_(setup.dataset->labels.class_count() == 2),
         weights_(std::move(weights)) {
-    if (setup.spec.revision > 1 && pools_.has_stretches()) {
-      halving_ = Imbalance::Terms::Of(GradientModel::Of(setup, weights_), setup);
+    if (pools_.has_stretches()) {
+      halving_ = Imbalance::Terms::Of(GradientModel::Of(setup, weights_, job), setup);
     }
     if (setup.spec.signals) {
-      kernel_ = MakeGradientKernel(GradientModel::Of(setup, weights_), setup);
+      kernel_ = MakeGradientKernel(GradientModel::Of(setup, weights_, job), setup, job);
       return;
     }
-    kernel_ = MakeFeatureKernel(setup);
-    if (setup.as_first_released) return;
-    sketch_ = setup.SketchOf(setup.kernel().ForDistances(setup.job));
+    kernel_ = MakeFeatureKernel(setup, job);
+    sketch_ = Sketch::Of(setup.kernel().ForDistances(job).embedding(), job, setup.sketch_form());
   }
 
   void Draw(const DrawContext& context, Batches& batches) const override {
@@ -68,7 +67,7 @@ class HerdedEpochs final : public DealtSampler {
     }
     const auto [first, last] = batches.steps;
     if (last - first > 1) {
-      Pool pool(*kernel_, scope_, blocks, batches);
+      Pool pool(*kernel_, distinct_, blocks, batches);
       pool.Balance(run_rows_, context);
       if (sketch_) pool.OffsetGroups(*sketch_, two_classes_, context);
     }
@@ -89,14 +88,14 @@ class HerdedEpochs final : public DealtSampler {
 
   Index draw_bytes() const override {
     constexpr Index kForDealtSlot = sizeof(Index) + sizeof(int32_t);
-    const Index distinct = std::ssize(scope_.distinct);
+    const Index distinct = std::ssize(distinct_);
     const Index slots = halving_ ? pools_.longest_stretch() * batch_size_ : 0;
     return Pool::Bytes(pools_.usual_pool() + 1, batch_size_, run_rows_, distinct) +
            slots * kForDealtSlot + Holdings::Bytes(slots, distinct);
   }
-  Index round_bytes() const override {
+  Index epoch_bytes() const override {
     const Index values = halving_ ? 2 * pools_.longest_stretch() * (2 * batch_size_ + 1) : 0;
-    return deal().round_bytes() + values * Index{sizeof(int32_t)};
+    return deal().epoch_bytes() + values * Index{sizeof(int32_t)};
   }
   std::span<const float> RowWeights() const override {
     return weights_ ? std::span<const float>(*weights_) : std::span<const float>();
@@ -111,7 +110,7 @@ class HerdedEpochs final : public DealtSampler {
       return some.size() > 1 && pools_.PoolOf(some.first).last < some.last;
     };
     const std::vector<Index> order =
-        Halve({*halving_, scope_.distinct, blocks, spans_pools},
+        Halve({*halving_, distinct_, blocks, spans_pools},
               context.sequence().Fork(4).Fork(steps.first), context, dealt);
     const Index slots = std::ssize(blocks);
     Stretch stretch{Buffer<int32_t>::Reserved(slots), Buffer<int32_t>::Reserved(slots),
@@ -127,16 +126,16 @@ class HerdedEpochs final : public DealtSampler {
 
   void CopyFromStretch(const DrawContext& context, Batches& pool, std::span<int32_t> blocks) const {
     const StepRange steps = pools_.StretchOf(pool.steps.first);
-    const auto stretch = context.ShareRound(
+    const auto stretch = context.ShareAmongSteps(
         pools_.StretchNumberOf(steps.first), [&] { return HalveStretch(context, steps); },
-        Rounds::Level::kStretch);
+        EpochCache::Level::kStretch);
     const Index first = pool.steps.first - steps.first;
     std::copy_n(&stretch->rows[first * batch_size_], blocks.size(), pool.indices.begin());
     std::copy_n(&stretch->blocks[first * batch_size_], blocks.size(), blocks.begin());
     std::copy_n(&stretch->filled[first], pool.filled.size(), pool.filled.begin());
   }
 
-  Scope scope_;
+  DistinctAttributes distinct_;
   Index batch_size_;
   PoolSchedule pools_;
   Index run_rows_;
@@ -150,7 +149,7 @@ class HerdedEpochs final : public DealtSampler {
   std::shared_ptr<const Sketch> sketch_;
 };
 
-SamplerPointer MakeHerdedEpochs(const SamplerSetup& setup) {
+SamplerPointer MakeHerdedEpochs(const SamplerSetup& setup, Job& job) {
   const Index pool = setup.spec.options.Get(kBatchesInPool);
   if (pool * setup.spec.batch_size > kMostPoolRows) {
     Fail(Reason::kLimitExceeded, "pool times batch_size is ", pool * setup.spec.batch_size,
@@ -159,12 +158,13 @@ SamplerPointer MakeHerdedEpochs(const SamplerSetup& setup) {
   const bool focuses = setup.spec.options.Get(kFocus);
   if (focuses) Focus::Check(setup);
   if (focuses && setup.spec.signals) {
-    Focus focus = Focus::On(setup);
+    Focus focus = Focus::On(setup, job);
     return std::make_shared<HerdedEpochs>(setup, focus.schedule, std::move(focus.deal),
-                                          std::move(focus.weights));
+                                          std::move(focus.weights), job);
   }
-  if (!setup.dataset.has_features() && !setup.spec.signals) return DrawStrata(setup);
-  return std::make_shared<HerdedEpochs>(setup, setup.schedule, DealStrata(setup), nullptr);
+  if (!setup.dataset->has_features() && !setup.spec.signals) return DrawStrata(setup, job);
+  return std::make_shared<HerdedEpochs>(setup, setup.schedule, DealStrata(setup, job), nullptr,
+                                        job);
 }
 
 }  // namespace

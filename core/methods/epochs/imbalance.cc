@@ -18,9 +18,9 @@ Imbalance::Terms Imbalance::Terms::Of(GradientModel model, const SamplerSetup& s
     return terms;
   }
   // With more classes, each has too few rows to be balanced.
-  const Index classes = setup.dataset.labels.class_count();
+  const Index classes = setup.dataset->labels.class_count();
   if (setup.spec.kernel.label_weight > 0 && classes <= SignalForm::kWidestGradient) {
-    terms.classes = &setup.dataset;
+    terms.classes = setup.dataset.get();
     // The errors that many classes are left with would add up.
     terms.has_total = classes > 12;
     terms.width = std::max<Index>(1, classes) + (terms.has_total ? 1 : 0);

@@ -55,7 +55,7 @@ void MakeCycle(Line::Cell& cell, Index steps_per_epoch) {
 class CellLayout {
  public:
   CellLayout(const SamplerSetup& setup, Rows rows) : setup_(setup), rows_(rows) {
-    const Attribute* sources = setup.scope.sources;
+    const Attribute* sources = setup.target.sources();
     sources_ =
         RunsOf(rows, [&](Index row) { return sources == nullptr ? 0 : sources->codes[row]; });
   }
@@ -107,7 +107,7 @@ class CellLayout {
   }
 
   [[noreturn]] void RefuseSmallSource(Rows rows, double rate) const {
-    const Attribute& sources = *setup_.scope.sources;
+    const Attribute& sources = *setup_.target.sources();
     Fail(Reason::kInvalidRequest, "mix gives ", DescribeValue(sources, sources.codes[rows[0]]), " ",
          rate, " rows of each batch, and that source has only ", rows.size(),
          "; lower its share or the batch size");
@@ -116,7 +116,7 @@ class CellLayout {
   void AddCells(Rows source, Index rate) {
     const bool balanced = IsBalanced(setup_);
     const std::vector<Rows> parts =
-        RunsOf(source, [&](Index row) { return balanced ? setup_.dataset.ClassOf(row) : 0; });
+        RunsOf(source, [&](Index row) { return balanced ? setup_.dataset->ClassOf(row) : 0; });
     std::vector<double> masses(parts.size());
     std::ranges::transform(parts, masses.begin(), [&](Rows rows) { return MassOf(rows); });
     std::vector<Index> rates(parts.size());
@@ -151,15 +151,15 @@ class CellLayout {
   Buffer<Index> lengths_;
 };
 
-Line BuildLine(const SamplerSetup& setup, Stratify stratify) {
+Line BuildLine(const SamplerSetup& setup, Stratify stratify, Job& job) {
   Buffer<Index> rows = setup.target.Support();
   const auto sort_by = [&](const Attribute* attribute) {
-    setup.job.ThrowIfCancelled();
+    job.ThrowIfCancelled();
     if (attribute != nullptr) SortByCode(rows, attribute->codes, attribute->value_count());
   };
-  if (stratify == Stratify::kYes) sort_by(setup.scope.length);
-  if (IsBalanced(setup)) sort_by(&setup.dataset.label_attribute);
-  sort_by(setup.scope.sources);
+  if (stratify == Stratify::kYes) sort_by(setup.length);
+  if (IsBalanced(setup)) sort_by(&setup.dataset->label_attribute);
+  sort_by(setup.target.sources());
 
   Line line;
   const Buffer<Index> lengths = CellLayout(setup, rows).Fill(line);
@@ -167,8 +167,8 @@ Line BuildLine(const SamplerSetup& setup, Stratify stratify) {
     MakeBlocksOfBands(line);
   } else {
     // Without sources, each class gets its share of every step.
-    if (setup.scope.sources == nullptr) line.band_cells = Iota(line.cells.size() + 1);
-    ArrangeBlocks(setup, lengths, rows, line);
+    if (setup.target.sources() == nullptr) line.band_cells = Iota(line.cells.size() + 1);
+    ArrangeBlocks(setup, lengths, rows, line, job);
   }
   line.order = Buffer<int32_t>(rows.size());
   std::ranges::copy(rows, line.order.data());
@@ -183,23 +183,16 @@ Line BuildLine(const SamplerSetup& setup, Stratify stratify) {
 
 }  // namespace
 
-std::string Line::Key(const SamplerSetup& setup, Stratify stratify) {
-  const auto id = [](const Attribute* attribute) {
-    return attribute == nullptr ? "" : attribute->id;
-  };
-  std::string key = absl::StrCat(setup.target.key(), "/line:", setup.spec.batch_size, "/",
-                                 id(setup.scope.sources), IsBalanced(setup) ? "/by-class" : "");
-  if (stratify == Stratify::kNo) return key;
-  absl::StrAppend(&key, "/strata:", id(setup.scope.length),
-                  StrataFollowClasses(setup) ? "/classes" : "");
-  if (setup.optional_kernel != nullptr)
-    return absl::StrCat(key, "/", setup.kernel().embedding().key(),
-                        Sketch::KeyOf(setup.sketch_form()));
-  return key;
+Inputs Line::InputsOf(const SamplerSetup& setup, Stratify stratify) {
+  const Inputs counts(setup.target, setup.spec.batch_size, setup.target.sources(),
+                      IsBalanced(setup));
+  if (stratify == Stratify::kNo) return counts;
+  return {counts, setup.length, StrataFollowClasses(setup),
+          setup.optional_kernel ? setup.kernel().embedding().id() : std::string()};
 }
 
-std::shared_ptr<const Line> Line::Of(const SamplerSetup& setup, Stratify stratify) {
-  return setup.job.Share(Key(setup, stratify), [&] { return BuildLine(setup, stratify); });
+std::shared_ptr<const Line> Line::Of(const SamplerSetup& setup, Stratify stratify, Job& job) {
+  return job.Share(InputsOf(setup, stratify), [&] { return BuildLine(setup, stratify, job); });
 }
 
 Index Line::BandAt(Index position) const {

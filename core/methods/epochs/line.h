@@ -44,9 +44,8 @@ struct Line {
     double expected;
   };
 
-  static std::shared_ptr<const Line> Of(const SamplerSetup& setup, Stratify stratify);
-  // Names all that it depends on.
-  static std::string Key(const SamplerSetup& setup, Stratify stratify);
+  static std::shared_ptr<const Line> Of(const SamplerSetup& setup, Stratify stratify, Job& job);
+  static Inputs InputsOf(const SamplerSetup& setup, Stratify stratify);
 
   Index band_count() const { return band_cells.size() - 1; }
   std::span<const Cell> CellsOf(Index band) const {

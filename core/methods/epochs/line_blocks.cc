@@ -14,12 +14,14 @@ namespace {
 // Within a band, places are measured in lanes back from its end.
 class BlockArranger {
  public:
-  BlockArranger(const SamplerSetup& setup, std::span<const Index> lengths, std::span<Index> rows)
+  BlockArranger(const SamplerSetup& setup, std::span<const Index> lengths, std::span<Index> rows,
+                Job& job)
       : setup_(setup),
+        job_(job),
         lengths_(lengths),
         rows_(rows),
-        length_(setup.scope.length),
-        by_tree_(setup.dataset.has_features()),
+        length_(setup.length),
+        by_tree_(setup.dataset->has_features()),
         by_class_(!by_tree_ && StrataFollowClasses(setup)) {}
 
   void AddBand(std::span<const Line::Cell> cells) {
@@ -32,7 +34,7 @@ class BlockArranger {
 
   void Finish(Line& line) {
     if (by_tree_)
-      OrderGroupsByTree(StrataKernel(setup_), setup_.sketch_form(), groups_, setup_.job);
+      OrderGroupsByTree(StrataKernel(setup_, job_), setup_.sketch_form(), groups_, job_);
     line.shuffled = !by_tree_;
     starts_.push_back(static_cast<int32_t>(rows_.size()));
     line.block_starts = Buffer<int32_t>::CopyOf(starts_);
@@ -93,7 +95,7 @@ class BlockArranger {
   }
 
   void AddCell(const Line::Cell& cell) {
-    setup_.job.ThrowIfCancelled();
+    job_.ThrowIfCancelled();
     const std::vector<Tier> tiers = TiersOf(cell);
     for (const Tier& tier : std::views::reverse(tiers)) {
       const double longest =
@@ -127,7 +129,7 @@ class BlockArranger {
   }
 
   void AddBlocks(std::span<Index> rows, double longest) {
-    const Labels& labels = setup_.dataset.labels;
+    const Labels& labels = setup_.dataset->labels;
     if (by_class_) SortByCode(rows, labels.classes, labels.class_count());
     for (const auto block :
          RunsOf(rows, [&](Index row) { return by_class_ ? labels.classes[row] : 0; })) {
@@ -137,6 +139,7 @@ class BlockArranger {
   }
 
   const SamplerSetup& setup_;
+  Job& job_;
   std::span<const Index> lengths_;
   std::span<Index> rows_;
   const Attribute* length_;
@@ -155,8 +158,8 @@ class BlockArranger {
 }  // namespace
 
 void ArrangeBlocks(const SamplerSetup& setup, std::span<const Index> lengths, std::span<Index> rows,
-                   Line& line) {
-  BlockArranger arranger(setup, lengths, rows);
+                   Line& line, Job& job) {
+  BlockArranger arranger(setup, lengths, rows, job);
   for (Index band = 0; band < line.band_count(); ++band) arranger.AddBand(line.CellsOf(band));
   arranger.Finish(line);
 }

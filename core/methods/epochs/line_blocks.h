@@ -10,7 +10,7 @@ namespace varibatch {
 // stratify by length, a cell's `rows` come shortest first. `lengths` has, by row, the extent on the
 // line of those that are in no cycle.
 void ArrangeBlocks(const SamplerSetup& setup, std::span<const Index> lengths, std::span<Index> rows,
-                   Line& line);
+                   Line& line, Job& job);
 
 // Without strata, each band is one block.
 void MakeBlocksOfBands(Line& line);

@@ -18,10 +18,10 @@ Index Pool::Bytes(Index batches, Index batch_size, Index run_rows, Index distinc
          Exchange::Bytes(block, batches);
 }
 
-Pool::Pool(const PoolKernel& kernel, const Scope& scope, std::span<const int32_t> blocks,
-           Batches& batches)
+Pool::Pool(const PoolKernel& kernel, const DistinctAttributes& distinct,
+           std::span<const int32_t> blocks, Batches& batches)
     : kernel_(kernel),
-      holdings_(scope.distinct, batches),
+      holdings_(distinct, batches),
       rows_(batches.indices),
       batch_size_(batches.batch_size) {
   using Group = std::pair<int32_t, int32_t>;

@@ -20,8 +20,8 @@ class Pool {
   // What one takes at most, with so many rows in a run and distinct attributes.
   static Index Bytes(Index batches, Index batch_size, Index run_rows, Index distinct);
 
-  Pool(const PoolKernel& kernel, const Scope& scope, std::span<const int32_t> blocks,
-       Batches& batches);
+  Pool(const PoolKernel& kernel, const DistinctAttributes& distinct,
+       std::span<const int32_t> blocks, Batches& batches);
 
   // Lowers each batch's MMD within each group, in runs of at most `run_rows`.
   void Balance(Index run_rows, const DrawContext& context);

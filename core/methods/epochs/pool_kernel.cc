@@ -7,10 +7,9 @@ namespace {
 
 class FeatureKernel final : public PoolKernel {
  public:
-  explicit FeatureKernel(const SamplerSetup& setup)
-      : kernel_(setup.kernel().ForDistances(setup.job)),
-        sketch_(setup.SketchOf(kernel_)),
-        rounds_(setup.spec.revision > 1) {}
+  FeatureKernel(const SamplerSetup& setup, Job& job)
+      : kernel_(setup.kernel().ForDistances(job)),
+        sketch_(Sketch::Of(kernel_.embedding(), job, setup.sketch_form())) {}
 
   int32_t GroupOf(Index row) const override {
     return kernel_.separates_classes() ? kernel_.dataset().ClassOf(row) : 0;
@@ -18,7 +17,7 @@ class FeatureKernel final : public PoolKernel {
 
   Block Among(std::span<const Index> rows) const override {
     const auto points = std::make_shared<Points<float>>(sketch_->Gather(kernel_.dataset(), rows));
-    if (rounds_) RoundForSpeed(kernel_.form(), *points);
+    RoundForSpeed(kernel_.form(), *points);
     const Index longest = std::ranges::max_element(points->half_norms) - points->half_norms.begin();
     return {[form = kernel_.form(), points](Index first, Index last, float* out) {
               KernelRows(form, PointRange(*points, first, last),
@@ -30,13 +29,12 @@ class FeatureKernel final : public PoolKernel {
  private:
   Kernel kernel_;
   std::shared_ptr<const Sketch> sketch_;
-  bool rounds_;
 };
 
 }  // namespace
 
-std::shared_ptr<const PoolKernel> MakeFeatureKernel(const SamplerSetup& setup) {
-  return std::make_shared<FeatureKernel>(setup);
+std::shared_ptr<const PoolKernel> MakeFeatureKernel(const SamplerSetup& setup, Job& job) {
+  return std::make_shared<FeatureKernel>(setup, job);
 }
 
 }  // namespace varibatch

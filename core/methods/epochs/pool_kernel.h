@@ -26,6 +26,6 @@ class PoolKernel {
 };
 
 // The setup's kernel, computed in the sketch.
-std::shared_ptr<const PoolKernel> MakeFeatureKernel(const SamplerSetup& setup);
+std::shared_ptr<const PoolKernel> MakeFeatureKernel(const SamplerSetup& setup, Job& job);
 
 }  // namespace varibatch

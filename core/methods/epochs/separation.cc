@@ -42,10 +42,10 @@ class RepeatFinder {
 
 class Separator {
  public:
-  Separator(const Line& line, const Scope& scope, Random random, const DrawContext& context,
-            EpochTable& table)
+  Separator(const Line& line, const DistinctAttributes& distinct, Random random,
+            const DrawContext& context, EpochTable& table)
       : line_(line),
-        attributes_(scope.distinct),
+        attributes_(distinct),
         random_(random),
         context_(context),
         table_(table),
@@ -224,9 +224,9 @@ class Separator {
 
 }  // namespace
 
-void SeparateValues(const Line& line, const Scope& scope, Random random, const DrawContext& context,
-                    EpochTable& table) {
-  Separator(line, scope, random, context, table).Run();
+void SeparateValues(const Line& line, const DistinctAttributes& distinct, Random random,
+                    const DrawContext& context, EpochTable& table) {
+  Separator(line, distinct, random, context, table).Run();
 }
 
 }  // namespace varibatch

@@ -4,7 +4,6 @@
 #include "core/methods/epochs/class_strata.h"
 #include "core/methods/epochs/counted_deal.h"
 #include "core/methods/epochs/dealer.h"
-#include "core/methods/epochs/first_revision.h"
 #include "core/methods/epochs/reshuffle.h"
 
 namespace varibatch {
@@ -13,17 +12,16 @@ namespace {
 // Needs no table of the epoch: each step is computed by itself.
 class PlainDeal final : public Deal {
  public:
-  explicit PlainDeal(const SamplerSetup& setup) : schedule_(setup.schedule) {
-    const Kernel kernel = StrataKernel(setup);
+  PlainDeal(const SamplerSetup& setup, Job& job) : schedule_(setup.schedule) {
+    const Kernel kernel = StrataKernel(setup, job);
     const Embedding& embedding = kernel.embedding();
     const Target& target = setup.target;
-    const std::string key =
-        absl::StrCat(kernel.uses_labels() ? embedding.labelled_key() : embedding.key(), "/",
-                     target.even() ? "" : target.key(), "/tree:", schedule_.batch_size(),
-                     Sketch::KeyOf(setup.sketch_form()));
-    order_ = setup.job.Share(key, [&] {
+    // An even target's id has the labels, which the order may not depend on.
+    const Inputs inputs(kernel.uses_labels() ? embedding.labelled_id() : embedding.id(),
+                        target.even() ? std::string() : target.id(), schedule_.batch_size());
+    order_ = job.Share(inputs, [&] {
       Order order{target.Support()};
-      OrderByTree(kernel, setup.sketch_form(), {}, schedule_.batch_size(), order.rows, setup.job);
+      OrderByTree(kernel, setup.sketch_form(), {}, schedule_.batch_size(), order.rows, job);
       return order;
     });
   }
@@ -47,23 +45,22 @@ class PlainDeal final : public Deal {
 }  // namespace
 
 bool IsPlainEpoch(const SamplerSetup& setup) {
-  if (setup.as_first_released) return setup.target.even();
   return setup.target.level() && setup.spec.target.kind != TargetKind::kBalanced &&
-         setup.scope.sources == nullptr && setup.scope.distinct.empty();
+         setup.target.sources() == nullptr && setup.distinct.empty();
 }
 
-DealPointer DealStrata(const SamplerSetup& setup) {
-  if (IsPlainEpoch(setup) && setup.scope.length == nullptr && setup.dataset.has_features()) {
-    return std::make_shared<PlainDeal>(setup);
+DealPointer DealStrata(const SamplerSetup& setup, Job& job) {
+  if (IsPlainEpoch(setup) && setup.length == nullptr && setup.dataset->has_features()) {
+    return std::make_shared<PlainDeal>(setup, job);
   }
-  return setup.as_first_released ? DealStrataAfresh(setup) : DealByCounts(setup, Stratify::kYes);
+  return DealByCounts(setup, Stratify::kYes, nullptr, job);
 }
 
-SamplerPointer DrawStrata(const SamplerSetup& setup) {
+SamplerPointer DrawStrata(const SamplerSetup& setup, Job& job) {
   const bool has_strata =
-      setup.dataset.has_features() || StrataFollowClasses(setup) || setup.scope.length != nullptr;
+      setup.dataset->has_features() || StrataFollowClasses(setup) || setup.length != nullptr;
   if (!has_strata && IsPlainEpoch(setup)) return MakeReshuffle(setup);
-  return std::make_shared<DealtSampler>(DealStrata(setup), setup.spec.batch_size);
+  return std::make_shared<DealtSampler>(DealStrata(setup, job), setup.spec.batch_size);
 }
 
 }  // namespace varibatch

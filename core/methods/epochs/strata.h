@@ -8,9 +8,9 @@ namespace varibatch {
 bool IsPlainEpoch(const SamplerSetup& setup);
 
 // Gives each batch one row from each of k strata of similar rows, with equal shares of the target.
-DealPointer DealStrata(const SamplerSetup& setup);
+DealPointer DealStrata(const SamplerSetup& setup, Job& job);
 
 // Those batches as they are, or a reshuffle where there is nothing for strata to follow.
-SamplerPointer DrawStrata(const SamplerSetup& setup);
+SamplerPointer DrawStrata(const SamplerSetup& setup, Job& job);
 
 }  // namespace varibatch

@@ -11,7 +11,7 @@ namespace {
 
 class DppMap final : public GreedyRule<float> {
  public:
-  explicit DppMap(const SamplerSetup& setup) : GreedyRule(setup.kernel()) {}
+  DppMap(const SamplerSetup& setup, Job& /*job*/) : GreedyRule(setup.kernel()) {}
 
   Index Choose(const GreedyRun<float>& run) const override {
     constexpr float kExcluded = -std::numeric_limits<float>::infinity();

@@ -2,8 +2,8 @@
 
 #include <vector>
 
+#include "core/estimate/systematic.h"
 #include "core/methods/filler.h"
-#include "core/plan/systematic.h"
 #include "core/simd/permutation.h"
 
 namespace varibatch {
@@ -12,21 +12,20 @@ namespace {
 template <typename T>
 class Greedy final : public Sampler {
  public:
-  Greedy(const RuleFactory<T>& make_rule, const SamplerSetup& setup)
+  Greedy(const RuleFactory<T>& make_rule, const SamplerSetup& setup, Job& job)
       : batch_size_(setup.spec.batch_size),
         pool_size_(std::min(setup.spec.options.Get(kGreedyPool) * batch_size_,
                             setup.target.support_size())),
         work_(GreedyWork<T>(setup.kernel(), batch_size_, pool_size_)),
         target_(setup.target),
-        filler_(setup.kernel(), setup) {
-    setup.job.RequireBatchWork(work_, "use a smaller batch or pool, or herded_epochs");
+        filler_(setup.kernel(), setup, job) {
+    job.RequireBatchWork(work_, "use a smaller batch or pool, or herded_epochs");
     rule_ = make_rule();
     if (pool_size_ == target_.support_size()) {
-      everything_ = setup.job.Share(absl::StrCat(rule_->kernel().embedding().key(), "/",
-                                                 target_.key(), "/points:", sizeof(T)),
-                                    [&] { return Gather(target_.Support()); });
-    } else if (setup.as_first_released ? !target_.even() : !target_.level()) {
-      line_ = Systematic::Unordered(target_, pool_size_, setup.job);
+      everything_ = job.Share({rule_->kernel().embedding(), target_},
+                              [&] { return Gather(target_.Support()); });
+    } else if (!target_.level()) {
+      line_ = Systematic::Unordered(target_, pool_size_, job);
     }
   }
 
@@ -45,6 +44,7 @@ class Greedy final : public Sampler {
     }
   }
 
+  void Report(Approximation& approximation) const override { rule_->Report(approximation); }
   double work() const override { return work_; }
   Index draw_bytes() const override {
     const Index gathered = everything_ ? 0 : rule_->kernel().embedding().dimensions() + 2;
@@ -100,11 +100,12 @@ class Greedy final : public Sampler {
 }  // namespace
 
 template <typename T>
-SamplerPointer MakeGreedySampler(const RuleFactory<T>& make_rule, const SamplerSetup& setup) {
-  return std::make_shared<Greedy<T>>(make_rule, setup);
+SamplerPointer MakeGreedySampler(const RuleFactory<T>& make_rule, const SamplerSetup& setup,
+                                 Job& job) {
+  return std::make_shared<Greedy<T>>(make_rule, setup, job);
 }
 
-template SamplerPointer MakeGreedySampler(const RuleFactory<float>&, const SamplerSetup&);
-template SamplerPointer MakeGreedySampler(const RuleFactory<double>&, const SamplerSetup&);
+template SamplerPointer MakeGreedySampler(const RuleFactory<float>&, const SamplerSetup&, Job&);
+template SamplerPointer MakeGreedySampler(const RuleFactory<double>&, const SamplerSetup&, Job&);
 
 }  // namespace varibatch

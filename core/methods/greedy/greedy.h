@@ -18,25 +18,25 @@ using RuleFactory = std::function<std::shared_ptr<const GreedyRule<T>>()>;
 // Each step has a fresh pool of candidates, drawn from the target. A pool that covers the target's
 // support gives the textbook algorithm, with ties going to the lowest row.
 template <typename T>
-SamplerPointer MakeGreedySampler(const RuleFactory<T>& make_rule, const SamplerSetup& setup);
+SamplerPointer MakeGreedySampler(const RuleFactory<T>& make_rule, const SamplerSetup& setup,
+                                 Job& job);
 
 // As Method::select.
 template <typename T>
-Index SelectGreedily(const RuleFactory<T>& make_rule, const SamplerSetup& setup,
-                     std::span<const Index> given, std::span<Index> chosen);
+Selection SelectGreedily(const RuleFactory<T>& make_rule, const SamplerSetup& setup,
+                         std::span<const Index> given, Job& job);
 
 // `method`, with the pool, the sampler and the selection of a GreedyRule that is made from a setup.
 template <typename Rule>
 Method WithGreedyRule(Method method) {
   using Real = Rule::Real;
   method.options.emplace_back(kGreedyPool);
-  method.make = [](const SamplerSetup& setup) {
-    return MakeGreedySampler<Real>([&] { return std::make_shared<Rule>(setup); }, setup);
+  method.make = [](const SamplerSetup& setup, Job& job) {
+    return MakeGreedySampler<Real>([&] { return std::make_shared<Rule>(setup, job); }, setup, job);
   };
-  method.select = [](const SamplerSetup& setup, std::span<const Index> given,
-                     std::span<Index> chosen) {
-    return SelectGreedily<Real>([&] { return std::make_shared<Rule>(setup); }, setup, given,
-                                chosen);
+  method.select = [](const SamplerSetup& setup, std::span<const Index> given, Job& job) {
+    return SelectGreedily<Real>([&] { return std::make_shared<Rule>(setup, job); }, setup, given,
+                                job);
   };
   return method;
 }

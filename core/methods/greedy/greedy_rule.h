@@ -41,6 +41,8 @@ class GreedyRule {
   virtual Index Choose(const GreedyRun<T>& run) const = 0;
   // The most values of type T that Choose keeps for each candidate. Here, a Cholesky factor's row.
   virtual Index ValuesForCandidate(Index picks) const { return picks + 8; }
+  // As Sampler::Report.
+  virtual void Report(Approximation& /*approximation*/) const {}
 
   const Kernel& kernel() const { return kernel_; }
 

@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <vector>
 
+#include "core/methods/distinct_rows.h"
 #include "core/methods/filler.h"
 #include "core/methods/greedy/greedy.h"
-#include "core/plan/distinct_rows.h"
 
 namespace varibatch {
 namespace {
@@ -19,23 +19,26 @@ Buffer<Index> CandidateRows(const Target& target, std::span<const Index> given) 
 
 // Completes `chosen` after its first `own`, and returns how many rows are not the rule's.
 Index CompleteSelection(const SamplerSetup& setup, std::span<const Index> given,
-                        std::span<Index> chosen, Index own) {
+                        std::span<Index> chosen, Index own, Job& job) {
   if (own == std::ssize(chosen)) return 0;
   Random random(setup.spec.seed);
   std::vector<Index> all(given.begin(), given.end());
   all.insert(all.end(), chosen.begin(), chosen.end());
-  Filler(setup.kernel(), setup).Fill(random, all, std::ssize(given) + own);
+  Filler(setup.kernel(), setup, job).Fill(random, all, std::ssize(given) + own);
   std::ranges::copy(std::span(all).last(chosen.size()), chosen.begin());
-  return std::ssize(chosen) - KeepDistinct(setup.scope, setup.target, given, random, chosen, own);
+  return std::ssize(chosen) -
+         KeepDistinct(setup.distinct, setup.target, given, random, chosen, own);
 }
 
 }  // namespace
 
 template <typename T>
-Index SelectGreedily(const RuleFactory<T>& make_rule, const SamplerSetup& setup,
-                     std::span<const Index> given, std::span<Index> chosen) {
+Selection SelectGreedily(const RuleFactory<T>& make_rule, const SamplerSetup& setup,
+                         std::span<const Index> given, Job& job) {
+  Selection selection{std::vector<Index>(setup.spec.batch_size), 0, {}};
+  const std::span<Index> chosen = selection.rows;
   const Buffer<Index> rows = CandidateRows(setup.target, given);
-  setup.job.RequireWork(
+  job.RequireWork(
       GreedyWork<T>(setup.kernel(), std::ssize(given) + std::ssize(chosen), rows.size()),
       "select fewer rows, give fewer, or narrow rows");
   const auto rule = make_rule();
@@ -45,8 +48,8 @@ Index SelectGreedily(const RuleFactory<T>& make_rule, const SamplerSetup& setup,
     return std::ranges::lower_bound(rows, row) - rows.begin();
   });
   const auto after_pick = [&](Index picked, const GreedyRun<T>::Exclude& exclude) {
-    setup.job.ThrowIfCancelled();
-    for (const Attribute* attribute : setup.scope.distinct) {
+    job.ThrowIfCancelled();
+    for (const Attribute* attribute : setup.distinct) {
       for (Index place = 0; place < rows.size(); ++place) {
         if (attribute->codes[rows[place]] == attribute->codes[rows[picked]]) exclude(place);
       }
@@ -54,12 +57,14 @@ Index SelectGreedily(const RuleFactory<T>& make_rule, const SamplerSetup& setup,
   };
   const Index own = rule->Choose({rows, points, chosen, given_places, after_pick});
   for (Index& place : chosen.first(own)) place = rows[place];
-  return CompleteSelection(setup, given, chosen, own);
+  selection.filled = CompleteSelection(setup, given, chosen, own, job);
+  rule->Report(selection.approximation);
+  return selection;
 }
 
-template Index SelectGreedily(const RuleFactory<float>&, const SamplerSetup&,
-                              std::span<const Index>, std::span<Index>);
-template Index SelectGreedily(const RuleFactory<double>&, const SamplerSetup&,
-                              std::span<const Index>, std::span<Index>);
+template Selection SelectGreedily(const RuleFactory<float>&, const SamplerSetup&,
+                                  std::span<const Index>, Job&);
+template Selection SelectGreedily(const RuleFactory<double>&, const SamplerSetup&,
+                                  std::span<const Index>, Job&);
 
 }  // namespace varibatch

@@ -2,8 +2,8 @@
 
 #include <limits>
 
+#include "core/estimate/rough_mean_embedding.h"
 #include "core/methods/greedy/greedy.h"
-#include "core/methods/greedy/rough_mean_embedding.h"
 #include "core/simd/arg_max.h"
 #include "core/simd/vectors.h"
 
@@ -13,9 +13,9 @@ namespace {
 class Herding final : public GreedyRule<float> {
  public:
   // An equally weighted MMD depends on distances alone.
-  explicit Herding(const SamplerSetup& setup)
-      : GreedyRule(setup.kernel().ForDistances(setup.job)),
-        mean_(RoughMeanEmbedding(kernel(), setup)) {}
+  Herding(const SamplerSetup& setup, Job& job)
+      : GreedyRule(setup.kernel().ForDistances(job)),
+        mean_(RoughMeanEmbedding(kernel(), setup.target, job)) {}
 
   Index Choose(const GreedyRun<float>& run) const override {
     constexpr float kExcluded = -std::numeric_limits<float>::infinity();
@@ -45,6 +45,7 @@ class Herding final : public GreedyRule<float> {
   }
 
   Index ValuesForCandidate(Index /*picks*/) const override { return 3; }
+  void Report(Approximation& approximation) const override { mean_->Report(approximation); }
 
  private:
   std::shared_ptr<const MeanEmbedding> mean_;

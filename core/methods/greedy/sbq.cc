@@ -1,17 +1,16 @@
 #include "core/methods/greedy/sbq.h"
 
+#include "core/estimate/mean_embedding.h"
 #include "core/kernel/incremental_cholesky.h"
 #include "core/methods/greedy/greedy.h"
-#include "core/plan/mean_embedding.h"
 
 namespace varibatch {
 namespace {
 
 class Sbq final : public GreedyRule<double> {
  public:
-  explicit Sbq(const SamplerSetup& setup)
-      : GreedyRule(setup.kernel()),
-        mean_(MeanEmbedding::Of(kernel(), setup.target, setup.approximation, setup.job)) {}
+  Sbq(const SamplerSetup& setup, Job& job)
+      : GreedyRule(setup.kernel()), mean_(MeanEmbedding::Of(kernel(), setup.target, job)) {}
 
   Index Choose(const GreedyRun<double>& run) const override {
     const Index count = run.candidates.count();
@@ -43,6 +42,8 @@ class Sbq final : public GreedyRule<double> {
     }
     return std::ssize(run.chosen);
   }
+
+  void Report(Approximation& approximation) const override { mean_->Report(approximation); }
 
  private:
   std::shared_ptr<const MeanEmbedding> mean_;

@@ -27,18 +27,18 @@ struct SearchCell {
 // Slots are numbered column after column, and within a column group after group.
 class GroupSeating final : public Seating {
  public:
-  GroupSeating(const SamplerSetup& setup, GroupLayout layout, Index hard_core)
-      : line_(Line::Of(setup, Stratify::kNo)),
-        neighborhoods_(setup, *line_),
+  GroupSeating(const SamplerSetup& setup, GroupLayout layout, Index hard_core, Job& job)
+      : line_(Line::Of(setup, Stratify::kNo, job)),
+        neighborhoods_(setup, *line_, job),
         layout_(layout),
         hard_core_(hard_core),
-        distinct_(setup.scope.distinct),
+        distinct_(setup.distinct),
         slots_(setup.schedule.steps_per_epoch() * setup.spec.batch_size),
         most_rows_(std::min(line_->order.size(), Neighborhoods::kCellRows)),
-        helpers_(setup.job.helpers()) {
-    setup.job.RequireWork(1.0 * setup.schedule.steps_per_epoch() * layout.count() * most_rows_ *
-                              neighborhoods_.most_dimensions(),
-                          "use fewer rows or columns, or a larger group_size");
+        helpers_(job.helpers()) {
+    job.RequireWork(1.0 * setup.schedule.steps_per_epoch() * layout.count() * most_rows_ *
+                        neighborhoods_.most_dimensions(),
+                    "use fewer rows or columns, or a larger group_size");
   }
 
   void Arrange(Random random, const DrawContext& context, EpochTable& table) const override {
@@ -145,7 +145,7 @@ class GroupSeating final : public Seating {
   Neighborhoods neighborhoods_;
   GroupLayout layout_;
   Index hard_core_;
-  std::vector<const Attribute*> distinct_;
+  DistinctAttributes distinct_;
   Index slots_;
   Index most_rows_;
   ThreadPool& helpers_;
@@ -154,8 +154,8 @@ class GroupSeating final : public Seating {
 }  // namespace
 
 std::shared_ptr<const Seating> SeatInGroups(const SamplerSetup& setup, GroupLayout layout,
-                                            Index hard_core) {
-  return std::make_shared<GroupSeating>(setup, layout, hard_core);
+                                            Index hard_core, Job& job) {
+  return std::make_shared<GroupSeating>(setup, layout, hard_core, job);
 }
 
 }  // namespace varibatch

@@ -9,6 +9,6 @@ namespace varibatch {
 // other. The j-th groups of all steps come from the j-th part of a tree, so a batch's groups are
 // unlike each other. The search runs on all of the job's threads.
 std::shared_ptr<const Seating> SeatInGroups(const SamplerSetup& setup, GroupLayout layout,
-                                            Index hard_core);
+                                            Index hard_core, Job& job);
 
 }  // namespace varibatch

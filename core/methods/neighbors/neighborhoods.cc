@@ -21,21 +21,19 @@ void OrderIntoCells(const std::optional<RowVectors>& vectors, const Line& line,
 
 }  // namespace
 
-Neighborhoods::Neighborhoods(const SamplerSetup& setup, const Line& line) {
-  std::string key = Line::Key(setup, Stratify::kNo) + "/neighborhoods:";
-  if (setup.spec.signals) {
-    signals_ = RowVectors::DirectionsOf(setup.spec.signals);
-    key += setup.spec.signals->id;
-  }
-  if (setup.optional_kernel != nullptr) {
-    const Embedding embedding = setup.kernel().ForDistances(setup.job).embedding();
+Neighborhoods::Neighborhoods(const SamplerSetup& setup, const Line& line, Job& job) {
+  if (setup.spec.signals) signals_ = RowVectors::DirectionsOf(setup.spec.signals);
+  Inputs inputs(Line::InputsOf(setup, Stratify::kNo), setup.spec.signals);
+  if (setup.optional_kernel) {
+    const Embedding embedding = setup.kernel().ForDistances(job).embedding();
     features_ = RowVectors::Of(embedding);
-    key += "/" + embedding.key();
+    inputs = {inputs, embedding};
   }
-  order_ = setup.job.Share(key, [&] { return Build(setup, line); });
+  order_ = job.Share(inputs, [&] { return Build(setup, line, job); });
 }
 
-Neighborhoods::Order Neighborhoods::Build(const SamplerSetup& setup, const Line& line) const {
+Neighborhoods::Order Neighborhoods::Build(const SamplerSetup& setup, const Line& line,
+                                          Job& job) const {
   Order order{Buffer<int32_t>(line.order.size()), Buffer<Index>(2 * line.band_count() + 1)};
   std::iota(order.positions.begin(), order.positions.end(), 0);
   for (Index band = 0; band < line.band_count(); ++band) {
@@ -47,8 +45,8 @@ Neighborhoods::Order Neighborhoods::Build(const SamplerSetup& setup, const Line&
     const Index middle = last - std::ssize(rest);
     order.starts[2 * band + 1] = middle;
     order.starts[2 * band + 2] = last;
-    OrderIntoCells(signals_, line, order.positions.Slice(first, middle), setup.job);
-    OrderIntoCells(features_, line, order.positions.Slice(middle, last), setup.job);
+    OrderIntoCells(signals_, line, order.positions.Slice(first, middle), job);
+    OrderIntoCells(features_, line, order.positions.Slice(middle, last), job);
   }
   return order;
 }

@@ -25,7 +25,7 @@ class Neighborhoods {
     const RowVectors* vectors;
   };
 
-  Neighborhoods(const SamplerSetup& setup, const Line& line);
+  Neighborhoods(const SamplerSetup& setup, const Line& line, Job& job);
 
   std::array<Region, 2> RegionsOf(Index band) const;
   // 0 if no rows can be compared.
@@ -38,7 +38,7 @@ class Neighborhoods {
     Buffer<Index> starts;
   };
 
-  Order Build(const SamplerSetup& setup, const Line& line) const;
+  Order Build(const SamplerSetup& setup, const Line& line, Job& job) const;
 
   std::optional<RowVectors> signals_;
   std::optional<RowVectors> features_;

@@ -14,6 +14,8 @@ constexpr Option<Index> kGroupSize{.name = "group_size", .usual = 8, .lowest = 1
 constexpr Option<Index> kHardCore{.name = "hard_core", .usual = 8, .lowest = 0, .highest = 256};
 constexpr Option<bool> kSingleSource{.name = "single_source", .usual = false};
 
+struct RowNumbers : Attribute {};
+
 class Neighbors final : public DealtSampler {
  public:
   Neighbors(DealPointer deal, Index batch_size, GroupLayout layout,
@@ -55,46 +57,43 @@ class Neighbors final : public DealtSampler {
 
 void RefuseWhatGroupsCannotKeep(const SamplerSetup& setup) {
   const SamplerSpec& spec = setup.spec;
-  if (setup.scope.length != nullptr) {
+  if (setup.length != nullptr) {
     Fail(Reason::kInvalidRequest,
          "length would sort the batch, which would break up the groups of neighbors; leave length "
          "and max_tokens out");
   }
   if (!spec.options.Get(kSingleSource)) return;
-  if (setup.scope.sources == nullptr) {
+  if (setup.target.sources() == nullptr) {
     Fail(Reason::kInvalidRequest,
          "single_source needs mix_by; name the attribute that has each row's source");
   }
   if (spec.target.kind != TargetKind::kData) {
     Fail(Reason::kInvalidRequest, "single_source takes no target; weigh the sources with mix");
   }
-  if (spec.weights == Weighting::kUnbiased && !setup.scope.distinct.empty()) {
+  if (spec.weights == Weighting::kUnbiased && !setup.distinct.empty()) {
     Fail(Reason::kNoUnbiasedWeights,
          "with single_source and distinct, a row may have to give way to another, so no weights "
          "are unbiased; leave weights out");
   }
 }
 
-SamplerPointer MakeNeighbors(const SamplerSetup& setup) {
+SamplerPointer MakeNeighbors(const SamplerSetup& setup, Job& job) {
   RefuseWhatGroupsCannotKeep(setup);
   const OptionValues& options = setup.spec.options;
   const GroupLayout layout(setup.spec.batch_size, options.Get(kGroupSize));
-  auto seating = SeatInGroups(setup, layout, options.Get(kHardCore));
+  auto seating = SeatInGroups(setup, layout, options.Get(kHardCore), job);
 
   // The seating may put a row twice in a batch. That is mended as a repeated value is.
-  Scope scope = setup.scope;
+  SamplerSetup apart = setup;
   std::shared_ptr<const Attribute> row_numbers;
-  if (scope.distinct.empty()) {
-    const Index rows = setup.dataset.rows();
-    row_numbers = setup.job.Share(absl::StrCat("row-numbers:", rows),
-                                  [&] { return Attribute::OfRowNumbers(rows); });
-    scope.distinct = {row_numbers.get()};
-    scope.attributes_key += "/distinct:rows";
+  if (apart.distinct.empty()) {
+    const Index rows = setup.dataset->rows();
+    row_numbers = job.Share({rows}, [&] { return RowNumbers{Attribute::OfRowNumbers(rows)}; });
+    apart.distinct = {row_numbers.get()};
   }
-  const SamplerSetup apart = setup.Within(scope);
   DealPointer deal = options.Get(kSingleSource)
-                         ? DealSingleSources(apart, std::move(seating))
-                         : DealByCounts(apart, Stratify::kNo, std::move(seating));
+                         ? DealSingleSources(apart, std::move(seating), job)
+                         : DealByCounts(apart, Stratify::kNo, std::move(seating), job);
   return std::make_shared<Neighbors>(std::move(deal), setup.spec.batch_size, layout,
                                      std::move(row_numbers));
 }
@@ -109,8 +108,7 @@ Method NeighborsMethod() {
           .needs_features = false,
           .signals = SignalKind::kEmbedding,
           .keeps_distinct = true,
-          .newest_revision = 1,
-          .in_first_release = false,
+          .generation = 1,
           .make = MakeNeighbors};
 }
 

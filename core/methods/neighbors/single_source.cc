@@ -5,7 +5,6 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "core/base/error.h"
-#include "core/base/memory_budget.h"
 #include "core/methods/epochs/epoch_counts.h"
 #include "core/methods/epochs/separation.h"
 #include "core/simd/permutation.h"
@@ -22,15 +21,17 @@ struct SourceTables {
 
 class SingleSourceDeal final : public Deal {
  public:
-  SingleSourceDeal(const SamplerSetup& setup, std::shared_ptr<const Seating> seating)
-      : scope_(setup.scope),
+  SingleSourceDeal(const SamplerSetup& setup, std::shared_ptr<const Seating> seating, Job& job)
+      : sources_(*setup.target.sources()),
+        distinct_(setup.distinct),
         schedule_(setup.schedule),
         rows_(setup.target.rows()),
-        line_(Line::Of(setup, Stratify::kNo)) {
-    setup.job.Share(Line::Key(setup, Stratify::kNo) + scope_.attributes_key + "/single", [&] {
+        line_(Line::Of(setup, Stratify::kNo, job)) {
+    struct Checked {};
+    job.Share({Line::InputsOf(setup, Stratify::kNo), distinct_}, [&] {
       for (const Line::Cell& source : line_->cells) CheckSource(source);
-      if (scope_.distinct.size() > 1) TryAnEpoch(setup.job);
-      return true;
+      if (distinct_.size() > 1) TryAnEpoch(job);
+      return Checked();
     });
     seating_ = std::move(seating);
   }
@@ -38,7 +39,7 @@ class SingleSourceDeal final : public Deal {
   void Draw(const DrawContext& context, Batches& batches,
             std::span<int32_t> /*blocks*/) const override {
     schedule_.ForEachEpoch(batches.steps, [&](Index epoch, StepRange steps) {
-      const auto dealt = context.ShareRound(epoch, [&] { return Tabulate(context, epoch); });
+      const auto dealt = context.ShareAmongSteps(epoch, [&] { return Tabulate(context, epoch); });
       const Permutation order(schedule_.steps_per_epoch(), context.sequence().Fork(2).Fork(epoch));
       for (Index step = steps.first; step < steps.last; ++step) {
         const Index number = order(schedule_.PlaceInEpoch(step));
@@ -56,23 +57,22 @@ class SingleSourceDeal final : public Deal {
   Buffer<double> Marginals() const override { return line_->Marginals(rows_); }
 
   // Two epochs' tables, and while one is made, its counts and its values.
-  Index round_bytes() const override {
+  Index epoch_bytes() const override {
     const Index slots = schedule_.steps_per_epoch() * schedule_.batch_size();
-    return (3 + std::ssize(scope_.distinct)) * slots * Index{sizeof(uint32_t)} +
+    return (3 + std::ssize(distinct_)) * slots * Index{sizeof(uint32_t)} +
            (seating_ ? seating_->bytes() : 0);
   }
 
  private:
   void CheckSource(const Line::Cell& source) const {
     const Index size = schedule_.batch_size();
-    const std::string name =
-        DescribeValue(*scope_.sources, scope_.sources->codes[line_->order[source.first]]);
+    const std::string name = DescribeValue(sources_, sources_.codes[line_->order[source.first]]);
     if (source.size() < size) {
       Fail(Reason::kInvalidRequest, "single_source needs ", size, " rows of each source, and ",
            name, " has only ", source.size(),
            "; use a smaller batch, or give that source a share of 0");
     }
-    for (const Attribute* attribute : scope_.distinct) {
+    for (const Attribute* attribute : distinct_) {
       absl::flat_hash_map<int32_t, Index> counts;
       std::pair<Index, int32_t> most{};
       for (const Index row : line_->order.Slice(source.first, source.last)) {
@@ -88,10 +88,9 @@ class SingleSourceDeal final : public Deal {
 
   // With several attributes success is not certain, so an epoch is tried before any is promised.
   void TryAnEpoch(Job& job) const {
-    const std::shared_ptr<void> reservation = ReserveMemory(round_bytes());
-    Rounds none("", 0);
+    EpochCache reserved(epoch_bytes());
     const CancellationCheck check = [&] { job.ThrowIfCancelled(); };
-    Tabulate({Random(0), none, check}, 0);
+    Tabulate({Random(0), reserved, check}, 0);
   }
 
   SourceTables Tabulate(const DrawContext& context, Index epoch) const {
@@ -112,12 +111,13 @@ class SingleSourceDeal final : public Deal {
       Random random = context.sequence().Fork(0).Fork(epoch).Fork(source.first);
       random.Shuffle<uint32_t>(table.entries);
       if (seating_) seating_->Arrange(random.Fork(0), context, table);
-      SeparateValues(*line_, scope_, random.Fork(1), context, table);
+      SeparateValues(*line_, distinct_, random.Fork(1), context, table);
     }
     return dealt;
   }
 
-  Scope scope_;
+  const Attribute& sources_;
+  DistinctAttributes distinct_;
   Schedule schedule_;
   Index rows_;
   // Each of its cells is a source and a cycle.
@@ -127,8 +127,9 @@ class SingleSourceDeal final : public Deal {
 
 }  // namespace
 
-DealPointer DealSingleSources(const SamplerSetup& setup, std::shared_ptr<const Seating> seating) {
-  return std::make_shared<SingleSourceDeal>(setup, std::move(seating));
+DealPointer DealSingleSources(const SamplerSetup& setup, std::shared_ptr<const Seating> seating,
+                              Job& job) {
+  return std::make_shared<SingleSourceDeal>(setup, std::move(seating), job);
 }
 
 }  // namespace varibatch

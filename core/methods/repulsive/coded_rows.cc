@@ -45,8 +45,7 @@ CodedRows Encode(const RowVectors& vectors, Job& job) {
 }  // namespace
 
 std::shared_ptr<const CodedRows> CodedRows::Of(const Embedding& embedding, Job& job) {
-  return job.Share(embedding.key() + "/coded",
-                   [&] { return Encode(RowVectors::Of(embedding), job); });
+  return job.Share({embedding}, [&] { return Encode(RowVectors::Of(embedding), job); });
 }
 
 }  // namespace varibatch

@@ -3,7 +3,6 @@
 #include <bit>
 #include <vector>
 
-#include "core/base/hash.h"
 #include "core/kernel/points.h"
 #include "core/simd/vectors.h"
 
@@ -73,7 +72,7 @@ bool ConflictGraph::Suits(const Kernel& kernel) {
 
 std::shared_ptr<const ConflictGraph> ConflictGraph::Of(const Kernel& kernel, double radius,
                                                        Job& job) {
-  return job.Share(absl::StrCat(kernel.key(), "/conflicts:", ExactText(radius)), [&] {
+  return job.Share({kernel, radius}, [&] {
     const Index rows = kernel.dataset().rows();
     ConflictGraph graph{CeilDiv(rows, 64), Buffer<uint64_t>(rows, CeilDiv(rows, 64))};
     FindEarlierConflicts(kernel, kernel.LimitsFor(radius), graph, job);

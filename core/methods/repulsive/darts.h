@@ -12,24 +12,28 @@ class Darts {
  public:
   Darts(const Target& target, Job& job) : rows_(target.rows()) {
     if (target.even()) return;
-    table_ = job.Share(target.key() + "/alias", [&] {
-      Buffer<WideAliasSlot> table(rows_);
-      BuildAliasTable(target.Probabilities(), table.data());
+    table_ = job.Share({target}, [&] {
+      Table table{Buffer<WideAliasSlot>(rows_)};
+      BuildAliasTable(target.Probabilities(), table.slots.data());
       return table;
     });
   }
 
   Index Throw(Random& random) const {
     const Index slot = random.Below(rows_);
-    return table_ ? (*table_)[slot].Resolve(slot, random.Unit()) : slot;
+    return table_ ? table_->slots[slot].Resolve(slot, random.Unit()) : slot;
   }
 
   // How many are thrown before a batch is given up as impossible.
   static Index Budget(Index batch_size) { return 200 * batch_size + 2000; }
 
  private:
+  struct Table {
+    Buffer<WideAliasSlot> slots;
+  };
+
   Index rows_;
-  std::shared_ptr<const Buffer<WideAliasSlot>> table_;
+  std::shared_ptr<const Table> table_;
 };
 
 }  // namespace varibatch

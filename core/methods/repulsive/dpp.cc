@@ -2,13 +2,12 @@
 
 namespace varibatch {
 
-Dpp::Dpp(const std::string& key, const std::function<Spectrum()>& decompose, Index batch_size,
+Dpp::Dpp(const Inputs& inputs, const std::function<Spectrum()>& decompose, Index batch_size,
          Job& job)
-    : spectrum_(job.Share(key, decompose)), size_(std::min(batch_size, spectrum_->rank())) {
+    : spectrum_(job.Share(inputs, decompose)), size_(std::min(batch_size, spectrum_->rank())) {
   job.RequireBatchWork(Work(size_), "use a smaller batch or the method poisson_disk");
-  proposals_ = job.Share(key + "/proposals", [&] { return RowProposals::Of(*spectrum_, job); });
-  choice_ = job.Share(absl::StrCat(key, "/choice:", size_),
-                      [&] { return EigenvectorChoice(spectrum_->values, size_); });
+  proposals_ = job.Share(inputs, [&] { return RowProposals::Of(*spectrum_, job); });
+  choice_ = job.Share({inputs, size_}, [&] { return EigenvectorChoice(spectrum_->values, size_); });
 }
 
 void Dpp::Draw(const DrawContext& context, Batches& batches, const Finish& finish) const {

@@ -2,7 +2,6 @@
 
 #include <functional>
 #include <memory>
-#include <string>
 
 #include "core/kernel/points.h"
 #include "core/methods/repulsive/eigenvector_choice.h"
@@ -11,13 +10,15 @@
 
 namespace varibatch {
 
+// What a spectrum's rows are, as an input of it.
+enum class DppOver : bool { kRows, kCores };
+
 // The exact k-DPP over a spectrum's rows. Above the spectrum's rank no set has any probability, so
 // it draws as many rows as the rank. Thread-safe.
 class Dpp {
  public:
-  // `key` names the spectrum that `decompose` gives.
-  Dpp(const std::string& key, const std::function<Spectrum()>& decompose, Index batch_size,
-      Job& job);
+  // `inputs` are those of the spectrum that `decompose` gives.
+  Dpp(const Inputs& inputs, const std::function<Spectrum()>& decompose, Index batch_size, Job& job);
 
   // For each step, sets the first rows and calls finish(random, rows, how many are set), which
   // returns the number of filled rows.

@@ -9,29 +9,33 @@
 namespace varibatch {
 namespace {
 
-Dpp DppOfRows(const Kernel& kernel, const SamplerSetup& setup) {
+Dpp DppOfRows(const Kernel& kernel, const SamplerSetup& setup, Job& job) {
   // Batch sizes in the same octave share an approximation.
   const auto wanted = static_cast<Index>(std::bit_ceil<uint64_t>(4 * setup.spec.batch_size));
   const Index width =
       Spectrum::IsExact(kernel) ? 0 : std::clamp<Index>(wanted, 512, kLargestDecomposition);
-  return {absl::StrCat(kernel.key(), "/", setup.target.key(), "/spectrum:", width),
-          [&] { return Spectrum::Of(kernel, setup.target.Probabilities(), width, setup.job); },
-          setup.spec.batch_size, setup.job};
+  return {{DppOver::kRows, kernel, setup.target, width},
+          [&] { return Spectrum::Of(kernel, setup.target.Probabilities(), width, job); },
+          setup.spec.batch_size,
+          job};
 }
 
 class Kdpp final : public Sampler {
  public:
-  Kdpp(const Kernel& kernel, const SamplerSetup& setup)
-      : batch_size_(setup.spec.batch_size), filler_(kernel, setup), dpp_(DppOfRows(kernel, setup)) {
-    if (const double error = dpp_.spectrum().trace_error; error >= 0) {
-      setup.approximation.kernel_trace_error = error;
-    }
-  }
+  Kdpp(const Kernel& kernel, const SamplerSetup& setup, Job& job)
+      : batch_size_(setup.spec.batch_size),
+        filler_(kernel, setup, job),
+        dpp_(DppOfRows(kernel, setup, job)) {}
 
   void Draw(const DrawContext& context, Batches& batches) const override {
     dpp_.Draw(context, batches, [&](Random& random, std::span<Index> rows, Index drawn) {
       return filler_.Fill(random, rows, drawn);
     });
+  }
+  void Report(Approximation& approximation) const override {
+    if (const double error = dpp_.spectrum().trace_error; error >= 0) {
+      approximation.kernel_trace_error = error;
+    }
   }
   double work() const override { return Dpp::Work(batch_size_); }
   Index draw_bytes() const override { return dpp_.draw_bytes() + filler_.Bytes(batch_size_); }
@@ -46,8 +50,8 @@ class Kdpp final : public Sampler {
   Dpp dpp_;
 };
 
-SamplerPointer MakeKdpp(const SamplerSetup& setup) {
-  return std::make_shared<Kdpp>(setup.kernel(), setup);
+SamplerPointer MakeKdpp(const SamplerSetup& setup, Job& job) {
+  return std::make_shared<Kdpp>(setup.kernel(), setup, job);
 }
 
 }  // namespace

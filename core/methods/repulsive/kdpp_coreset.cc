@@ -14,15 +14,16 @@ constexpr Option<Index> kCells{.name = "cells"};
 
 class KdppCoreset final : public Sampler {
  public:
-  KdppCoreset(const Kernel& kernel, const SamplerSetup& setup, Index cells, const std::string& key)
+  KdppCoreset(const Kernel& kernel, const SamplerSetup& setup, Index cells, Job& job)
       : batch_size_(setup.spec.batch_size),
         target_(setup.target),
-        filler_(kernel, setup),
-        cells_(setup.job.Share(key, [&] { return Cells::Of(kernel, target_, cells, setup.job); })),
+        filler_(kernel, setup, job),
+        cells_(job.Share({kernel, target_, cells},
+                         [&] { return Cells::Of(kernel, target_, cells, job); })),
         dpp_(
-            key + "/spectrum",
-            [&] { return Spectrum::OfRows(kernel, cells_->cores, cells_->masses, setup.job); },
-            batch_size_, setup.job) {}
+            {DppOver::kCores, kernel, target_, cells},
+            [&] { return Spectrum::OfRows(kernel, cells_->cores, cells_->masses, job); },
+            batch_size_, job) {}
 
   void Draw(const DrawContext& context, Batches& batches) const override {
     dpp_.Draw(context, batches, [&](Random& random, std::span<Index> rows, Index drawn) {
@@ -54,8 +55,7 @@ class KdppCoreset final : public Sampler {
   Dpp dpp_;
 };
 
-SamplerPointer MakeKdppCoreset(const SamplerSetup& setup) {
-  const Kernel& kernel = setup.kernel();
+OptionValues WithCells(const SamplerSetup& setup, Job& /*job*/) {
   const Index size = setup.spec.batch_size;
   const Index cells =
       std::min(setup.spec.options.Find(kCells).value_or(std::max<Index>(512, 4 * size)),
@@ -68,9 +68,11 @@ SamplerPointer MakeKdppCoreset(const SamplerSetup& setup) {
     Fail(Reason::kLimitExceeded, "cells is ", cells, ", above the limit of ", kLargestDecomposition,
          "; use fewer cells, a smaller batch or the method poisson_disk");
   }
-  setup.spec.options.Set(kCells, cells);
-  return std::make_shared<KdppCoreset>(
-      kernel, setup, cells, absl::StrCat(kernel.key(), "/", setup.target.key(), "/cells:", cells));
+  return setup.spec.options.With(kCells, cells);
+}
+
+SamplerPointer MakeKdppCoreset(const SamplerSetup& setup, Job& job) {
+  return std::make_shared<KdppCoreset>(setup.kernel(), setup, setup.spec.options.Get(kCells), job);
 }
 
 }  // namespace
@@ -79,6 +81,7 @@ Method KdppCoresetMethod() {
   return {.name = "kdpp_coreset",
           .options = {kCells},
           .default_kernel = KernelType::kCosine,
+          .resolve = WithCells,
           .make = MakeKdppCoreset};
 }
 

@@ -12,16 +12,16 @@ constexpr Option<double> kRadius{.name = "radius", .lowest = 0};
 
 class PoissonDisk final : public Sampler {
  public:
-  PoissonDisk(const Kernel& kernel, const SamplerSetup& setup, double radius)
+  PoissonDisk(const Kernel& kernel, const SamplerSetup& setup, double radius, Job& job)
       : kernel_(kernel),
         batch_size_(setup.spec.batch_size),
         limits_(kernel.LimitsFor(radius)),
-        filler_(kernel, setup),
-        darts_(setup.target, setup.job) {
+        filler_(kernel, setup, job),
+        darts_(setup.target, job) {
     if (ConflictGraph::Suits(kernel)) {
-      graph_ = ConflictGraph::Of(kernel, radius, setup.job);
+      graph_ = ConflictGraph::Of(kernel, radius, job);
     } else {
-      coded_ = CodedRows::Of(kernel.embedding(), setup.job);
+      coded_ = CodedRows::Of(kernel.embedding(), job);
     }
   }
 
@@ -59,20 +59,25 @@ class PoissonDisk final : public Sampler {
   std::shared_ptr<const CodedRows> coded_;
 };
 
-double DefaultRadius(const Kernel& kernel, Job& job) {
-  return *job.Share(kernel.key() + "/radius", [&] {
+struct DefaultRadius {
+  double value;
+};
+
+OptionValues WithRadius(const SamplerSetup& setup, Job& job) {
+  if (setup.spec.options.Find(kRadius)) return setup.spec.options;
+  const Kernel kernel = setup.kernel().ForDistances(job);
+  const auto radius = job.Share({kernel}, [&] {
     const auto distance = [&](const PairSample::Pair& pair) {
       return kernel.Distance(pair.squared_distance, pair.same_class);
     };
-    return PairSample::Of(kernel.embedding(), job)->Quantile(0.5, distance) / 2;
+    return DefaultRadius{PairSample::Of(kernel.embedding(), job)->Quantile(0.5, distance) / 2};
   });
+  return setup.spec.options.With(kRadius, radius->value);
 }
 
-SamplerPointer MakePoissonDisk(const SamplerSetup& setup) {
-  const Kernel distances = setup.kernel().ForDistances(setup.job);
-  OptionValues& options = setup.spec.options;
-  if (!options.Find(kRadius)) options.Set(kRadius, DefaultRadius(distances, setup.job));
-  return std::make_shared<PoissonDisk>(distances, setup, options.Get(kRadius));
+SamplerPointer MakePoissonDisk(const SamplerSetup& setup, Job& job) {
+  return std::make_shared<PoissonDisk>(setup.kernel().ForDistances(job), setup,
+                                       setup.spec.options.Get(kRadius), job);
 }
 
 }  // namespace
@@ -81,6 +86,7 @@ Method PoissonDiskMethod() {
   return {.name = "poisson_disk",
           .options = {kRadius},
           .default_kernel = KernelType::kCosine,
+          .resolve = WithRadius,
           .make = MakePoissonDisk};
 }
 

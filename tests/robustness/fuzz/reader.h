@@ -34,10 +34,10 @@ int TryReader(const uint8_t* data, size_t size, const Read& read) {
     read(SharedBytes{std::make_shared<int>(), file}, table);
     const Index first_column = table.svmlight ? io::SettleSvmlightColumns(table, nullptr) : 0;
     for (io::ValueCollector& attribute : table.attributes) {
-      RefuseMissingValues(std::move(attribute).ToAttribute(), "an attribute");
+      RefuseMissingValues(std::move(attribute).ToAttribute(), "an attribute", "--keep-missing");
     }
     Labels labels = std::move(table.labels).ToLabels();
-    RefuseMissingValues(Attribute::OfLabels("", labels), "the label");
+    RefuseMissingValues(Attribute::OfLabels("", labels), "the label", "--keep-missing");
     // Making a dataset of more would test only the hash's speed.
     if (table.sparse.rows > 1000 || table.sparse.rows * table.sparse.columns > 100'000) return;
     if (table.sparse.rows > 0) {

@@ -45,11 +45,11 @@ Message Parse(std::string_view bytes) {
 }
 
 void Stream(std::string_view bytes, const Data& dataset, Job& job) {
-  const StreamRequest request = FromProto(Parse<v1::StreamBatchesRequest>(bytes), false);
+  const StreamRequest request = FromProto(Parse<v1::StreamBatchesRequest>(bytes));
   ValidateName("dataset", request.dataset);
   request.Validate(Limits().batch_size);
-  const auto plan =
-      Plan::Prepare(dataset, request.spec, request.report_mmd, job, request.shard.world_size);
+  const auto plan = PreparedPlan::Of(
+      dataset, request.spec, {request.report_mmd, request.shard.world_size, request.plan_id}, job);
   fuzz::Expect(!ToProto(*plan).plan_id().empty(), "a plan has an id");
   const StepRange step{request.start_step, request.start_step + 1};
   const StepRange span = plan->SpanOf(step.first);
@@ -116,21 +116,22 @@ void Store(std::string_view bytes, const Data& /*dataset*/, Job& /*job*/) {
 // Reports twice and seals, then draws a batch on the result.
 void FeedBack(std::string_view bytes, const Data& dataset, Job& job) {
   const auto request = Parse<v1::ReportSignalsRequest>(bytes);
-  const Report report =
-      Report::From(dataset->rows(), FromProto(request.columns(), request.kind()), request.rows(),
-                   request.steps(), ToFloats("values", request.values()));
+  const auto report = [&] {
+    return Report::From(dataset->rows(), FromProto(request.columns(), request.kind()),
+                        request.rows(), request.steps(), ToFloats("values", request.values()));
+  };
   const Round round{dataset, request.round().job(), request.round().epoch(),
                     request.round().base_signals()};
   LiveJobs jobs({2, 1 << 20}, 600);
   Snapshots snapshots("", {2, 1 << 20}, jobs);
   Feedback feedback("", {2, 1 << 20}, jobs, snapshots);
-  fuzz::Expect(feedback.Add(round, report) && feedback.Add(round, report), "a new round is open");
-  SamplerSpec spec = FromProto(v1::SamplerSpec(), {.newest = true});
-  if (report.form.kind == SignalKind::kEmbedding) spec.method = &FindMethod("neighbors");
-  spec.revision = spec.method->newest_revision;
+  fuzz::Expect(feedback.Add(round, report()) && feedback.Add(round, report()),
+               "a new round is open");
+  SamplerSpec spec = FromProto(v1::SamplerSpec());
+  if (report().form.kind == SignalKind::kEmbedding) spec.method = &FindMethod("neighbors");
   spec.batch_size = CeilDiv(dataset->rows(), 6);
   spec.signals = snapshots.Find(*dataset, feedback.AwaitSeal(round, {}, 0, 0, [] {}).signals);
-  const Batches batches = Plan::Prepare(dataset, spec, false, job)->Draw({0, 1});
+  const Batches batches = PreparedPlan::Of(dataset, spec, {}, job)->Draw({0, 1});
   fuzz::Expect(
       std::set(batches.indices.begin(), batches.indices.end()).size() == batches.indices.size(),
       "a batch has distinct rows");

@@ -38,8 +38,8 @@ struct DatasetView {
   std::span<const int64_t> row_starts{};
   std::span<const int32_t> entry_columns{};
   std::span<const AttributeView> attributes{};
-  // Labels and attributes that look missing ("NA", or -1 beside 0, 1, 2) are stored as values like
-  // any other. Unless this is set, the upload names their rows on standard error.
+  // Keep labels and attributes that look missing ("NA", or -1 beside 0, 1, 2) as values like any
+  // other. By default the upload is refused.
   bool keep_missing = false;
 };
 
@@ -56,7 +56,6 @@ class Client {
   explicit Client(Options options = {});
 
   // Returns once the server has prepared the plan, and reports its progress until then.
-  // Without spec.revision, it gets that of `plan_id`, or else the method's newest.
   BatchStream Batches(v1::StreamBatchesRequest request, ProgressCallback on_progress = {}) const;
 
   // Rows in the order chosen, going on from request.given.
@@ -76,10 +75,8 @@ class Client {
 
   // Stores a signal of `columns` values for every row, on every replica. Returns the snapshot's id.
   std::string UploadSignals(const std::string& dataset, int64_t columns,
-                            std::span<const float> signals) const;
-  // The same for signals that need not be gradients.
-  std::string UploadSignals(const std::string& dataset, int64_t columns,
-                            std::span<const float> signals, v1::SignalKind kind) const;
+                            std::span<const float> signals,
+                            v1::SignalKind kind = v1::SIGNAL_KIND_GRADIENT) const;
   // These two go to the first replica. FeedbackStream makes them for a training loop.
   v1::ReportSignalsResponse ReportSignals(const v1::ReportSignalsRequest& request) const;
   v1::SealSignalsResponse SealSignals(const v1::SealSignalsRequest& request) const;
@@ -93,6 +90,8 @@ class Client {
   v1::TestResult TestHsic(const v1::TestHsicRequest& request) const;
 
  private:
+  friend class FeedbackStream;
+
   std::shared_ptr<const Connection> connection_;
 };
 

@@ -11,14 +11,12 @@ namespace varibatch::client {
 
 // Batches that follow what the model said in the round before. After training on a batch, give
 // Report each row's signal: for herded_epochs the gradient of its loss at the model's outputs, and
-// for neighbors its embedding. At a round's end the ranks wait for each other and all switch to
-// the same new snapshot of those signals. Snapshots live on one server, so only the client's first
-// replica is used.
+// for neighbors its embedding. Where the plan seals a round, the ranks wait for each other, and
+// from that round's end they all use the same new snapshot of those signals. Snapshots live on one
+// server, so only the client's first replica is used.
 class FeedbackStream {
  public:
   // All ranks give the same `job`. A new run needs a new name, and a resumed run its old one.
-  // A run keeps its revision. One that starts past step 0 with neither a revision nor a plan id is
-  // a checkpoint of version 0.1.0, and gets the first.
   FeedbackStream(const Client& client, v1::StreamBatchesRequest request, std::string job,
                  ProgressCallback on_progress = {});
 
@@ -38,12 +36,15 @@ class FeedbackStream {
   void OpenRound();
   void SendReports();
   void AwaitReports();
-  void SealFinishedRound();
+  void FollowRounds();
+  void Seal();
 
   Client client_;
   // Always asks for exactly the batches that have not been returned.
   v1::StreamBatchesRequest request_;
   ProgressCallback on_progress_;
+  // The round of the batches, and the one that takes the reports, which may be the next.
+  int64_t streamed_round_ = 0;
   v1::FeedbackRound round_;
   v1::Plan plan_;
   std::optional<BatchStream> stream_;
@@ -52,6 +53,7 @@ class FeedbackStream {
   // Each is a number of rows that the server has taken in this round.
   std::future<int64_t> sending_;
   int64_t accepted_rows_ = 0;
+  std::future<void> preparing_;
 };
 
 }  // namespace varibatch::client

@@ -26,7 +26,7 @@ from varibatch._serve import serve
 from varibatch._spec import KernelOptions, SamplerOptions
 from varibatch._stream import Batch, BatchStream
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "AccessError",

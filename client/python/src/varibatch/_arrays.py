@@ -77,3 +77,10 @@ class Matrix:
             block = to_numbers(rows, self._what, "<f4").tobytes()
             for start in range(0, len(block), CHUNK_BYTES):
                 yield block[start : start + CHUNK_BYTES]
+
+
+def is_null(value: Any) -> bool:
+    """None, NaN, or pandas' NA or NaT."""
+    if isinstance(value, (float, np.floating)):
+        return bool(value != value)
+    return value is None or type(value).__name__ in ("NAType", "NaTType")

@@ -10,9 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from varibatch._arrays import CHUNK_BYTES, invalid_data, to_numpy
+from varibatch._arrays import CHUNK_BYTES, invalid_data, is_null, to_numpy
 from varibatch._errors import LimitError
-from varibatch._missing import is_null, refuse_missing_integers, refuse_missing_texts
 from varibatch._spec import build
 from varibatch._tables import plain_values
 from varibatch.v1 import dataset_pb2 as pb
@@ -26,19 +25,13 @@ _REALS = (float, np.floating)
 class AttributeColumn:
     """One value for each row. Text is held as its distinct values and each row's position."""
 
-    def __init__(self, name: str, values: Any, keep_missing: bool) -> None:
+    def __init__(self, name: str, values: Any) -> None:
         if not isinstance(name, str):
             raise invalid_data(f"an attribute is named {name!r:.80}; name each with text")
         self._name = name
         self._what = f"the attribute {name!r}"
         self._texts: list[bytes] = []
         kind, self._numbers = self._encode(plain_values(values))
-        if not keep_missing and kind == pb.ATTRIBUTE_TYPE_TEXT:
-            # Only a short text can stand for a missing one.
-            short = [text[:8].decode(errors="replace") for text in self._texts]
-            refuse_missing_texts(self._what, self._numbers, short)
-        elif not keep_missing and kind == pb.ATTRIBUTE_TYPE_INTEGER:
-            refuse_missing_integers(self._what, self._numbers)
         self.rows = len(self._numbers)
         self.header = build(pb.AttributeHeader, name=name, type=kind)
 

@@ -10,8 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from varibatch._arrays import invalid_data
-from varibatch._missing import is_null
+from varibatch._arrays import invalid_data, is_null
 from varibatch._tables import Column, is_spark_vector
 
 _ID = re.compile(

@@ -18,7 +18,6 @@ from varibatch._arrays import Matrix, to_rows
 from varibatch._connection import Connection, EndedEarly, Replica
 from varibatch._errors import InvalidArgumentError
 from varibatch._reader import Reader
-from varibatch._revisions import FeedbackRun, Source, to_wire
 from varibatch._rows import list_rows
 from varibatch._security import Security, StrPath
 from varibatch._spec import (
@@ -106,21 +105,15 @@ class Client:
             batch_size: The global size. Each rank gets batch_size / world_size rows of it.
             start, count: The first step and the number of steps. `count=None` never ends.
             mmd: Report each batch's MMD to the target.
-            plan_id: The `plan.plan_id` of the run that this resumes, which also gives the revision.
-                Any other plan raises PlanChangedError, unless `allow_plan_change`.
+            plan_id: The `plan.plan_id` of the run that this resumes. Other data or other options
+                raise PlanChangedError, unless `allow_plan_change`.
             progress: Show a bar while the plan is prepared. Default: on a terminal.
             options: `method`, `seed`, `rows`, `mix`, `length`, `weights`...: see SamplerOptions.
         """
-        spec = make_spec(batch_size, options, self._row_counter(dataset))
-        run = None
-        if "signals" in options and spec.HasField("herded_epochs"):
-            run = FeedbackRun.that_offered(self._source(dataset, options["signals"]))
-        if run and run.revision and not plan_id and not spec.HasField("revision"):
-            spec.revision = run.revision
         request = build(
             service_pb2.StreamBatchesRequest,
             dataset=dataset,
-            spec=spec,
+            spec=make_spec(batch_size, options, self._row_counter(dataset)),
             start_step=start,
             count=count,
             rank=rank,
@@ -131,10 +124,7 @@ class Client:
             report_progress=True,  # So that a long preparation is not taken for a stall.
         )
         target = TargetSender(self._connection, dataset, options.get("target"))
-        stream = BatchStream(self._connection, request, target, progress)
-        if run:
-            run.revision = stream.plan.options["revision"]
-        return stream
+        return BatchStream(self._connection, request, target, progress)
 
     def plan(
         self,
@@ -165,7 +155,7 @@ class Client:
             given: Rows that you already have, as indices or a boolean mask. The choice goes on from
                 them and leaves them out.
             options: `method` is "herding" (the default), "sbq" or "dpp_map". `rows`, `distinct`,
-                `seed`, `revision` and those of the kernel and the target also apply.
+                `seed` and those of the kernel and the target also apply.
         """
         count_rows = self._row_counter(dataset)
         request = build(
@@ -174,13 +164,13 @@ class Client:
             spec=make_spec(count, options, count_rows, default_method="herding"),
             given=None if given is None else list_rows(given, "given", count_rows),
         )
-        response, metadata = selection_pb2.SelectRowsResponse, to_wire(request.spec)
+        response = selection_pb2.SelectRowsResponse
         reply = self._call_with_target(
             dataset,
             options.get("target"),
             request,
             lambda replica, sent: replica.call(
-                "SelectRows", sent, response, self._connection.patience, metadata
+                "SelectRows", sent, response, self._connection.patience
             ),
         )
         if reply.filled:
@@ -331,10 +321,10 @@ class Client:
             spec=make_spec(batch_size, options, self._row_counter(dataset)),
             batches=batches,
         )
-        response, metadata = statistics_pb2.InspectSamplerResponse, to_wire(request.spec)
+        response = statistics_pb2.InspectSamplerResponse
 
         def attempt(replica: Replica, sent: statistics_pb2.InspectSamplerRequest) -> list[Any]:
-            call = replica.start("unary_stream", "InspectSampler", sent, response, metadata)
+            call = replica.start("unary_stream", "InspectSampler", sent, response)
             replies = Reader(call).rest(self._connection.patience, replica.start_check)
             marginals = sum(len(reply.marginals) for reply in replies)
             if not replies or marginals < replies[0].summary.plan.rows:
@@ -462,9 +452,6 @@ class Client:
 
     def _row_counter(self, dataset: str) -> Callable[[], int]:
         return lambda: self.describe(dataset).rows
-
-    def _source(self, dataset: str, signals: str | None) -> Source:
-        return Source(self._connection.replicas[0].address, dataset, signals or None)
 
     def _first_replica(self) -> Client:
         first = copy.copy(self)

@@ -17,7 +17,6 @@ from google.protobuf.message import Message
 
 from varibatch._errors import Error, UnavailableError, from_status
 from varibatch._liveness import Silence, ends_within, take_last_silence, wait_until
-from varibatch._revisions import Metadata
 from varibatch._security import Security
 
 _log = logging.getLogger("varibatch")
@@ -79,20 +78,13 @@ class Replica:
             )
         return self._channels[os.getpid()]
 
-    def start(
-        self,
-        kind: str,
-        name: str,
-        request: object,
-        response: type[Message],
-        metadata: Metadata = (),
-    ) -> Any:
+    def start(self, kind: str, name: str, request: object, response: type[Message]) -> Any:
         """Starts an RPC of a `kind` such as "unary_stream": a future, or an iterator of replies."""
         method = getattr(self.channel(), kind)(
             f"/varibatch.v1.VaribatchService/{name}", _serialize, response.FromString
         )
         begin = method if kind.endswith("stream") else method.future
-        return begin(request, metadata=(*self._security.metadata(), *metadata))
+        return begin(request, metadata=self._security.metadata())
 
     def call(
         self,
@@ -100,12 +92,11 @@ class Replica:
         request: Message,
         response: type[_Response],
         patience: float,
-        metadata: Metadata = (),
         *,
         computes: bool = True,
     ) -> _Response:
         """One attempt at a unary RPC. If it `computes`, it has time while the server is there."""
-        future = self.start("unary_unary", name, request, response, metadata)
+        future = self.start("unary_unary", name, request, response)
         try:
             check = self.start_check if computes else None
             wait_until(lambda seconds: ends_within(future, seconds), patience, check)

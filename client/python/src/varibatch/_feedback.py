@@ -16,7 +16,6 @@ from numpy.typing import ArrayLike, NDArray
 from varibatch._arrays import CHUNK_BYTES, invalid_data, to_numbers, to_rows
 from varibatch._client import Client
 from varibatch._errors import Error, InvalidArgumentError
-from varibatch._revisions import FeedbackRun
 from varibatch._spec import build, to_signal_kind
 from varibatch.v1 import signals_pb2 as pb
 
@@ -26,6 +25,8 @@ _log = logging.getLogger("varibatch")
 _SECONDS_TO_GATHER = 0.25
 _MOST_UNSENT_BYTES = 256 << 20
 _BYTES_PER_ROW_AND_STEP = 16
+# Version 1 is of runs on the first algorithms, and version 2 has a further key that is passed over.
+_STATE_VERSION = 3
 
 
 class Pending(NamedTuple):
@@ -42,9 +43,9 @@ class _Report(NamedTuple):
 
 
 class Feedback:
-    """One rank's side of a run whose batches follow the signals of the epoch before.
+    """One rank's side of a run whose batches follow the signals of the round before.
 
-    Stream an epoch with `signals=feedback.signals`, `report` each step, then `seal`. The snapshots
+    Stream a round with `signals=feedback.signals`, `report` each step, then `seal`. The snapshots
     live on the client's first replica.
 
     Args:
@@ -53,6 +54,8 @@ class Feedback:
         kind: "gradient" for herded_epochs, or "embedding" for neighbors.
     """
 
+    signals: str | None
+    """The snapshot for the current round's batches."""
     refused: int
     """How many steps' reports could not be used."""
     lost_rows: int
@@ -68,7 +71,7 @@ class Feedback:
         kind: str = "gradient",
     ) -> None:
         self._kind, self._kind_on_wire = kind, to_signal_kind(kind)
-        self._run = FeedbackRun(client._source(dataset, signals))
+        self.signals = signals or None
         self.refused = self.lost_rows = 0
         self._accepted_rows = 0
         self._client = client._first_replica()
@@ -82,15 +85,6 @@ class Feedback:
         self._unsent: list[_Report] = []
         self._unsent_bytes = 0
         self._sender: threading.Thread | None = None
-
-    @property
-    def signals(self) -> str | None:
-        """The snapshot for the current epoch's batches. A stream of it has this run's revision."""
-        return self._run.offer_signals()
-
-    @signals.setter
-    def signals(self, signals: str | None) -> None:
-        self._run.source = self._run.source._replace(signals=signals or None)
 
     def report(self, step: int, rows: ArrayLike, signals: Any) -> None:
         """Queues each row's signal, and returns at once.
@@ -124,7 +118,7 @@ class Feedback:
             self._hurry.clear()
 
     def seal(self, rank: int = 0, world_size: int = 1, *, timeout: float = 60) -> str | None:
-        """Ends the epoch, waits `timeout` at most for the other ranks, and returns `signals`."""
+        """Ends the round, waits `timeout` at most for the other ranks, and returns `signals`."""
         if world_size > 1 and not self._is_named:
             raise InvalidArgumentError("several ranks need a job name that they share")
         self.flush()
@@ -140,7 +134,7 @@ class Feedback:
             "SealSignals", request, pb.SealSignalsResponse, computes=True
         )
         if reply.timed_out:
-            _log.warning("some ranks did not finish the epoch; going on with the others' signals")
+            _log.warning("some ranks did not finish the round; going on with the others' signals")
         if reply.lost_rows:
             self.lost_rows += reply.lost_rows
             _log.warning(
@@ -159,26 +153,28 @@ class Feedback:
         self.flush()
         return self._state()
 
-    def _state(self) -> dict[str, Any]:
-        state = {
-            "version": 1,
-            "job": self._job,
-            "round": self._round,
-            "signals": self._run.source.signals,
-        }
-        # Version 1 means the first revision. Null is a run that has not streamed yet.
-        return (
-            state
-            if self._run.revision == 1
-            else state | {"version": 2, "revision": self._run.revision}
-        )
-
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
-        if state.get("version") not in (1, 2) or not {"job", "round", "signals"} <= state.keys():
-            raise InvalidArgumentError("this is not a Feedback's state of version 1 or 2")
+        self._restore(state)
+        # A loop by hand names no plan id, so the server cannot tell it.
+        if state["version"] == 1 and self._kind == "gradient":
+            _log.warning(
+                "this run began with an earlier algorithm of herded_epochs, so from here on it "
+                "gets other batches than it would have; this epoch may repeat or miss some rows"
+            )
+
+    def _state(self) -> dict[str, Any]:
+        place = {"job": self._job, "round": self._round, "signals": self.signals}
+        return {"version": _STATE_VERSION, **place}
+
+    def _restore(self, state: Mapping[str, Any]) -> None:
+        is_known = state.get("version") in range(1, _STATE_VERSION + 1)
+        if not is_known or not {"job", "round", "signals"} <= state.keys():
+            raise InvalidArgumentError(
+                f"this is not a Feedback's state of version 1 to {_STATE_VERSION}; pass what "
+                "state_dict() returned, or upgrade varibatch"
+            )
         self.flush()
         self._job, self._round, self.signals = state["job"], state["round"], state["signals"]
-        self._run.revision = state.get("revision", 1)
         self._is_named = True
         self._accepted_rows = 0
 
@@ -186,7 +182,7 @@ class Feedback:
         return self._client, self._dataset, self.state_dict() | {"kind": self._kind}
 
     def __setstate__(self, state: tuple[Client, str, dict[str, Any]]) -> None:
-        Feedback.__init__(self, *state[:2], kind=state[2].get("kind", "gradient"))
+        Feedback.__init__(self, *state[:2], kind=state[2]["kind"])
         self.load_state_dict(state[2])
 
     def _current_round(self) -> pb.FeedbackRound:
@@ -194,7 +190,7 @@ class Feedback:
             dataset=self._dataset,
             job=self._job,
             epoch=self._round,
-            base_signals=self._run.source.signals,
+            base_signals=self.signals,
         )
 
     def _send_all(self) -> None:

@@ -7,14 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from varibatch._arrays import invalid_data, to_numbers, to_numpy
-from varibatch._missing import is_null, refuse_missing_integers, refuse_missing_texts
+from varibatch._arrays import invalid_data, is_null, to_numbers, to_numpy
 from varibatch._tables import plain_values
 
 
-def encode_labels(
-    labels: Any, rows: int, keep_missing: bool
-) -> tuple[NDArray[np.int64], list[str]]:
+def encode_labels(labels: Any, rows: int) -> tuple[NDArray[np.int64], list[str]]:
     """Each row's integer, and the names that the integers stand for if the labels are text."""
     array = _to_vector(plain_values(labels), rows)
     if array.dtype.kind in "OT":
@@ -22,10 +19,7 @@ def encode_labels(
     elif array.dtype.kind == "f" and np.isnan(array).any():
         array = _with_gaps(array, np.isnan(array))
     if array.dtype.kind not in "SU":
-        integers = _to_integers(array)
-        if not keep_missing:
-            refuse_missing_integers("the label", integers)
-        return integers, []
+        return _to_integers(array), []
     distinct, positions = np.unique(array, return_inverse=True)
     names = []
     for place, name in enumerate(distinct.tolist()):
@@ -36,8 +30,6 @@ def encode_labels(
                 f"the label of row {np.argmax(positions == place)} is {name!r:.80}, which is not "
                 "UTF-8; decode the labels by their own encoding first"
             ) from None
-    if not keep_missing:
-        refuse_missing_texts("the label", positions, names)
     return positions, names
 
 

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any, Final, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from varibatch._errors import PreconditionError
 from varibatch._spec import kernel_keywords, set_fields, spec_keywords
 from varibatch.v1 import dataset_pb2, sampler_pb2, statistics_pb2
 
@@ -45,7 +46,7 @@ class DatasetInfo:
     """For a large sparse matrix, the columns of the projection that kernels see. Otherwise 0."""
     read_summary: str
     """From `load`: what was read and left out. From `upload`: any missing values that were kept."""
-    attributes: dict[str, AttributeInfo] = field(default_factory=dict)
+    attributes: dict[str, AttributeInfo]
     """In order of name. Empty in a listing."""
 
 
@@ -64,14 +65,18 @@ class Plan:
     """
     approximation: dict[str, float]
     """The errors of whatever was estimated. Empty if all is exact."""
-    drawable_rows: int = 0
+    drawable_rows: int
     """The rows that an epoch is counted over. `rows` counts all of the dataset's."""
-    micro_batches: int = 0
+    micro_batches: int
     """The parts of every batch at the world size that was asked for. 0 without micro-batches."""
-    steps_per_round: int = 0
+    steps_per_round: int
     """How long one snapshot of signals serves: an epoch, or with focus a quarter of one."""
-    warnings: tuple[str, ...] = ()
-    """What the server has to say against the plan. They are logged too."""
+    first_round: int
+    """Step t is in round `max(t // steps_per_round, first_round)`."""
+    late_steps: int
+    """A round is sealed before its last so many steps, whose signals count a round later."""
+    warnings: tuple[str, ...]
+    """What the server has to say, such as that a resumed run gets other batches. It is logged."""
 
 
 @dataclass(frozen=True)
@@ -157,6 +162,11 @@ def to_dataset_info(info: dataset_pb2.DatasetInfo) -> DatasetInfo:
 
 
 def to_plan(plan: sampler_pb2.Plan) -> Plan:
+    # It would give the batches of its own first algorithms, without saying so.
+    if not plan.HasField("sealing"):
+        raise PreconditionError(
+            "the server is older than version 0.2.0; upgrade it", "SERVER_TOO_OLD"
+        )
     return Plan(
         plan_id=plan.plan_id,
         rows=plan.rows,
@@ -164,9 +174,11 @@ def to_plan(plan: sampler_pb2.Plan) -> Plan:
         content_id=plan.content_id,
         options=spec_keywords(plan.spec),
         approximation=set_fields(plan.approximation),
-        drawable_rows=plan.drawable_rows or plan.rows,
+        drawable_rows=plan.drawable_rows,
         micro_batches=plan.micro_batches,
-        steps_per_round=plan.steps_per_round or plan.steps_per_epoch,
+        steps_per_round=plan.steps_per_round,
+        first_round=plan.sealing.first_round,
+        late_steps=plan.sealing.late_steps,
         warnings=tuple(plan.warnings),
     )
 

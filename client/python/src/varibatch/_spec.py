@@ -196,7 +196,7 @@ def kernel_keywords(kernel: pb.Kernel) -> dict[str, Any]:
 
 def spec_keywords(spec: pb.SamplerSpec) -> dict[str, Any]:
     """The keywords that ask for `spec`, but for `rows` and a target's array of weights."""
-    keywords: dict[str, Any] = {"batch_size": spec.batch_size, "seed": 0, "revision": 1}
+    keywords: dict[str, Any] = {"batch_size": spec.batch_size, "seed": 0}
     keywords |= {name: value for name, value in set_fields(spec).items() if name in _COMMON_OPTIONS}
     if method := spec.WhichOneof("method"):
         keywords |= {"method": method, **set_fields(getattr(spec, method))}
@@ -213,9 +213,8 @@ def spec_keywords(spec: pb.SamplerSpec) -> dict[str, Any]:
 
 
 def to_signal_kind(kind: str) -> signals_pb2.SignalKind:
-    # Gradients go unnamed, since a server of version 0.1.0 refuses the field.
     kinds = {
-        "gradient": signals_pb2.SIGNAL_KIND_UNSPECIFIED,
+        "gradient": signals_pb2.SIGNAL_KIND_GRADIENT,
         "embedding": signals_pb2.SIGNAL_KIND_EMBEDDING,
     }
     if kind not in kinds:

@@ -14,7 +14,6 @@ from varibatch._connection import Connection, EndedEarly, Replica, Standing
 from varibatch._progress import ProgressBar
 from varibatch._reader import Reader
 from varibatch._results import Plan, to_plan
-from varibatch._revisions import to_wire
 from varibatch._target import TargetSender
 from varibatch.v1 import service_pb2 as pb
 
@@ -63,12 +62,10 @@ class BatchStream:
         self._connection = connection
         self._target = target
         self._request = request  # Always asks for what has not arrived yet.
-        self._metadata = to_wire(request.spec)
         self._progress = progress
         self._reader: Reader | None = None
         self._arrived: Iterator[Batch] = iter(())
         self._wants_mmd = request.report_mmd
-        self._warned_of = ""
         continues = request.start_step > 0 or request.plan_id
         connection.retry(self._open, Standing.CONTINUING if continues else Standing.NEW)
 
@@ -100,19 +97,13 @@ class BatchStream:
 
     def _start(self, replica: Replica, request: pb.StreamBatchesRequest) -> None:
         response = pb.StreamBatchesResponse
-        self._reader = Reader(
-            replica.start("unary_stream", "StreamBatches", request, response, self._metadata)
-        )
+        self._reader = Reader(replica.start("unary_stream", "StreamBatches", request, response))
         with ProgressBar(self._progress) as bar:
             while not (message := self._read()).HasField("plan"):
                 bar.update(message.progress.stage, message.progress.fraction)
         self.plan = to_plan(message.plan)
-        if self._request.plan_id not in ("", self.plan.plan_id):
-            _log.warning("the batches follow another plan from step %d", self._request.start_step)
-        if self._warned_of != self.plan.plan_id:
-            self._warned_of = self.plan.plan_id
-            for warning in self.plan.warnings:
-                _log.warning("%s", warning)
+        for warning in self.plan.warnings:
+            _log.warning("%s", warning)
         self._request.plan_id = self.plan.plan_id
 
     def _receive(self, replica: Replica) -> None:

@@ -27,8 +27,6 @@ _MOST_INLINE = 100_000
 # A busy server may drop an upload again before the request that names it arrives.
 _MOST_TRIES = 4
 _MOST_REMEMBERED = 1_000
-# Version 0.1.0 has no reason of its own for this. It may take over an address after a rollback.
-_UNKNOWN_ID = "CustomTarget has field number"
 
 _lock = threading.Lock()
 _in_use: weakref.WeakValueDictionary[bytes, NDArray[np.float64]] = weakref.WeakValueDictionary()
@@ -61,14 +59,11 @@ class TargetSender:
             return call(request)
         key, tries = (self._dataset, self._digest), 0
         while True:
-            was_remembered = key in replica.target_ids
             try:
                 return call(self._complete(replica, request, self._weights))
             except grpc.RpcError as status:
                 tries += 1
-                failure = from_status(status)
-                rolled_back = was_remembered and _UNKNOWN_ID in str(failure)
-                if failure.reason != "TARGET_NOT_FOUND" and not rolled_back:
+                if from_status(status).reason != "TARGET_NOT_FOUND":
                     raise
                 replica.target_ids.pop(key, None)
                 if tries == _MOST_TRIES:
@@ -79,27 +74,21 @@ class TargetSender:
     ) -> _Request:
         complete = copy.deepcopy(request)
         owner: Any = getattr(complete, "spec", complete)
-        if len(weights) > _MOST_INLINE and (known := self._find_id(replica, weights)):
-            owner.target.custom.id = known
+        if len(weights) > _MOST_INLINE:
+            owner.target.custom.id = self._find_id(replica, weights)
         else:
             for block in _blocks(weights):
                 owner.target.custom.row_weights.extend(block.tolist())
         return complete
 
-    def _find_id(self, replica: Replica, weights: NDArray[np.float64]) -> str | None:
-        """None if the server is too old to hold weights."""
+    def _find_id(self, replica: Replica, weights: NDArray[np.float64]) -> str:
         key = self._dataset, self._digest
         if known := replica.target_ids.get(key):
             return known
         messages = self._messages(weights)
-        try:
-            reply = upload_once(
-                replica, "UploadTarget", messages, pb.UploadTargetResponse, self._patience
-            )
-        except grpc.RpcError as status:
-            if status.code() == grpc.StatusCode.UNIMPLEMENTED:
-                return None
-            raise
+        reply = upload_once(
+            replica, "UploadTarget", messages, pb.UploadTargetResponse, self._patience
+        )
         if len(replica.target_ids) >= _MOST_REMEMBERED:
             replica.target_ids.clear()
         replica.target_ids[key] = reply.id

@@ -58,15 +58,16 @@ class DatasetMessages:
         elif features is not None:
             column = as_column(features)
             self._matrix = ColumnMatrix([column]) if column else Matrix(features, "features")
-        self._attributes = [AttributeColumn(*each, keep_missing) for each in named]
+        self._attributes = [AttributeColumn(*each) for each in named]
         rows = self._count_rows(labels)
-        self._labels = None if labels is None else encode_labels(labels, rows, keep_missing)
+        self._labels = None if labels is None else encode_labels(labels, rows)
         self._header = build(
             pb.UploadHeader,
             name=name,
             rows=rows,
             columns=0 if self._matrix is None else self._matrix.columns,
             has_labels=labels is not None,
+            keep_missing=keep_missing,
             sparse_entries=self._matrix.entries if isinstance(self._matrix, SparseMatrix) else None,
             attributes=[each.header for each in self._attributes],
         )

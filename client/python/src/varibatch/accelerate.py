@@ -11,11 +11,20 @@ from torch.utils.data import DataLoader
 
 from varibatch._errors import InvalidArgumentError
 from varibatch.torch import BatchSampler
-from varibatch.torch._attached import AttachedLoader, require, with_sampler
+from varibatch.torch._attached import (
+    AttachedLoader,
+    check_accumulation,
+    extend,
+    require,
+    with_sampler,
+)
+from varibatch.torch._ranks import Place
+from varibatch.torch._run import Run
 
 __all__ = ["attach"]
 
 _OLDEST = "1.10"
+_SETTING = "gradient_accumulation_steps"
 
 
 def attach(accelerator: Accelerator, loader: DataLoader[Any], sampler: BatchSampler) -> _Loader:
@@ -26,14 +35,16 @@ def attach(accelerator: Accelerator, loader: DataLoader[Any], sampler: BatchSamp
     """
     hooks = "backward", "register_for_checkpointing", "step", "non_blocking", "rng_types"
     require("accelerate", _OLDEST, accelerator, *hooks)
+    run = sampler.take_run()
     has_mesh = getattr(accelerator, "_prepare_device_mesh", lambda: None)() is not None
-    if (has_mesh or accelerator.distributed_type == "MEGATRON_LM") and sampler._place is None:
+    if (has_mesh or accelerator.distributed_type == "MEGATRON_LM") and not run.has_own_place:
         raise InvalidArgumentError(
             "some of these processes may have to see the same rows; give the sampler the "
             "data-parallel group's rank and world_size"
         )
-    place = accelerator.process_index, accelerator.num_processes
-    sampler._join(place, accelerator.gradient_accumulation_steps, "gradient_accumulation_steps")
+    parts = accelerator.gradient_accumulation_steps
+    run.join(Place(accelerator.process_index, accelerator.num_processes), parts)
+    check_accumulation(run, parts, _SETTING)
     loader = getattr(loader, "base_dataloader", loader)
     replaced: Any = getattr(loader, "batch_sampler", None)
     if isinstance(replaced, BatchSamplerShard):
@@ -49,9 +60,25 @@ def attach(accelerator: Accelerator, loader: DataLoader[Any], sampler: BatchSamp
         dispatch_batches=False,
         non_blocking=accelerator.non_blocking,
     )
-    attached = _Loader(prepared, sampler, accelerator)
+    attached = _Loader(prepared, run, accelerator)
+    if not isinstance(accelerator, _TellsOfBackward):
+        extend(accelerator, _TellsOfBackward)
+    vars(accelerator).setdefault("_varibatch_loaders", []).append(attached)
     accelerator.register_for_checkpointing(attached)
     return attached
+
+
+class _TellsOfBackward:
+    """Accelerate has no callback, so the accelerator becomes one of a subclass."""
+
+    _varibatch_loaders: list[_Loader]
+
+    def backward(self, loss: Any, **keywords: Any) -> None:
+        for loader in self._varibatch_loaders:
+            loader.before_backward(loss)
+        super().backward(loss, **keywords)  # type: ignore[misc]
+        for loader in self._varibatch_loaders:
+            loader.finish_batch()
 
 
 class _Loader(AttachedLoader):
@@ -60,42 +87,35 @@ class _Loader(AttachedLoader):
     It is no DataLoader, so prepare() passes it through.
     """
 
-    def __init__(
-        self, loader: DataLoader[Any], sampler: BatchSampler, accelerator: Accelerator
-    ) -> None:
-        super().__init__(loader, sampler)
+    def __init__(self, loader: DataLoader[Any], run: Run, accelerator: Accelerator) -> None:
+        super().__init__(loader, run)
         self._accelerator = accelerator
-        self._backward = accelerator.backward
         self._has_seen_backward = self._has_moved_on = False
-        vars(accelerator)["backward"] = self._backward_and_finish
         self.batch_sampler = _NotToBeWrapped()
 
     def __iter__(self) -> Iterator[Any]:
         # A pass begins with a whole step, even if a state was saved within one.
-        self._accelerator.step -= self._accelerator.step % self._sampler._parts
+        self._accelerator.step -= self._accelerator.step % self._run.parts
         for batch in self._rest_of_epoch():
-            self._sampler._check_accumulation(
-                self._accelerator.gradient_accumulation_steps, "gradient_accumulation_steps"
-            )
+            check_accumulation(self._run, self._accelerator.gradient_accumulation_steps, _SETTING)
             yield batch
             self._has_moved_on = True
 
+    def before_backward(self, loss: Any) -> None:
+        self._has_seen_backward = True
+        self._run.expect_backward(loss)
+
     def state_dict(self) -> dict[str, Any]:
-        if self._training_on and self._has_moved_on and not self._has_seen_backward:
+        if self.training_on and self._has_moved_on and not self._has_seen_backward:
             raise InvalidArgumentError(
                 "the sampler cannot tell whether the last batch was trained on; call "
                 "accelerator.backward(loss) in place of loss.backward()"
             )
-        return self._sampler.state_dict()
+        return self._run.state()
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
-        self._training_on = None
-        self._sampler.load_state_dict(state)
-
-    def _backward_and_finish(self, *args: Any, **kwargs: Any) -> None:
-        self._backward(*args, **kwargs)
-        self._has_seen_backward = True
-        self.finish_batch()
+        self.training_on = None
+        self._run.load(state)
 
 
 class _NotToBeWrapped:

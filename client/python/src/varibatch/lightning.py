@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+import torch
 from lightning.pytorch import Callback, LightningModule, Trainer
 
 from varibatch._errors import InvalidArgumentError
 from varibatch.torch import BatchSampler
-from varibatch.torch._attached import AttachedLoader, require, with_sampler
-from varibatch.torch._fork import stop_grpc
+from varibatch.torch._attached import AttachedLoader, check_accumulation, require, with_sampler
+from varibatch.torch._ranks import Place
 
 __all__ = ["attach"]
 
@@ -39,8 +40,7 @@ def attach(trainer: Trainer, sampler: BatchSampler) -> None:
     if getattr(launcher, "_start_method", None) == "fork":
 
         def launch(*args: Any, **kwargs: Any) -> Any:
-            sampler.close()
-            stop_grpc(sampler._client)
+            sampler.take_run().prepare_to_fork()
             return type(launcher).launch(launcher, *args, **kwargs)
 
         launcher.launch = launch
@@ -52,12 +52,12 @@ class _Loader(AttachedLoader):
     It is no DataLoader, so Lightning puts no DistributedSampler into it.
     """
 
-    _given = 0  # Since the last training step.
+    given = 0  # Since the last training step.
 
     def __iter__(self) -> Iterator[Any]:
         while True:
             for batch in self._rest_of_epoch():
-                self._given += 1
+                self.given += 1
                 yield batch
 
     @property
@@ -79,7 +79,7 @@ class _Loader(AttachedLoader):
 
 class _Sampling(Callback):
     def __init__(self, sampler: BatchSampler) -> None:
-        self._sampler = sampler
+        self._sampler, self._run = sampler, sampler.take_run()
         self._loader: _Loader | None = None
 
     @property
@@ -95,13 +95,15 @@ class _Sampling(Callback):
             )
         group = trainer.distributed_sampler_kwargs or {"rank": 0, "num_replicas": 1}
         accumulation = trainer.accumulate_grad_batches if pl_module.automatic_optimization else None
-        self._sampler._join((group["rank"], group["num_replicas"]), accumulation, _SETTING)
+        self._run.join(Place(group["rank"], group["num_replicas"]), accumulation)
+        if accumulation is not None:
+            check_accumulation(self._run, accumulation, _SETTING)
         source = trainer.fit_loop._data_source
 
         def make_loader() -> _Loader:
             loader: Any = type(source).dataloader(source)
             replaced = getattr(loader, "batch_sampler", None)
-            self._loader = _Loader(with_sampler(loader, replaced, self._sampler), self._sampler)
+            self._loader = _Loader(with_sampler(loader, replaced, self._sampler), self._run)
             return self._loader
 
         vars(source)["dataloader"] = make_loader
@@ -115,34 +117,38 @@ class _Sampling(Callback):
             raise InvalidArgumentError(
                 "this Trainer had set up its training loader before attach; attach to a new Trainer"
             )
-        loader._given = 0
-        if trainer.num_training_batches % self._sampler._parts:
+        loader.given = 0
+        if trainer.num_training_batches % self._run.parts:
             raise InvalidArgumentError(
                 f"an epoch of {trainer.num_training_batches} batches would end within an optimiser "
-                f"step; make limit_train_batches a multiple of {self._sampler._parts}"
+                f"step; make limit_train_batches a multiple of {self._run.parts}"
             )
 
     def on_train_epoch_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
         if self._loader is not None:
-            self._loader._given = 0  # The last epoch may have ended by passing over a batch.
+            self._loader.given = 0  # The last epoch may have ended by passing over a batch.
+
+    def on_before_backward(self, trainer: Trainer, pl_module: LightningModule, loss: Any) -> None:
+        # By now the loss is divided by the parts, and mixed precision has scaled it.
+        times = torch.full((), 1 / self._run.parts, device=loss.device)
+        self._run.expect_backward(loss, trainer.scaler.scale(times) if trainer.scaler else times)
 
     def on_before_optimizer_step(
         self, trainer: Trainer, pl_module: LightningModule, optimizer: Any
     ) -> None:
         if pl_module.automatic_optimization:
-            self._sampler._check_accumulation(trainer.accumulate_grad_batches, _SETTING)
-            self._expect_part(self._sampler._parts - 1)
+            check_accumulation(self._run, trainer.accumulate_grad_batches, _SETTING)
+            self._expect_part(self._run.parts - 1)
 
     def on_train_batch_end(
         self, trainer: Trainer, pl_module: LightningModule, outputs: Any, batch: Any, batch_idx: int
     ) -> None:
-        loader = self._expect_part(batch_idx % self._sampler._parts)
-        loader._given = 0
+        loader = self._expect_part(batch_idx % self._run.parts)
+        loader.given = 0
         loader.finish_batch()
 
     def state_dict(self) -> dict[str, Any]:
-        sampler = self._sampler
-        return {"version": _STATE_VERSION, "sampler": sampler.state_dict(), "parts": sampler._parts}
+        return {"version": _STATE_VERSION, "sampler": self._run.state(), "parts": self._run.parts}
 
     def on_load_checkpoint(
         self, trainer: Trainer, pl_module: LightningModule, checkpoint: dict[str, Any]
@@ -151,7 +157,7 @@ class _Sampling(Callback):
             return
         state = checkpoint["callbacks"].get(self.state_key)
         if state is None:
-            if checkpoint["global_step"] and not self._sampler.step:
+            if checkpoint["global_step"] and not self._run.step:
                 raise InvalidArgumentError(
                     "this checkpoint was saved without attach, so it does not say which batches "
                     f"come next; call sampler.set_step({checkpoint['global_step']}) before fit"
@@ -162,7 +168,7 @@ class _Sampling(Callback):
                 f"the checkpoint's sampler state has version {state.get('version')!r}; "
                 "upgrade varibatch"
             )
-        self._sampler.load_state_dict(state["sampler"])
+        self._run.load(state["sampler"])
         loop = checkpoint["loops"]["fit_loop"]
         progress, epochs = loop["epoch_loop.batch_progress"], loop["epoch_progress"]["total"]
         if progress["is_last_batch"] and epochs["processed"] == epochs["started"]:
@@ -171,16 +177,12 @@ class _Sampling(Callback):
         # Lightning counts parts. A step that was under way begins again, and may have other parts.
         for counts in progress["current"], progress["total"]:
             done = counts["processed"]
-            shift = done // state["parts"] * self._sampler._parts - done
+            shift = done // state["parts"] * self._run.parts - done
             counts.update({name: count + shift for name, count in counts.items()})
 
     def _expect_part(self, part: int) -> _Loader:
         loader = self._loader
-        if (
-            loader is None
-            or loader._given != 1
-            or loader._training_on != (self._sampler.step, part)
-        ):
+        if loader is None or loader.given != 1 or loader.training_on != (self._run.step, part):
             raise InvalidArgumentError(
                 "Lightning's steps and the sampler's have parted; let training_step take one "
                 "batch, and resume from a checkpoint made at the end of a batch or an epoch"

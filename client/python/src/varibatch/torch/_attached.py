@@ -10,6 +10,7 @@ from torch.utils.data import DataLoader, SequentialSampler
 
 from varibatch._errors import InvalidArgumentError, PreconditionError
 from varibatch.torch._checks import check_dataset
+from varibatch.torch._run import Run
 from varibatch.torch._sampler import BatchSampler
 
 # These only put every row in some order, so nothing is lost by replacing them.
@@ -36,6 +37,23 @@ def require(library: str, oldest: str, owner: object, *paths: str) -> None:
             found = getattr(found, name)
 
 
+def extend(instance: object, mixin: type) -> None:
+    """Makes `instance` one of a subclass that has the mixin's methods, and the same name."""
+    kind, own = type(instance), vars(instance)
+    # A method that was set on the instance would hide the mixin's, so it goes beneath it.
+    hiding = {name: staticmethod(own.pop(name)) for name in vars(mixin).keys() & own.keys()}
+    base = type(kind.__name__, (kind,), {"__module__": kind.__module__, **hiding})
+    instance.__class__ = type(kind.__name__, (mixin, base), {"__module__": kind.__module__})
+
+
+def check_accumulation(run: Run, accumulation: int, setting: str) -> None:
+    if accumulation != run.parts:
+        raise InvalidArgumentError(
+            f"{setting} is {accumulation}, but the sampler cuts each optimiser step into "
+            f"{run.parts}; set {setting}={run.parts}"
+        )
+
+
 def with_sampler(loader: Any, replaced: Any, sampler: BatchSampler) -> DataLoader[Any]:
     """A copy of the loader, with `sampler` in place of its batch sampler, `replaced`."""
     if not isinstance(loader, DataLoader):
@@ -59,20 +77,20 @@ def with_sampler(loader: Any, replaced: Any, sampler: BatchSampler) -> DataLoade
         in_order=True,
         _iterator=None,
     )
-    check_dataset(copied, sampler.plan, needs_weights=True)
+    check_dataset(copied, sampler.plan)
     return copied
 
 
 class AttachedLoader:
-    """Yields a loader's batches from the sampler's step on, and tells the sampler of each."""
+    """Yields a loader's batches from the run's step on, and tells the run of each."""
 
-    def __init__(self, loader: DataLoader[Any], sampler: BatchSampler) -> None:
+    def __init__(self, loader: DataLoader[Any], run: Run) -> None:
         self._loader = loader
-        self._sampler = sampler
-        self._training_on: tuple[int, int] | None = None  # A step and a part.
+        self._run = run
+        self.training_on: tuple[int, int] | None = None  # A step and a part.
 
     def __len__(self) -> int:
-        return len(self._sampler)
+        return len(self._loader)
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
@@ -81,21 +99,20 @@ class AttachedLoader:
 
     def finish_batch(self) -> None:
         """The loop has trained on the last batch. Saying so again changes nothing."""
-        sampler = self._sampler
-        if self._training_on == (sampler.step, sampler._parts - 1):
-            sampler.set_step(sampler.step + 1)
-        self._training_on = None
+        if self.training_on == (self._run.step, self._run.parts - 1):
+            self._run.set_step(self._run.step + 1)
+        self.training_on = None
 
     def _rest_of_epoch(self) -> Iterator[Any]:
-        sampler, parts = self._sampler, self._sampler._parts
-        for count, batch in enumerate(self._loader, sampler.step * parts):
+        run, parts = self._run, self._run.parts
+        for count, batch in enumerate(self._loader, run.step * parts):
             step, part = divmod(count, parts)
-            sampler.set_part(part)
-            self._training_on = step, part
+            run.set_part(part)
+            self.training_on = step, part
             yield batch
             self.finish_batch()
-            if sampler.step != (count + 1) // parts:
+            if run.step != (count + 1) // parts:
                 raise InvalidArgumentError(
-                    f"the sampler was moved to step {sampler.step} within a pass over the loader; "
+                    f"the sampler was moved to step {run.step} within a pass over the loader; "
                     "begin a new pass after loading a state"
                 )

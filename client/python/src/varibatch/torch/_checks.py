@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Sized
 from typing import Any
 
@@ -28,27 +27,26 @@ def is_in_order(loader: DataLoader[Any]) -> bool:
     return loader.num_workers < 2 or bool(getattr(loader, "in_order", True))
 
 
-def check_dataset(loader: DataLoader[Any], plan: Plan, *, needs_weights: bool = False) -> None:
+def check_dataset(loader: DataLoader[Any], plan: Plan) -> None:
+    if fault := fault_of_dataset(loader, plan):
+        raise InvalidArgumentError(fault)
+
+
+def fault_of_dataset(loader: DataLoader[Any], plan: Plan) -> str:
+    """Empty if it has none."""
     dataset = loader.dataset
     if isinstance(dataset, Sized) and len(dataset) != plan.rows:
-        raise InvalidArgumentError(
+        return (
             f"the DataLoader's dataset has {len(dataset)} items but the server's has {plan.rows} "
             "rows; upload one row of features for each item, in the same order"
         )
-    if isinstance(dataset, Weighted) or getattr(dataset, "_takes_weights", False):
-        return
+    if isinstance(dataset, Weighted):
+        return ""
     if plan.options.get("focus"):
-        raise InvalidArgumentError(_UNWEIGHTED_FOCUS)
+        return _UNWEIGHTED_FOCUS
+    remedy = "wrap the dataset in varibatch.torch.Weighted"
     if "max_tokens" in plan.options and plan.micro_batches > 1:
-        raise InvalidArgumentError(
-            "max_tokens gives unequal parts, whose weights must reach the loss; wrap the dataset "
-            "in varibatch.torch.Weighted"
-        )
+        return f"max_tokens gives unequal parts, whose weights must reach the loss; {remedy}"
     if plan.options.get("weights", "none") != "none":
-        fault = (
-            "the batches' weights do not reach the loss; wrap the dataset in "
-            "varibatch.torch.Weighted"
-        )
-        if needs_weights:
-            raise InvalidArgumentError(fault)
-        warnings.warn(fault, stacklevel=2)
+        return f"the batches' weights do not reach the loss; {remedy}"
+    return ""

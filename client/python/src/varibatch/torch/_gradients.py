@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import gc
+import weakref
 from typing import Any, Callable
 
 import numpy as np
@@ -11,51 +13,73 @@ import torch
 from numpy.typing import NDArray
 
 from varibatch._arrays import to_numbers
+from varibatch._errors import InvalidArgumentError
 from varibatch._feedback import Pending
+from varibatch.torch._live import live_instances
 
 # As many as the server keeps.
 _WIDEST = 48
 
 
-class _LossScale:
-    """The factor that a GradScaler has put on the loss whose backward pass is running.
+class LossScale:
+    """What a backward pass multiplies the weighted mean of one part's losses by."""
 
-    A hook cannot see it, and it changes during training. So `GradScaler.scale` is wrapped, once, to
-    note it when the pass reaches the scaled loss. Its results are unchanged.
-    """
+    def __init__(self, parts: int, scalers: Scalers) -> None:
+        self._parts = parts
+        self._scalers = scalers
+        self._is_measured = False
+        self._measured: torch.Tensor | None = None
 
-    current: torch.Tensor | None = None
+    def measure(self, loss: torch.Tensor, times: Any) -> None:
+        """`loss` is `times` that mean. The first caller counts, being the nearest to it."""
+        if loss.requires_grad and not self._is_measured:
+            self._is_measured = True
+            loss.register_hook(lambda at_loss: setattr(self, "_measured", at_loss.float() * times))
 
-    @classmethod
-    def expect_backward(cls) -> None:
-        cls.current = None
-        kinds: list[Any] = [getattr(torch.amp, "GradScaler", torch.cuda.amp.GradScaler)]
-        for kind in kinds:
-            kinds += kind.__subclasses__()
-            if "scale" in vars(kind) and not hasattr(kind.scale, "_notes_scale"):
-                kind.scale = cls._noting(kind.scale)
+    def undo(self, signals: torch.Tensor) -> torch.Tensor:
+        signals = signals.to(torch.promote_types(signals.dtype, torch.float32))
+        if self._measured is not None:
+            return signals / self._measured.to(signals.device)
+        return self._scalers.undo(signals) * self._parts
 
-    @classmethod
-    def _noting(cls, scale: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
-        @functools.wraps(scale)
-        def scale_and_note(scaler: Any, outputs: Any) -> Any:
-            scaled = scale(scaler, outputs)
-            for loss in scaled if isinstance(scaled, (list, tuple)) else [scaled]:
-                if scaler.is_enabled() and torch.is_tensor(loss) and loss.requires_grad:
-                    factor = scale(scaler, torch.ones((), device=loss.device))
-                    loss.register_hook(lambda _, factor=factor: setattr(cls, "current", factor))
-            return scaled
 
-        scale_and_note._notes_scale = True  # type: ignore[attr-defined]
-        return scale_and_note
+class Scalers:
+    """For a loop that does not name its loss: the process's GradScaler, if it has one."""
+
+    def __init__(self) -> None:
+        self._found: list[weakref.ref[Any]] | None = None
+
+    def undo(self, signals: torch.Tensor) -> torch.Tensor:
+        if self._found is None or not all(each() for each in self._found):
+            self._found = [weakref.ref(each) for each in _enabled_scalers()]
+        if not self._found or (scaler := self._found[0]()) is None:
+            return signals
+        return torch.as_tensor(signals / scaler.scale(torch.ones((), device=signals.device)))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Scalers, ()
+
+
+def _enabled_scalers() -> list[Any]:
+    def find() -> list[Any]:
+        return [each for each in live_instances(torch.amp.GradScaler) if each.is_enabled()]
+
+    if not find():
+        return []
+    gc.collect()  # One of an earlier run may be garbage.
+    if len(found := find()) > 1:
+        raise InvalidArgumentError(
+            "this process has several GradScalers, and any of them may scale the loss; call "
+            "sampler.watch(outputs, loss), which measures the scale"
+        )
+    return found
 
 
 def watch_gradient(
     outputs: torch.Tensor,
     factors: NDArray[np.float64],
+    scale: LossScale,
     report: Callable[[Any], None],
-    *,
-    narrows: bool,
 ) -> None:
     """Calls `report` in the backward pass, with each row's gradient times its factor."""
 
@@ -63,16 +87,10 @@ def watch_gradient(
         if gradient.shape[:1] != factors.shape:
             report(gradient)  # Which refuses it.
             return
-        signals, scale = gradient.detach(), _LossScale.current
-        signals = _narrowed(signals) if narrows and signals[0].numel() > _WIDEST else signals
-        signals = signals.reshape(len(factors), -1)
-        if scale is not None:
-            signals = signals.to(torch.promote_types(signals.dtype, torch.float32)) / scale.to(
-                signals.device
-            )
-        report(off_device(signals, factors))
+        signals = gradient.detach()
+        signals = _narrowed(signals) if signals[0].numel() > _WIDEST else signals
+        report(off_device(scale.undo(signals.reshape(len(factors), -1)), factors))
 
-    _LossScale.expect_backward()
     outputs.register_hook(hook)
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import uuid
+from typing import NamedTuple
 
 import torch.distributed
 
@@ -18,22 +19,27 @@ _LAUNCHERS = (
 )
 
 
-def find_rank() -> tuple[int, int]:
-    """The rank and the world size, from torch.distributed or else the launcher's variables."""
+class Place(NamedTuple):
+    rank: int
+    world_size: int
+
+
+def find_rank() -> Place:
+    """From torch.distributed or else the launcher's variables."""
     if _has_process_group():
-        return torch.distributed.get_rank(), torch.distributed.get_world_size()
+        return Place(torch.distributed.get_rank(), torch.distributed.get_world_size())
     for rank, world_size in _LAUNCHERS:
         if os.environ.get(world_size, "") in ("", "1"):
             continue
         try:
-            return int(os.environ[rank]), int(os.environ[world_size])
+            return Place(int(os.environ[rank]), int(os.environ[world_size]))
         except (KeyError, ValueError):
             raise InvalidArgumentError(
                 f"{world_size} is {os.environ[world_size]!r} but {rank} is "
                 f"{os.environ.get(rank)!r}; call torch.distributed.init_process_group first, "
                 "or pass rank and world_size"
             ) from None
-    return 0, 1
+    return Place(0, 1)
 
 
 def shared_job_name(world_size: int) -> str:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import threading
 import warnings
+from collections.abc import Mapping
 from concurrent.futures import Future
 from typing import Any, Callable
 
@@ -12,34 +13,31 @@ from varibatch._errors import Error
 from varibatch._feedback import Feedback
 from varibatch._results import Plan
 from varibatch._stream import BatchStream
+from varibatch.torch._ranks import Place
 
-Opener = Callable[[int, str], BatchStream]
+Opener = Callable[[range, str, Place], BatchStream]
 
 
 class Rounds:
-    """Which steps share a snapshot, and which steps' reports it has. Only the plan decides that."""
+    """Which steps share a snapshot, and which steps' reports it has."""
 
     def __init__(self, plan: Plan) -> None:
         self.epoch_steps = plan.steps_per_epoch
-        self._steps = plan.steps_per_round or plan.steps_per_epoch
-        # The reports of a round's last so many steps count only for the round after the next.
-        self._lead = 0
-        if plan.options.get("focus"):
-            # A round ends within a pass, so a loader asks for the next one's steps early.
-            self._lead = min(self._steps, max(16, self._steps // 16))
-        elif plan.options["method"] == "herded_epochs" and plan.options.get("revision", 1) > 1:
-            # A short epoch is prepared in no time, and could ill spare its last steps' signals.
-            self._lead = self._steps // 16 if self._steps >= 128 else 0
+        self._steps, self._first = plan.steps_per_round, plan.first_round
+        self._late_steps = plan.late_steps
 
     def of(self, step: int) -> int:
-        """Those that begin within the first epoch count as one: most rows have no signal yet."""
-        return max(step, self.epoch_steps - 1) // self._steps
+        return max(step // self._steps, self._first)
 
     def end(self, number: int) -> int:
         return (number + 1) * self._steps
 
+    def rest(self, step: int) -> range:
+        """From `step` to the end of its round."""
+        return range(step, self.end(self.of(step)))
+
     def cutoff(self, number: int) -> int:
-        return self.end(number) - self._lead
+        return self.end(number) - self._late_steps
 
 
 class Steering:
@@ -57,9 +55,12 @@ class Steering:
         self._held_back: list[tuple[int, Any, Any]] = []  # Reports that wait for that seal.
         self._next_stream: tuple[object, Future[BatchStream | None]] | None = None
 
-    def report(
-        self, step: int, rows: Any, signals: Any, place: tuple[int, int], opener: Opener
-    ) -> None:
+    @classmethod
+    def resumed(cls, feedback: Feedback, rounds: Rounds, state: Mapping[str, Any]) -> Steering:
+        feedback._restore(state)
+        return cls(feedback, rounds, state["epoch"])
+
+    def report(self, step: int, rows: Any, signals: Any, place: Place, opener: Opener) -> None:
         self._last_reported = step
         self._settle(wait=False)
         is_late = self.rounds.cutoff(self._open) <= step < self.rounds.end(self._open)
@@ -74,7 +75,7 @@ class Steering:
         if step + 1 == self.rounds.cutoff(self._open) == self.rounds.end(self._open):
             self.feedback.flush()  # The other ranks need not wait for whatever follows this epoch.
 
-    def signals_at(self, step: int, trained: int, place: tuple[int, int]) -> str | None:
+    def signals_at(self, step: int, trained: int, place: Place) -> str | None:
         """The snapshot for a step that is fetched when `trained` steps are finished."""
         number = self.rounds.of(step)
         if number not in self._states:
@@ -90,12 +91,13 @@ class Steering:
         signals: str | None = self._states[number]["signals"]
         return signals
 
-    def take_stream(self, step: int, place: tuple[int, int]) -> BatchStream | None:
-        """The stream that was opened ahead, if it is for this step and rank."""
-        if self._next_stream is None or self._next_stream[0] != (step, place):
-            return None
-        (_, opening), self._next_stream = self._next_stream, None
-        return opening.result()
+    def stream(self, step: int, signals: str, place: Place, opener: Opener) -> BatchStream:
+        """For the rest of the step's round: the one that was opened ahead, or else a new one."""
+        ready = None
+        if self._next_stream is not None and self._next_stream[0] == (step, place):
+            (_, opening), self._next_stream = self._next_stream, None
+            ready = opening.result()
+        return ready or opener(self.rounds.rest(step), signals, place)
 
     def flush(self) -> None:
         self._settle(wait=True)
@@ -117,7 +119,7 @@ class Steering:
         for report in held_back:
             self.feedback.report(*report)
 
-    def _seal_ahead(self, place: tuple[int, int], opener: Opener) -> None:
+    def _seal_ahead(self, place: Place, opener: Opener) -> None:
         sealing: Future[None] = Future()
         opening: Future[BatchStream | None] = Future()
         first = self.rounds.end(self._open)
@@ -132,7 +134,7 @@ class Steering:
                 sealing.set_result(None)
                 # The fetch that needs the stream tries again, and raises.
                 with contextlib.suppress(Error):
-                    stream = opener(first, signals) if signals else None
+                    stream = opener(self.rounds.rest(first), signals, place) if signals else None
             finally:
                 opening.set_result(stream)
 

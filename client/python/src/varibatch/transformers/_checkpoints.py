@@ -10,16 +10,16 @@ from typing import Any
 from transformers.trainer_utils import get_last_checkpoint
 
 from varibatch._errors import InvalidArgumentError, PlanChangedError
-from varibatch.torch import BatchSampler
+from varibatch.torch._run import Run
 
 _KEY = "varibatch"
 _OR_GO_ON = "or give attach allow_plan_change=True to go on with different batches"
 
 
-def record(sampler: BatchSampler, state: Any) -> None:
+def record(run: Run, state: Any) -> None:
     """At every step, so it does not wait for the sampler's reports. A save does."""
-    size = sampler.plan.options["batch_size"]
-    state.stateful_callbacks[_KEY] = sampler._state() | {"batch_size": size}
+    size = run.plan.options["batch_size"]
+    state.stateful_callbacks[_KEY] = run.state(wait=False) | {"batch_size": size}
 
 
 def find(trainer: Any, checkpoint: Any) -> Path | None:
@@ -29,7 +29,7 @@ def find(trainer: Any, checkpoint: Any) -> Path | None:
     return Path(os.fspath(checkpoint)) if checkpoint else None
 
 
-def resume(sampler: BatchSampler, folder: Path, allow_plan_change: bool) -> None:
+def resume(run: Run, folder: Path, allow_plan_change: bool) -> None:
     try:
         state = json.loads((folder / "trainer_state.json").read_text(encoding="utf-8"))
     except (OSError, ValueError) as error:
@@ -45,9 +45,9 @@ def resume(sampler: BatchSampler, folder: Path, allow_plan_change: bool) -> None
                 f"resume without attach, {_OR_GO_ON}",
                 "PLAN_CHANGED",
             )
-        sampler.set_step(step)
+        run.set_step(step)
         return
-    size = sampler.plan.options["batch_size"]
+    size = run.plan.options["batch_size"]
     if saved.get("batch_size", size) != size and not allow_plan_change:
         raise PlanChangedError(
             f"{folder} has steps of {saved['batch_size']} rows, but per_device_train_batch_size "
@@ -55,4 +55,4 @@ def resume(sampler: BatchSampler, folder: Path, allow_plan_change: bool) -> None
             f"{_OR_GO_ON}",
             "PLAN_CHANGED",
         )
-    sampler.load_state_dict(saved)
+    run.load(saved)

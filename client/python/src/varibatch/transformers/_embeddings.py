@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 import torch
 
 from varibatch._errors import InvalidArgumentError
-from varibatch.torch import BatchSampler
+from varibatch.torch._run import Run
+from varibatch.transformers._loader import Part
 
 # An anchor and its positive. Further columns are negatives.
 _SIDES = 2
@@ -26,10 +27,18 @@ class EmbeddingReporter:
     backward pass. The last module comes before any truncation by a Matryoshka loss.
     """
 
+    is_needed = True
+
     def __init__(self, trainer: Any) -> None:
         self._trainer = trainer
+        self._parts: Sequence[Part] = ()
 
-    def compute_loss(self, sampler: BatchSampler, inputs: Any, compute: Any) -> Any:
+    def begin_step(self, parts: Sequence[Part], items: Any) -> None:
+        self._parts = parts
+
+    def compute_loss(
+        self, run: Run, number: int, compute: Any, model: Any, inputs: Any, keywords: Any
+    ) -> Any:
         columns = self._trainer.collect_features(inputs)[0][:_SIDES]
         expected = [_sum_tokens(column) for column in columns]
         heard: list[_Embedded] = []
@@ -40,8 +49,8 @@ class EmbeddingReporter:
 
         model = self._trainer.accelerator.unwrap_model(self._trainer.model)
         with getattr(model, "_orig_mod", model)[-1].register_forward_hook(listen):
-            loss = compute()
-        sampler.report(_join_sides(heard, expected, len(sampler._received().indices)))
+            loss = compute(**keywords)
+        run.report(_join_sides(heard, expected, self._parts[number].rows))
         return loss
 
 

@@ -11,13 +11,13 @@ from collections.abc import Sequence
 from typing import Any
 
 import torch
-from transformers import Trainer
 
 from varibatch._errors import InvalidArgumentError
-from varibatch.torch import BatchSampler
+from varibatch.torch._run import Run
 from varibatch.transformers._loader import Part
 from varibatch.transformers._loss import (
     IGNORED,
+    has_own_loss,
     inner_model,
     is_divided_by_parts,
     predicts_next_token,
@@ -32,8 +32,10 @@ def _refuse(cause: str) -> InvalidArgumentError:
 
 
 class FocusLoss:
+    is_needed = True
+
     def __init__(self, trainer: Any) -> None:
-        if type(trainer).compute_loss is not Trainer.compute_loss or trainer.compute_loss_func:
+        if has_own_loss(trainer) or trainer.compute_loss_func:
             raise _refuse("this trainer has a loss of its own")
         self._trainer = trainer
         self._is_checked = self._shifts = False
@@ -60,8 +62,10 @@ class FocusLoss:
         self._parts = parts
         self._factor = len(parts) if is_divided_by_parts(trainer, items) else 1
 
-    def compute_loss(self, sampler: BatchSampler, part: Part, model: Any, inputs: Any) -> Any:
-        labels = inputs["labels"]
+    def compute_loss(
+        self, run: Run, number: int, compute: Any, model: Any, inputs: Any, keywords: Any
+    ) -> Any:
+        part, labels = self._parts[number], inputs["labels"]
         # A decoder's inputs are made from the labels. Other models need not compute their loss.
         if self._is_checked and not getattr(
             getattr(inner_model(self._trainer), "config", None), "is_encoder_decoder", False
@@ -77,9 +81,11 @@ class FocusLoss:
         if not self._is_checked:
             self._check(outputs.get("loss"), logits.detach(), labels)
         losses = _cross_entropy(logits, labels, self._trainer.args.label_smoothing_factor)
-        sampler._watch(logits, self._divisor * _size_factor(part, self._parts))
         weights = _in_step(part, self._parts).to(losses.device, non_blocking=True)
-        return (losses * weights).sum() * (self._factor / max(self._divisor, 1e-9))
+        total = (losses * weights).sum()
+        run.watch(logits)
+        run.expect_backward(total, part.rows / _size_factor(part, self._parts))
+        return total * (self._factor / max(self._divisor, 1e-9))
 
     def _check(self, own: Any, logits: torch.Tensor, labels: torch.Tensor) -> None:
         if count := int(labels.ne(IGNORED).sum()):

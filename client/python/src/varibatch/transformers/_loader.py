@@ -14,7 +14,8 @@ import torch
 from torch.utils.data import DataLoader
 
 from varibatch._errors import InvalidArgumentError
-from varibatch.torch import BatchSampler
+from varibatch.torch._passes import Loop
+from varibatch.torch._run import Run
 from varibatch.torch._weighted import Indices
 
 Retrying = Callable[[Callable[[], Any]], Any]
@@ -39,10 +40,10 @@ class Loader(DataLoader[Any]):  # type: ignore[misc,unused-ignore]
     """
 
     def __init__(
-        self, dataset: Any, collator: Any, sampler: BatchSampler, args: Any, retrying: Retrying
+        self, dataset: Any, collator: Any, run: Run, args: Any, retrying: Retrying
     ) -> None:
         self._items = dataset
-        parts = _Parts(dataset, collator, sampler.plan.options["seed"])
+        parts = _Parts(dataset, collator, run.plan.options["seed"])
         settings = {
             "collate_fn": _unchanged,
             "num_workers": args.dataloader_num_workers,
@@ -53,9 +54,9 @@ class Loader(DataLoader[Any]):  # type: ignore[misc,unused-ignore]
             # Otherwise each pass, and each peek, would draw from the generator of dropout.
             "generator": torch.Generator(),
         }
-        super().__init__(parts, batch_sampler=_Lists(sampler, retrying, whole=True), **settings)
+        super().__init__(parts, batch_sampler=_Lists(run, retrying, whole=True), **settings)
         self._make_rest = functools.partial(
-            DataLoader, parts, batch_sampler=_Lists(sampler, retrying), **settings
+            DataLoader, parts, batch_sampler=_Lists(run, retrying), **settings
         )
         self._rest = self._make_rest()
 
@@ -100,20 +101,20 @@ class _Inputs:
 
 
 class _Lists:
-    """A sampler's lists. With `whole`, an empty one stands for each that is already trained on."""
+    """A run's lists. With `whole`, an empty one stands for each that is already trained on."""
 
-    def __init__(self, sampler: BatchSampler, retrying: Retrying, whole: bool = False) -> None:
-        self._sampler = sampler
+    def __init__(self, run: Run, retrying: Retrying, whole: bool = False) -> None:
+        self._run = run
         self._retrying = retrying
         self._whole = whole
 
     def __len__(self) -> int:
-        return len(self._sampler)
+        return self._run.plan.steps_per_epoch * self._run.parts
 
     def __iter__(self) -> Iterator[list[int]]:
-        lists, plan = iter(self._sampler), self._sampler.plan
+        lists, plan = Loop(self._run).begin_pass(), self._run.plan
         if self._whole:
-            trained = self._sampler.step % plan.steps_per_epoch * (plan.micro_batches or 1)
+            trained = self._run.step % plan.steps_per_epoch * self._run.parts
             yield from itertools.repeat([], trained)
         while (rows := self._retrying(lambda: next(lists, None))) is not None:
             yield rows
@@ -121,8 +122,6 @@ class _Lists:
 
 class _Parts(torch.utils.data.Dataset[Any]):  # type: ignore[misc,unused-ignore]
     """Fetches and collates in one go, under a seed that no worker, peek or resume changes."""
-
-    _takes_weights = True
 
     def __init__(self, dataset: Any, collator: Any, seed: int) -> None:
         self._dataset = dataset

@@ -14,13 +14,9 @@ from varibatch.transformers._loader import Part
 
 
 class BatchLogs:
-    """Stands in for `Trainer.log`.
+    """The figures are this rank's own. To gather them would hang a job that logs on one rank."""
 
-    The figures are this rank's own. To gather them would hang a job that logs on one rank only.
-    """
-
-    def __init__(self, trainer: Any) -> None:
-        self._log = trainer.log
+    def __init__(self) -> None:
         self._since_entry: Counter[str] = Counter()
         self._in_run: Counter[str] = Counter()
 
@@ -42,14 +38,12 @@ class BatchLogs:
             for mask in _attention_masks(part.inputs):
                 self._add(tokens=int(mask.count_nonzero()), padded=mask.numel())
 
-    def log(self, logs: dict[str, Any], *arguments: Any, **keywords: Any) -> Any:
+    def figures_for(self, logs: Mapping[str, Any]) -> dict[str, float]:
         """An entry of the loss covers the steps since the last one, and the summary the run."""
         if "loss" in logs:
-            logs.update(_figures(self._since_entry, "varibatch_"))
-            self._since_entry.clear()
-        elif "train_runtime" in logs:
-            logs.update(_figures(self._in_run, "train_varibatch_"))
-        return self._log(logs, *arguments, **keywords)
+            counts, self._since_entry = self._since_entry, Counter()
+            return _figures(counts, "varibatch_")
+        return _figures(self._in_run, "train_varibatch_") if "train_runtime" in logs else {}
 
     def _add(self, **counts: int) -> None:
         self._since_entry.update(counts)

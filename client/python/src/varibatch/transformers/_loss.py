@@ -9,7 +9,6 @@ s times that is the part's term in the step's mean.
 from __future__ import annotations
 
 import warnings
-from collections import deque
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -17,21 +16,17 @@ import torch
 from transformers import PreTrainedModel, Trainer
 
 from varibatch._errors import InvalidArgumentError
+from varibatch.torch._run import Run
 from varibatch.transformers._loader import Part
 
 IGNORED = -100
 
 
 class StepLoss:
-    """Stands in for a trainer's `training_step` and `compute_loss`."""
-
     def __init__(self, trainer: Any) -> None:
         self._trainer = trainer
-        self._training_step = trainer.training_step
-        self._compute_loss = trainer.compute_loss
-        self._shares: deque[float] = deque()  # Of the parts still to come.
-        self._share: float | None = None  # Of the part in training. None in evaluation.
-        self._was_applied = self._has_warned = False
+        self._shares: list[float] = []  # By part. Empty if the loss needs none.
+        self._has_warned = False
         self._parts = self._ranks = 1
         self._items: Any = None
         if hasattr(getattr(trainer.model, "config", None), "ctc_loss_reduction"):
@@ -40,9 +35,9 @@ class StepLoss:
                 "length out"
             )
 
-    def take_over(self) -> None:
-        self._trainer.training_step = self.training_step
-        self._trainer.compute_loss = self.compute_loss
+    @property
+    def is_needed(self) -> bool:
+        return bool(self._shares)
 
     def begin_step(self, parts: Sequence[Part], items: Any) -> None:
         trainer = self._trainer
@@ -64,32 +59,18 @@ class StepLoss:
         self._shares.extend(count / max(total, 1) for count in counts)
         self._parts, self._items = len(parts), items
 
-    def training_step(self, *arguments: Any, **keywords: Any) -> Any:
+    def compute_loss(
+        self, run: Run, number: int, compute: Any, model: Any, inputs: Any, keywords: Any
+    ) -> Any:
         if not self._shares:
-            return self._training_step(*arguments, **keywords)
-        self._share, self._was_applied = self._shares.popleft(), False
-        try:
-            loss = self._training_step(*arguments, **keywords)
-        finally:
-            self._share = None
-        if not self._was_applied:
-            raise InvalidArgumentError(
-                "this trainer's training_step does not call compute_loss, where attach weighs "
-                "micro-batches of unlike lengths; call it, or give attach length=None"
-            )
-        return loss
-
-    def compute_loss(self, model: Any, inputs: Any, *arguments: Any, **keywords: Any) -> Any:
-        share, args = self._share, self._trainer.args
-        if share is None:
-            return self._compute_loss(model, inputs, *arguments, **keywords)
-        self._was_applied = True
+            return compute(**keywords)
+        share, args = self._shares[number], self._trainer.args
         if keywords.get("num_items_in_batch") is not None and share > 0:
             keywords["num_items_in_batch"] = keywords["num_items_in_batch"].float() * share
         # With this flag Trainer's compute_loss multiplies by the ranks, and a subclass's may not.
         averages, args.average_tokens_across_devices = args.average_tokens_across_devices, False
         try:
-            result = self._compute_loss(model, inputs, *arguments, **keywords)
+            result = compute(**keywords)
         finally:
             args.average_tokens_across_devices = averages
         if isinstance(result, tuple):
@@ -120,7 +101,7 @@ class StepLoss:
         if self._has_warned:
             return
         self._has_warned = True
-        is_known = type(self._trainer).compute_loss is Trainer.compute_loss
+        is_known = not has_own_loss(self._trainer)
         if not (is_known and isinstance(inner_model(self._trainer), PreTrainedModel)):
             warnings.warn(
                 f"attach takes this custom loss for a mean over {unit}, and weighs micro-batches "
@@ -143,6 +124,11 @@ def predicts_next_token(trainer: Any, batches: Sequence[Mapping[str, Any]]) -> b
         if not (labels.eq(tokens) | labels.eq(IGNORED)).all():
             return False
     return True
+
+
+def has_own_loss(trainer: Any) -> bool:
+    owners = [kind for kind in type(trainer).__mro__ if "compute_loss" in vars(kind)]
+    return next(k for k in owners if not k.__module__.startswith("varibatch.")) is not Trainer
 
 
 def inner_model(trainer: Any) -> Any:

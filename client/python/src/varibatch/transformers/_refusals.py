@@ -16,16 +16,14 @@ from varibatch._results import Plan
 
 _OLDEST = {"transformers": "4.57.1", "sentence_transformers": "5.1.1"}
 _NEWEST_TESTED = "5.27"
-# The methods that attach stands in for, with the parameters that it relies on.
+# The methods that attach overrides, with the parameters that it relies on.
 _HOOKS = {
     "train": ["resume_from_checkpoint"],
     "get_train_dataloader": [],
     "get_batch_samples": ["epoch_iterator", "num_batches"],
     "get_total_train_batch_size": [],
-    "training_step": ["num_items_in_batch"],
     "compute_loss": ["num_items_in_batch"],
     "save_model": [],
-    "log": [],
 }
 _ORDERING_METHODS = ("get_train_dataloader", "_get_train_sampler", "get_batch_sampler")
 _FLAGS = {
@@ -52,7 +50,7 @@ def check_trainer(trainer: Any) -> None:
     _check_parallelism(trainer)
     for owner in type(trainer).__mro__:
         for name in _ORDERING_METHODS:
-            if name in vars(owner) and _library_of(owner) not in _OLDEST:
+            if name in vars(owner) and _library_of(owner) not in (*_OLDEST, "varibatch"):
                 raise InvalidArgumentError(
                     f"{owner.__name__} overrides {name}, so it orders its own batches; "
                     "remove that method, or do not attach"

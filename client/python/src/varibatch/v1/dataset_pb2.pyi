@@ -81,20 +81,22 @@ class UploadDatasetRequest(_message.Message):
     def __init__(self, header: _Optional[_Union[UploadHeader, _Mapping]] = ..., chunk: _Optional[_Union[UploadChunk, _Mapping]] = ...) -> None: ...
 
 class UploadHeader(_message.Message):
-    __slots__ = ("name", "rows", "columns", "has_labels", "sparse_entries", "attributes")
+    __slots__ = ("name", "rows", "columns", "has_labels", "sparse_entries", "attributes", "keep_missing")
     NAME_FIELD_NUMBER: _ClassVar[int]
     ROWS_FIELD_NUMBER: _ClassVar[int]
     COLUMNS_FIELD_NUMBER: _ClassVar[int]
     HAS_LABELS_FIELD_NUMBER: _ClassVar[int]
     SPARSE_ENTRIES_FIELD_NUMBER: _ClassVar[int]
     ATTRIBUTES_FIELD_NUMBER: _ClassVar[int]
+    KEEP_MISSING_FIELD_NUMBER: _ClassVar[int]
     name: str
     rows: int
     columns: int
     has_labels: bool
     sparse_entries: int
     attributes: _containers.RepeatedCompositeFieldContainer[AttributeHeader]
-    def __init__(self, name: _Optional[str] = ..., rows: _Optional[int] = ..., columns: _Optional[int] = ..., has_labels: bool = ..., sparse_entries: _Optional[int] = ..., attributes: _Optional[_Iterable[_Union[AttributeHeader, _Mapping]]] = ...) -> None: ...
+    keep_missing: bool
+    def __init__(self, name: _Optional[str] = ..., rows: _Optional[int] = ..., columns: _Optional[int] = ..., has_labels: bool = ..., sparse_entries: _Optional[int] = ..., attributes: _Optional[_Iterable[_Union[AttributeHeader, _Mapping]]] = ..., keep_missing: bool = ...) -> None: ...
 
 class AttributeHeader(_message.Message):
     __slots__ = ("name", "type")

@@ -15,16 +15,12 @@ class PlainOptions(TypedDict, total=False):
     """Selects one of the specification's random sequences."""
     marginal_draws: int | None
     """How many batches are simulated to estimate marginals that have no closed form. Default: 200
-    epochs' worth, from 20,000 to 500,000. For unbiased weights from revision 2 on, it is at least
-    16 epochs' worth, and is doubled up to four times until 99.8% of the rows are drawn."""
+    epochs' worth, from 20,000 to 500,000. For unbiased weights it is at least 16 epochs' worth, and
+    is doubled up to four times until 99.8% of the rows are drawn."""
     signals: str | None
     """The id of a snapshot of signals. With gradients r, herded_epochs herds on the kernel (x.x' +
     b)(r.r'), where b stands for a bias. With embeddings, neighbors groups by their cosine. Rows
     that have no signal fall back to the plan's kernel."""
-    revision: int | None
-    """Which revision of the method to use, from 1. Each gives the same batches for ever. On the
-    wire the default is 1; Varibatch's own clients default to that of the plan that they resume, or
-    else to the newest."""
     mix_by: str | None
     """For uniform, stratified, herded_epochs and neighbors, the attribute that gives each row's
     source. Every step then has each source's share of the batch, to within a row."""

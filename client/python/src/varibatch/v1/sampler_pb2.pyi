@@ -29,7 +29,7 @@ WEIGHTING_UNBIASED: Weighting
 WEIGHTING_QUADRATURE: Weighting
 
 class SamplerSpec(_message.Message):
-    __slots__ = ("batch_size", "seed", "kernel", "target", "weights", "marginal_draws", "signals", "revision", "rows", "mix_by", "mix", "distinct", "length", "micro_batches", "max_tokens", "uniform", "poisson_disk", "kdpp", "kdpp_coreset", "dpp_map", "herding", "sbq", "stratified", "herded_epochs", "neighbors")
+    __slots__ = ("batch_size", "seed", "kernel", "target", "weights", "marginal_draws", "signals", "rows", "mix_by", "mix", "distinct", "length", "micro_batches", "max_tokens", "uniform", "poisson_disk", "kdpp", "kdpp_coreset", "dpp_map", "herding", "sbq", "stratified", "herded_epochs", "neighbors")
     class MixEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -44,7 +44,6 @@ class SamplerSpec(_message.Message):
     WEIGHTS_FIELD_NUMBER: _ClassVar[int]
     MARGINAL_DRAWS_FIELD_NUMBER: _ClassVar[int]
     SIGNALS_FIELD_NUMBER: _ClassVar[int]
-    REVISION_FIELD_NUMBER: _ClassVar[int]
     ROWS_FIELD_NUMBER: _ClassVar[int]
     MIX_BY_FIELD_NUMBER: _ClassVar[int]
     MIX_FIELD_NUMBER: _ClassVar[int]
@@ -69,7 +68,6 @@ class SamplerSpec(_message.Message):
     weights: Weighting
     marginal_draws: int
     signals: str
-    revision: int
     rows: RowSubset
     mix_by: str
     mix: _containers.ScalarMap[str, float]
@@ -87,7 +85,7 @@ class SamplerSpec(_message.Message):
     stratified: Stratified
     herded_epochs: HerdedEpochs
     neighbors: Neighbors
-    def __init__(self, batch_size: _Optional[int] = ..., seed: _Optional[int] = ..., kernel: _Optional[_Union[Kernel, _Mapping]] = ..., target: _Optional[_Union[Target, _Mapping]] = ..., weights: _Optional[_Union[Weighting, str]] = ..., marginal_draws: _Optional[int] = ..., signals: _Optional[str] = ..., revision: _Optional[int] = ..., rows: _Optional[_Union[RowSubset, _Mapping]] = ..., mix_by: _Optional[str] = ..., mix: _Optional[_Mapping[str, float]] = ..., distinct: _Optional[_Iterable[str]] = ..., length: _Optional[str] = ..., micro_batches: _Optional[int] = ..., max_tokens: _Optional[int] = ..., uniform: _Optional[_Union[Uniform, _Mapping]] = ..., poisson_disk: _Optional[_Union[PoissonDisk, _Mapping]] = ..., kdpp: _Optional[_Union[Kdpp, _Mapping]] = ..., kdpp_coreset: _Optional[_Union[KdppCoreset, _Mapping]] = ..., dpp_map: _Optional[_Union[DppMap, _Mapping]] = ..., herding: _Optional[_Union[Herding, _Mapping]] = ..., sbq: _Optional[_Union[Sbq, _Mapping]] = ..., stratified: _Optional[_Union[Stratified, _Mapping]] = ..., herded_epochs: _Optional[_Union[HerdedEpochs, _Mapping]] = ..., neighbors: _Optional[_Union[Neighbors, _Mapping]] = ...) -> None: ...
+    def __init__(self, batch_size: _Optional[int] = ..., seed: _Optional[int] = ..., kernel: _Optional[_Union[Kernel, _Mapping]] = ..., target: _Optional[_Union[Target, _Mapping]] = ..., weights: _Optional[_Union[Weighting, str]] = ..., marginal_draws: _Optional[int] = ..., signals: _Optional[str] = ..., rows: _Optional[_Union[RowSubset, _Mapping]] = ..., mix_by: _Optional[str] = ..., mix: _Optional[_Mapping[str, float]] = ..., distinct: _Optional[_Iterable[str]] = ..., length: _Optional[str] = ..., micro_batches: _Optional[int] = ..., max_tokens: _Optional[int] = ..., uniform: _Optional[_Union[Uniform, _Mapping]] = ..., poisson_disk: _Optional[_Union[PoissonDisk, _Mapping]] = ..., kdpp: _Optional[_Union[Kdpp, _Mapping]] = ..., kdpp_coreset: _Optional[_Union[KdppCoreset, _Mapping]] = ..., dpp_map: _Optional[_Union[DppMap, _Mapping]] = ..., herding: _Optional[_Union[Herding, _Mapping]] = ..., sbq: _Optional[_Union[Sbq, _Mapping]] = ..., stratified: _Optional[_Union[Stratified, _Mapping]] = ..., herded_epochs: _Optional[_Union[HerdedEpochs, _Mapping]] = ..., neighbors: _Optional[_Union[Neighbors, _Mapping]] = ...) -> None: ...
 
 class RowSubset(_message.Message):
     __slots__ = ("indices", "mask", "mask_rows")
@@ -208,7 +206,7 @@ class CustomTarget(_message.Message):
     def __init__(self, row_weights: _Optional[_Iterable[float]] = ..., id: _Optional[str] = ..., attribute: _Optional[str] = ...) -> None: ...
 
 class Plan(_message.Message):
-    __slots__ = ("plan_id", "spec", "rows", "steps_per_epoch", "content_id", "approximation", "drawable_rows", "micro_batches", "steps_per_round", "warnings")
+    __slots__ = ("plan_id", "spec", "rows", "steps_per_epoch", "content_id", "approximation", "drawable_rows", "micro_batches", "steps_per_round", "warnings", "sealing")
     PLAN_ID_FIELD_NUMBER: _ClassVar[int]
     SPEC_FIELD_NUMBER: _ClassVar[int]
     ROWS_FIELD_NUMBER: _ClassVar[int]
@@ -219,6 +217,7 @@ class Plan(_message.Message):
     MICRO_BATCHES_FIELD_NUMBER: _ClassVar[int]
     STEPS_PER_ROUND_FIELD_NUMBER: _ClassVar[int]
     WARNINGS_FIELD_NUMBER: _ClassVar[int]
+    SEALING_FIELD_NUMBER: _ClassVar[int]
     plan_id: str
     spec: SamplerSpec
     rows: int
@@ -229,7 +228,16 @@ class Plan(_message.Message):
     micro_batches: int
     steps_per_round: int
     warnings: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, plan_id: _Optional[str] = ..., spec: _Optional[_Union[SamplerSpec, _Mapping]] = ..., rows: _Optional[int] = ..., steps_per_epoch: _Optional[int] = ..., content_id: _Optional[str] = ..., approximation: _Optional[_Union[Approximation, _Mapping]] = ..., drawable_rows: _Optional[int] = ..., micro_batches: _Optional[int] = ..., steps_per_round: _Optional[int] = ..., warnings: _Optional[_Iterable[str]] = ...) -> None: ...
+    sealing: Sealing
+    def __init__(self, plan_id: _Optional[str] = ..., spec: _Optional[_Union[SamplerSpec, _Mapping]] = ..., rows: _Optional[int] = ..., steps_per_epoch: _Optional[int] = ..., content_id: _Optional[str] = ..., approximation: _Optional[_Union[Approximation, _Mapping]] = ..., drawable_rows: _Optional[int] = ..., micro_batches: _Optional[int] = ..., steps_per_round: _Optional[int] = ..., warnings: _Optional[_Iterable[str]] = ..., sealing: _Optional[_Union[Sealing, _Mapping]] = ...) -> None: ...
+
+class Sealing(_message.Message):
+    __slots__ = ("first_round", "late_steps")
+    FIRST_ROUND_FIELD_NUMBER: _ClassVar[int]
+    LATE_STEPS_FIELD_NUMBER: _ClassVar[int]
+    first_round: int
+    late_steps: int
+    def __init__(self, first_round: _Optional[int] = ..., late_steps: _Optional[int] = ...) -> None: ...
 
 class Approximation(_message.Message):
     __slots__ = ("kernel_trace_error", "marginal_error", "worst_marginal_error", "reference_rows")

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <memory>
+#include <span>
+
+#include "core/base/job.h"
+#include "core/data/dataset.h"
+#include "core/plan/method.h"
+
+namespace varibatch {
+
+// Chooses spec.batch_size rows greedily among all that can be drawn, going on from `given`.
+Selection SelectRows(const std::shared_ptr<const Dataset>& dataset, const SamplerSpec& spec,
+                     std::span<const Index> given, Job& job);
+
+}  // namespace varibatch
