@@ -188,3 +188,13 @@ def test_any_mix_of_variants(
     path = tmp_path_factory.getbasetemp() / "mix.csv"
     path.write_bytes(file.getvalue().encode())
     reader.expect(path, features)
+
+
+def test_rows_after_a_cell_of_many_lines_are_read_whole(reader, text):
+    """They fill the parser's largest block, whose last row is then cut."""
+    long = b'0.5,"' + b"word\n" * (4 << 20) + b'"\n'
+    rest = b"".join(b"%d.5,%s\n" % (row, b"w" * 9_999) for row in range(1_500))
+    info = reader.load(text(b"x,t\n" + long + rest), columns="x", header=True, delimiter=",")
+    assert (
+        info.content_id == reader.client.upload("same", np.r_[0, :1_500][:, None] + 0.5).content_id
+    )

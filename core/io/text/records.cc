@@ -2,11 +2,12 @@
 
 #include <arrow/csv/parser.h>
 
-#include <cstring>
+#include <limits>
+#include <span>
+#include <utility>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
-#include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "core/base/error.h"
 #include "core/io/columnar/arrow_support.h"
@@ -16,6 +17,8 @@ namespace varibatch::io {
 namespace {
 
 constexpr size_t kLongestRecord = size_t{32} << 20;
+// Its cells stay in the cache.
+constexpr size_t kLargestBlock = size_t{64} << 10;
 // However long they are.
 constexpr size_t kFewestSampleRecords = 5;
 
@@ -64,58 +67,62 @@ bool RecordReader::AddCell(std::string_view cell) {
   return true;
 }
 
-size_t RecordReader::Parse(std::string_view text) {
+// A parser holds every row to its first row's width, so a block ends before a row of another.
+void RecordReader::ParseBlock(std::string_view text) {
+  Index first_uneven = std::numeric_limits<Index>::max();
   arrow::csv::ParseOptions options;
   options.delimiter = delimiter_;
   options.newlines_in_values = true;
-  // A parser holds every row to its first row's width, so a row of another needs a new one.
-  uint32_t size = 0;
-  arrow::Status parsed = parser_ == nullptr ? arrow::Status::OK() : parser_->Parse(text, &size);
-  if (parser_ == nullptr || parsed.IsInvalid() || size == 0) {
-    parser_ = std::make_unique<arrow::csv::BlockParser>(ChargedPool(), options, /*num_cols=*/-1,
-                                                        /*first_row=*/-1, /*max_num_rows=*/1);
-    parsed = parser_->Parse(text, &size);
-  }
-  if (parsed.IsInvalid()) return 0;
-  Check(parsed);
-  Check(parser_->VisitLastRow([&](const uint8_t* cell, uint32_t length, bool /*quoted*/) {
-    AddCell({reinterpret_cast<const char*>(cell), length});
-    return arrow::Status::OK();
-  }));
-  return size;
-}
-
-// Only the cells from the first quote to the last go to Arrow's parser, as splitting is quicker.
-bool RecordReader::SplitLine(std::string_view line) {
-  const auto split = [&](std::string_view cells) {
-    for (const std::string_view cell : absl::StrSplit(cells, delimiter_)) AddCell(cell);
-    return true;
+  options.ignore_empty_lines = false;
+  options.invalid_row_handler = [&](const arrow::csv::InvalidRow& row) {
+    first_uneven = std::min(first_uneven, row.number);
+    return arrow::csv::InvalidRowResult::Skip;
   };
-  const auto* last_quote = static_cast<const char*>(memrchr(line.data(), '"', line.size()));
-  if (last_quote == nullptr) return split(line);
-  const size_t begin = line.rfind(delimiter_, line.find('"')) + 1;
-  const size_t end = std::min(line.find(delimiter_, last_quote - line.data()), line.size());
-  if (begin > 0) split(line.substr(0, begin - 1));
-  if (Parse(absl::StrCat(line.substr(begin, end - begin), "\n")) == 0) return false;
-  return end == line.size() || split(line.substr(end + 1));
+  parser_ = std::make_unique<arrow::csv::BlockParser>(ChargedPool(), options, /*num_cols=*/-1,
+                                                      /*first_row=*/0);
+  uint32_t size = 0;
+  const arrow::Status parsed = parser_->Parse(text, &size);
+  next_row_ = rows_ = 0;
+  if (parsed.IsInvalid()) return;  // No row ends within the text.
+  Check(parsed);
+  rows_ = std::min<Index>(parser_->num_rows(), first_uneven);
+  // Blocks grow while the rows are even, so that little is ever parsed twice.
+  block_bytes_ = rows_ == first_uneven ? 0 : std::min(2 * text.size(), kLargestBlock);
+  width_ = std::min<Index>(parser_->num_cols(), Matrix::kMostColumns + 1);
+  cells_.resize(parser_->num_rows() * width_);
+  for (int32_t column = 0; column < width_; ++column) {
+    Index at = column;
+    Check(parser_->VisitColumn(column, [&](const uint8_t* cell, uint32_t length, bool /*quoted*/) {
+      cells_[std::exchange(at, at + width_)] = {reinterpret_cast<const char*>(cell), length};
+      return arrow::Status::OK();
+    }));
+  }
 }
 
-void RecordReader::ParseQuotedLines(std::string_view text) {
-  record_.cells.clear();
-  text = text.substr(0, kLongestRecord);
-  size_t size = 0;
-  for (size_t window = record_.source.text.size(); size == 0 && window < 2 * text.size();) {
-    window *= 2;
-    size = Parse(absl::StrCat(text.substr(0, window), window >= text.size() ? "\n" : ""));
-  }
-  if (size == 0 || size > kLongestRecord) {
+void RecordReader::TakeRow(std::string_view text) {
+  const std::string_view line = record_.source.text;
+  // A quoted cell may go on below the line.
+  for (size_t size = std::max(block_bytes_, line.size() + 1); next_row_ == rows_; size *= 2) {
+    if (size < std::min(text.size(), kLongestRecord)) {
+      ParseBlock(text.substr(0, size));
+      continue;
+    }
+    // The file's last line may have no end.
+    ParseBlock(
+        absl::StrCat(text.substr(0, kLongestRecord), text.size() <= kLongestRecord ? "\n" : ""));
+    if (rows_ > 0) break;
     record_.unclosed = true;
-    record_.cells = {record_.source.text};
+    record_.cells = {line};
     return;
   }
-  while (!rest_.text.empty() && rest_.text.data() < text.data() + std::min(size, text.size())) {
-    record_.source.text = {text.begin(), TakeLine(rest_.text).end()};
-    ++rest_.line;
+  const bool has_quotes = absl::StrContains(line, '"');
+  for (std::string_view cell : std::span(cells_).subspan(next_row_++ * width_, width_)) {
+    AddCell(cell);
+    // The record has one more line for each break within a cell.
+    while (has_quotes && TakeLine(cell).end() != cell.begin()) {
+      record_.source.text = {text.begin(), TakeLine(rest_.text).end()};
+      ++rest_.line;
+    }
   }
 }
 
@@ -127,6 +134,7 @@ Record* RecordReader::Next() {
     // Tabs alone are a row of empty cells in a TSV file.
     if (absl::StripAsciiWhitespace(line).empty() &&
         (delimiter_ != '\t' || !absl::StrContains(line, '\t'))) {
+      next_row_ = std::min(next_row_ + 1, rows_);
       continue;
     }
     blank_lines_ += blanks;
@@ -134,8 +142,8 @@ Record* RecordReader::Next() {
     record_.unclosed = false;
     if (delimiter_ == kWhitespace) {
       for (auto word = TakeWord(line); !word.empty() && AddCell(word);) word = TakeWord(line);
-    } else if (!SplitLine(line)) {
-      ParseQuotedLines(text);
+    } else {
+      TakeRow(text);
     }
     return &record_;
   }

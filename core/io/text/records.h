@@ -66,17 +66,21 @@ class RecordReader {
   Index blank_lines() const { return blank_lines_; }
 
  private:
-  // Returns the bytes of the record at the front of `text`, or 0 if it does not end there.
-  size_t Parse(std::string_view text);
-  // False if the line ends within quotes. The record then needs the lines below it.
-  bool SplitLine(std::string_view line);
-  void ParseQuotedLines(std::string_view text);
+  void ParseBlock(std::string_view text);
+  // `text` begins with the record's first line, which has been taken already.
+  void TakeRow(std::string_view text);
   bool AddCell(std::string_view cell);
 
   Passage rest_;
   char delimiter_;
   Index blank_lines_ = 0;
+  // The block that Arrow has parsed last, with its cells row after row. A blank line is a row too.
   std::unique_ptr<arrow::csv::BlockParser> parser_;
+  std::vector<std::string_view> cells_;
+  Index width_ = 0;
+  Index rows_ = 0;
+  Index next_row_ = 0;
+  size_t block_bytes_ = 0;
   Record record_;
 };
 
