@@ -43,7 +43,7 @@ Engine::Engine(Options options)
       registry_(options_.limits.datasets, state_ ? &state_->datasets() : nullptr,
                 [this](const std::string& content_id) { Forget(content_id); }),
       spans_(kSharedSpanBytes),
-      // The thread that drives a job works too.
+      // The thread that drives a computation works too.
       preparation_helpers_(options_.threads - 1),
       samplers_(options_.threads) {
   if (!options_.data_root.empty() && !std::filesystem::is_directory(options_.data_root)) {
@@ -76,7 +76,7 @@ Engine::~Engine() {
   MemoryBudget::Global().set_reclaimer(nullptr);
 }
 
-Job Engine::NewJob(std::function<bool()> abandoned) {
+Computation Engine::NewComputation(std::function<bool()> abandoned) {
   return {structures_, preparation_helpers_,
           [this, abandoned = std::move(abandoned)] { return gate_.closed() || abandoned(); },
           options_.limits.work};
@@ -90,7 +90,7 @@ std::shared_ptr<BatchStream> Engine::OpenStream(StreamRequest request, StreamSin
   const auto stream = std::make_shared<BatchStream>(
       gate_.Enter(CallKind::kRead), std::move(request), std::move(dataset), sink,
       Sampling{samplers_, spans_, metrics_}, snapshots_,
-      [this](std::function<bool()> abandoned) { return NewJob(std::move(abandoned)); });
+      [this](std::function<bool()> abandoned) { return NewComputation(std::move(abandoned)); });
   streams_.push_back(stream);
   return stream;
 }

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "absl/synchronization/mutex.h"
-#include "core/base/job.h"
+#include "core/base/computation.h"
 #include "server/base/call_gate.h"
 #include "server/datasets/registry.h"
 #include "server/monitoring/metrics.h"
@@ -34,7 +34,7 @@ class Engine {
   CallGate& gate() { return gate_; }
 
   // A computation for one caller. It also stops when the server drains.
-  Job NewJob(std::function<bool()> abandoned);
+  Computation NewComputation(std::function<bool()> abandoned);
 
   // Throws if the request is refused outright. Otherwise `sink` gets everything else, from any
   // thread, once the stream is started.

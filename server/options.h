@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "core/base/job.h"
+#include "core/base/computation.h"
 #include "core/base/thread_pool.h"
 #include "core/io/read_dataset.h"
 #include "server/access/security.h"

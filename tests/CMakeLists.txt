@@ -8,7 +8,6 @@ add_test(NAME core COMMAND varibatch-core-tests --gtest_brief=1)
 
 add_subdirectory(server)
 add_subdirectory(robustness/fuzz)
-add_subdirectory(benchmarks)
 
 add_executable(feedback-rank client/feedback_rank.cc)
 target_link_libraries(feedback-rank PRIVATE varibatch::client)

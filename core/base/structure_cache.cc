@@ -1,6 +1,6 @@
 #include "core/base/structure_cache.h"
 
-#include "core/base/job.h"
+#include "core/base/computation.h"
 
 namespace varibatch {
 namespace {
@@ -10,12 +10,12 @@ constexpr Index kMostEntries = 1024;
 
 }  // namespace
 
-StructureCache::Value StructureCache::Get(const std::string& key, Job& job,
+StructureCache::Value StructureCache::Get(const std::string& key, Computation& computation,
                                           const std::function<Value()>& build) {
   absl::ReleasableMutexLock lock(mutex_);
   while (const auto* found = entries_.Peek(key)) {
     const std::shared_ptr<Entry> entry = found->value;
-    WaitForBuilder(*entry, job);
+    WaitForBuilder(*entry, computation);
     if (entry->refusal) throw *entry->refusal;
     if (entry->value) {
       entries_.Use(key);
@@ -24,7 +24,7 @@ StructureCache::Value StructureCache::Get(const std::string& key, Job& job,
   }
   // No size: a structure's buffers are charged to the MemoryBudget.
   const auto entry = entries_.Put(key, 0) = std::make_shared<Entry>();
-  entry->builder = &job;
+  entry->builder = &computation;
   const bool crowded = entries_.size() > kMostEntries;
   lock.Release();
   if (crowded) EvictOne();
@@ -43,7 +43,7 @@ StructureCache::Value StructureCache::Get(const std::string& key, Job& job,
   }
 }
 
-void StructureCache::WaitForBuilder(Entry& entry, Job& job) {
+void StructureCache::WaitForBuilder(Entry& entry, Computation& computation) {
   if (entry.builder == nullptr) return;
   const auto depend = [&entry](int change) {
     entry.waiters += change;
@@ -51,11 +51,11 @@ void StructureCache::WaitForBuilder(Entry& entry, Job& job) {
   };
   depend(1);
   while (entry.builder != nullptr) {
-    if (job.cancelled()) {
+    if (computation.cancelled()) {
       depend(-1);
       Fail(Reason::kCancelled, "the call was cancelled");
     }
-    job.set_progress(entry.builder->progress());
+    computation.set_progress(entry.builder->progress());
     built_.WaitWithTimeout(&mutex_, absl::Milliseconds(100));
   }
 }

@@ -13,11 +13,11 @@
 
 namespace varibatch {
 
-class Job;
+class Computation;
 class StructureStore;
 
-// Prepared structures, each built once and shared by all who ask. Reached through Job::Share.
-// Thread-safe.
+// Prepared structures, each built once and shared by all who ask. Reached through
+// Computation::Share. Thread-safe.
 class StructureCache {
  public:
   using Value = std::shared_ptr<const void>;
@@ -26,7 +26,7 @@ class StructureCache {
   explicit StructureCache(StructureStore* store = nullptr) : store_(store) {}
   StructureStore* store() const { return store_; }
 
-  Value Get(const std::string& key, Job& job, const std::function<Value()>& build);
+  Value Get(const std::string& key, Computation& computation, const std::function<Value()>& build);
 
   // Drops the least recently used structure that nobody holds; false if there is none.
   // With `containing`, only among keys that contain that text.
@@ -40,12 +40,12 @@ class StructureCache {
   struct Entry {
     Value value;
     // Set while the structure is being built.
-    Job* builder = nullptr;
+    Computation* builder = nullptr;
     int waiters = 0;
     std::optional<Error> refusal;
   };
 
-  void WaitForBuilder(Entry& entry, Job& job) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void WaitForBuilder(Entry& entry, Computation& computation) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void EndBuild(const std::string& key, Entry& entry, Value value, std::optional<Error> refusal);
 
   StructureStore* store_;

@@ -10,17 +10,17 @@ namespace varibatch {
 namespace {
 
 void Simulate(const Sampler& sampler, const Target& target, Index batch_size, Marginals& marginals,
-              Job& job) {
+              Computation& computation) {
   const Index draws = marginals.draws;
   const Index rows = target.rows();
-  job.RequireWork(sampler.work() * draws, "lower marginal_draws");
+  computation.RequireWork(sampler.work() * draws, "lower marginal_draws");
   // The same for every seed, so that all seeds share the estimate.
   const Random sequence = Random(0).Fork(~uint64_t{0});
   EpochCache epochs(sampler.epoch_bytes());
-  const CancellationCheck check = [&] { job.ThrowIfCancelled(); };
+  const CancellationCheck check = [&] { computation.ThrowIfCancelled(); };
   const Index grain = std::clamp<Index>(static_cast<Index>(3e8 / sampler.work()), 1, 256);
   Buffer<int32_t> counts(rows);
-  job.ParallelFor("estimating marginals", draws, grain, [&](Index first, Index last) {
+  computation.ParallelFor("estimating marginals", draws, grain, [&](Index first, Index last) {
     Batches batches({first, last}, batch_size);
     sampler.Draw({sequence, epochs, check}, batches);
     for (const Index row : batches.indices) {
@@ -44,7 +44,8 @@ void Simulate(const Sampler& sampler, const Target& target, Index batch_size, Ma
 
 }  // namespace
 
-Marginals Marginals::Of(const Sampler& sampler, const SamplerSetup& setup, Index draws, Job& job) {
+Marginals Marginals::Of(const Sampler& sampler, const SamplerSetup& setup, Index draws,
+                        Computation& computation) {
   // Relative to k / N. Less is the rounding error of a probability of 0.
   constexpr double kNegligible = 1e-12;
   const Target& target = setup.target;
@@ -53,7 +54,7 @@ Marginals Marginals::Of(const Sampler& sampler, const SamplerSetup& setup, Index
   Marginals marginals;
   marginals.even =
       static_cast<double>(batch_size) / (scope.subset ? scope.subset->size() : target.rows());
-  if (auto exact = sampler.ExactMarginals(job)) {
+  if (auto exact = sampler.ExactMarginals(computation)) {
     marginals.by_row = std::move(*exact);
     if (marginals.by_row.empty() && target.support_size() < target.rows()) {
       marginals.by_row = Buffer<double>(target.rows());
@@ -64,7 +65,7 @@ Marginals Marginals::Of(const Sampler& sampler, const SamplerSetup& setup, Index
     }
   } else {
     marginals.draws = draws;
-    Simulate(sampler, target, batch_size, marginals, job);
+    Simulate(sampler, target, batch_size, marginals, computation);
   }
   for (Index row = marginals.by_row.size() - 1; row >= 0; --row) {
     if (marginals.by_row[row] > kNegligible * marginals.even) continue;

@@ -7,7 +7,8 @@ namespace varibatch {
 // Each row's probability of being in a batch: exact where the method has a closed form, and
 // otherwise its frequency in simulated batches.
 struct Marginals {
-  static Marginals Of(const Sampler& sampler, const SamplerSetup& setup, Index draws, Job& job);
+  static Marginals Of(const Sampler& sampler, const SamplerSetup& setup, Index draws,
+                      Computation& computation);
 
   double Probability(Index row) const { return by_row.empty() ? even : by_row[row]; }
   // k / (N * probability). One over a frequency is biased upward, so a row counts once more.

@@ -17,13 +17,14 @@ double NonzeroShare(const Kernel& kernel) {
 
 }  // namespace
 
-MeanEmbedder::MeanEmbedder(const Kernel& kernel, const Target& target, Index places, Job& job)
+MeanEmbedder::MeanEmbedder(const Kernel& kernel, const Target& target, Index places,
+                           Computation& computation)
     : kernel_(kernel) {
-  ChooseReference(target, places, job);
+  ChooseReference(target, places, computation);
   if (kernel.form().gaussian) {
     reference_ = Points<double>(kernel.embedding(), rows_);
   } else {
-    Average(job);
+    Average(computation);
   }
 }
 
@@ -40,16 +41,17 @@ Index MeanEmbedder::ReferenceSize(const Kernel& kernel, const Target& target, In
   return std::min(target.support_size(), std::max<Index>(4096, static_cast<Index>(affordable)));
 }
 
-void MeanEmbedder::ChooseReference(const Target& target, Index places, Job& job) {
+void MeanEmbedder::ChooseReference(const Target& target, Index places, Computation& computation) {
   const Index size = ReferenceSize(kernel_, target, places);
   if (kernel_.form().gaussian) {
-    job.RequireWork(2 * PairWork(kernel_, places) * size, "use fewer rows or the cosine kernel");
+    computation.RequireWork(2 * PairWork(kernel_, places) * size,
+                            "use fewer rows or the cosine kernel");
   }
   sampled_ = size < target.support_size();
   rows_.resize(size);
   Buffer<double> marginals;
   if (sampled_) {
-    const auto line = Systematic::Stratified(kernel_, target, size, job);
+    const auto line = Systematic::Stratified(kernel_, target, size, computation);
     Random random(0);
     line->Draw(random, rows_);
     marginals = line->Marginals(target.rows());
@@ -62,12 +64,12 @@ void MeanEmbedder::ChooseReference(const Target& target, Index places, Job& job)
   }
 }
 
-void MeanEmbedder::Average(Job& job) {
+void MeanEmbedder::Average(Computation& computation) {
   mean_.resize(kernel_.embedding().dimensions());
   class_weights_.resize(std::max<Index>(1, kernel_.dataset().labels.class_count()));
   std::vector<float> vector(mean_.size());
   for (size_t i = 0; i < rows_.size(); ++i) {
-    if (i % 65536 == 0) job.ThrowIfCancelled();
+    if (i % 65536 == 0) computation.ThrowIfCancelled();
     kernel_.embedding().Get(rows_[i], vector.data());
     for (size_t t = 0; t < mean_.size(); ++t) mean_[t] += weights_[i] * vector[t];
     class_weights_[kernel_.dataset().ClassOf(rows_[i])] += weights_[i];
@@ -106,14 +108,15 @@ void MeanEmbedder::Evaluate(const Points<double>& places, double* out) const {
 
 Buffer<double> MeanEmbedder::At(Index count,
                                 const std::function<Points<double>(Index, Index)>& gather,
-                                Job& job) const {
+                                Computation& computation) const {
   Buffer<double> values(count);
-  job.ParallelFor("embedding the target", count, 96,
-                  [&](Index first, Index last) { Evaluate(gather(first, last), &values[first]); });
+  computation.ParallelFor("embedding the target", count, 96, [&](Index first, Index last) {
+    Evaluate(gather(first, last), &values[first]);
+  });
   return values;
 }
 
-Buffer<double> MeanEmbedder::AtRows(std::span<const Index> rows, Job& job) const {
+Buffer<double> MeanEmbedder::AtRows(std::span<const Index> rows, Computation& computation) const {
   // Places of one class need only the reference rows of that class.
   Buffer<Index> order = Iota(std::ssize(rows));
   std::ranges::stable_sort(order, {}, [&](Index i) { return kernel_.dataset().ClassOf(rows[i]); });
@@ -122,7 +125,7 @@ Buffer<double> MeanEmbedder::AtRows(std::span<const Index> rows, Job& job) const
     for (const Index i : order.Slice(first, last)) some.push_back(rows[i]);
     return Points<double>(kernel_.embedding(), some);
   };
-  const Buffer<double> sorted = At(order.size(), gather, job);
+  const Buffer<double> sorted = At(order.size(), gather, computation);
   Buffer<double> values(order.size());
   for (Index i = 0; i < order.size(); ++i) values[order[i]] = sorted[i];
   return values;
@@ -135,10 +138,10 @@ double MeanEmbedder::SquaredNorm(std::span<const double> by_row) const {
 }
 
 std::shared_ptr<const MeanEmbedding> MeanEmbedding::Of(const Kernel& kernel, const Target& target,
-                                                       Job& job) {
-  return job.Share({kernel, target}, [&] {
-    const MeanEmbedder embedder(kernel, target, target.rows(), job);
-    Buffer<double> values = embedder.AtRows(Iota(target.rows()), job);
+                                                       Computation& computation) {
+  return computation.Share({kernel, target}, [&] {
+    const MeanEmbedder embedder(kernel, target, target.rows(), computation);
+    Buffer<double> values = embedder.AtRows(Iota(target.rows()), computation);
     const double squared_norm = embedder.SquaredNorm(values);
     return MeanEmbedding{std::move(values), squared_norm, embedder.reference_rows()};
   });

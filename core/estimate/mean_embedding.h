@@ -18,7 +18,7 @@ namespace varibatch {
 class MeanEmbedder {
  public:
   // `places` is how many evaluations are planned.
-  MeanEmbedder(const Kernel& kernel, const Target& target, Index places, Job& job);
+  MeanEmbedder(const Kernel& kernel, const Target& target, Index places, Computation& computation);
 
   // How many rows stand for q, and the multiply-adds that each costs with rbf.
   static Index ReferenceSize(const Kernel& kernel, const Target& target, Index places);
@@ -26,8 +26,8 @@ class MeanEmbedder {
 
   // gather(first, last) gives those of the `count` places.
   Buffer<double> At(Index count, const std::function<Points<double>(Index, Index)>& gather,
-                    Job& job) const;
-  Buffer<double> AtRows(std::span<const Index> rows, Job& job) const;
+                    Computation& computation) const;
+  Buffer<double> AtRows(std::span<const Index> rows, Computation& computation) const;
 
   // The mean of z over q, from its value at every row.
   double SquaredNorm(std::span<const double> by_row) const;
@@ -35,8 +35,8 @@ class MeanEmbedder {
   Index reference_rows() const { return sampled_ ? std::ssize(rows_) : 0; }
 
  private:
-  void ChooseReference(const Target& target, Index places, Job& job);
-  void Average(Job& job);
+  void ChooseReference(const Target& target, Index places, Computation& computation);
+  void Average(Computation& computation);
   void Evaluate(const Points<double>& places, double* out) const;
 
   Kernel kernel_;
@@ -53,7 +53,7 @@ class MeanEmbedder {
 // z at every row.
 struct MeanEmbedding {
   static std::shared_ptr<const MeanEmbedding> Of(const Kernel& kernel, const Target& target,
-                                                 Job& job);
+                                                 Computation& computation);
 
   void Report(Approximation& approximation) const {
     if (reference_rows > 0) approximation.reference_rows = reference_rows;

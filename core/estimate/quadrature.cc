@@ -8,7 +8,8 @@
 
 namespace varibatch {
 
-Quadrature::Quadrature(const SamplerSetup& setup, Job& job) : kernel_(setup.kernel()) {
+Quadrature::Quadrature(const SamplerSetup& setup, Computation& computation)
+    : kernel_(setup.kernel()) {
   const auto size = static_cast<double>(setup.spec.batch_size);
   const bool solves = setup.spec.weights == Weighting::kQuadrature;
   work_ = size * size * (2 * kernel_.work() + (solves ? 3 * size : 0));
@@ -16,8 +17,8 @@ Quadrature::Quadrature(const SamplerSetup& setup, Job& job) : kernel_(setup.kern
   bytes_ =
       Points<double>::Bytes(setup.spec.batch_size, kernel_.embedding().dimensions() + 24 +
                                                        (solves ? 3 * setup.spec.batch_size : 0));
-  job.RequireBatchWork(work_, "use a smaller batch, or no MMD and no quadrature weights");
-  mean_ = MeanEmbedding::Of(kernel_, setup.target, job);
+  computation.RequireBatchWork(work_, "use a smaller batch, or no MMD and no quadrature weights");
+  mean_ = MeanEmbedding::Of(kernel_, setup.target, computation);
 }
 
 double Quadrature::Mmd(std::span<const Index> rows) const {

@@ -12,7 +12,7 @@ namespace varibatch {
 // and the mean embedding z, the rule's squared MMD is w.Kw - 2 w.z + |z|^2. Thread-safe.
 class Quadrature {
  public:
-  Quadrature(const SamplerSetup& setup, Job& job);
+  Quadrature(const SamplerSetup& setup, Computation& computation);
 
   // With equal weights.
   double Mmd(std::span<const Index> rows) const;

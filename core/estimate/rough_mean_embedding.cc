@@ -38,9 +38,9 @@ void AddStrip(const KernelForm& form, const PointRange<float>& strip, Index end,
 
 struct RoughMean : MeanEmbedding {};
 
-RoughMean Build(const Kernel& kernel, const Target& target, Job& job) {
-  job.RequireWork(MeanEmbedder::PairWork(kernel, target.rows()) * target.support_size() / 2,
-                  "use fewer rows or the cosine kernel");
+RoughMean Build(const Kernel& kernel, const Target& target, Computation& computation) {
+  computation.RequireWork(MeanEmbedder::PairWork(kernel, target.rows()) * target.support_size() / 2,
+                          "use fewer rows or the cosine kernel");
   Buffer<Index> rows = target.Support();
   std::ranges::stable_sort(rows, {}, [&](Index row) { return kernel.dataset().ClassOf(row); });
   const Index count = rows.size();
@@ -50,9 +50,9 @@ RoughMean Build(const Kernel& kernel, const Target& target, Job& job) {
   std::vector<float> weights;
   for (const Index row : rows) weights.push_back(static_cast<float>(target.Probability(row)));
   Buffer<double> sums(kParts, count);
-  job.ParallelFor("embedding the target", kParts, 1, [&](Index part, Index /*last*/) {
+  computation.ParallelFor("embedding the target", kParts, 1, [&](Index part, Index /*last*/) {
     for (Index first = part * kStrip; first < count; first += kParts * kStrip) {
-      job.ThrowIfCancelled();
+      computation.ThrowIfCancelled();
       const PointRange strip(points, first, std::min(count, first + kStrip));
       const Index end =
           kernel.separates_classes()
@@ -72,12 +72,12 @@ RoughMean Build(const Kernel& kernel, const Target& target, Job& job) {
 }  // namespace
 
 std::shared_ptr<const MeanEmbedding> RoughMeanEmbedding(const Kernel& kernel, const Target& target,
-                                                        Job& job) {
+                                                        Computation& computation) {
   if (!kernel.form().gaussian ||
       MeanEmbedder::ReferenceSize(kernel, target, target.rows()) < target.support_size()) {
-    return MeanEmbedding::Of(kernel, target, job);
+    return MeanEmbedding::Of(kernel, target, computation);
   }
-  return job.Share({kernel, target}, [&] { return Build(kernel, target, job); });
+  return computation.Share({kernel, target}, [&] { return Build(kernel, target, computation); });
 }
 
 }  // namespace varibatch

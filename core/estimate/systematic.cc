@@ -35,18 +35,18 @@ Systematic LayOut(Buffer<Index> order, const Buffer<Index>& lengths, Index size)
 }  // namespace
 
 std::shared_ptr<const Systematic> Systematic::Stratified(const Kernel& kernel, const Target& target,
-                                                         Index size, Job& job) {
-  return job.Share({target, size, kernel}, [&] {
+                                                         Index size, Computation& computation) {
+  return computation.Share({target, size, kernel}, [&] {
     const Buffer<Index> lengths = Lengths(target, size);
     Buffer<Index> order = target.Support();
-    OrderByTree(kernel, Sketch::Form::kFloats, lengths, size, order, job);
+    OrderByTree(kernel, Sketch::Form::kFloats, lengths, size, order, computation);
     return LayOut(std::move(order), lengths, size);
   });
 }
 
 std::shared_ptr<const Systematic> Systematic::Unordered(const Target& target, Index size,
-                                                        Job& job) {
-  return job.Share({target, size}, [&] {
+                                                        Computation& computation) {
+  return computation.Share({target, size}, [&] {
     Buffer<Index> order = target.Support();
     Random(0).Shuffle<Index>(order);
     return LayOut(std::move(order), Lengths(target, size), size);

@@ -15,9 +15,10 @@ namespace varibatch {
 struct Systematic {
   // With similar rows side by side, so that each unit is a stratum.
   static std::shared_ptr<const Systematic> Stratified(const Kernel& kernel, const Target& target,
-                                                      Index size, Job& job);
+                                                      Index size, Computation& computation);
   // With the rows in an arbitrary order.
-  static std::shared_ptr<const Systematic> Unordered(const Target& target, Index size, Job& job);
+  static std::shared_ptr<const Systematic> Unordered(const Target& target, Index size,
+                                                     Computation& computation);
 
   // One row from each unit, in order.
   void Draw(Random& random, std::span<Index> rows) const;

@@ -41,12 +41,12 @@ double ScaleFor(double total_squares, Index rows) {
 
 // Each column's sum, and the sum of all squares.
 struct Moments {
-  Moments(const Matrix& features, Job& job) : rows(features.rows) {
+  Moments(const Matrix& features, Computation& computation) : rows(features.rows) {
     const Index columns = features.columns;
     const Index part = CeilDiv(rows, kParts);
     Buffer<double> parts(kParts, columns);
     std::array<double, kParts> part_squares{};
-    job.ParallelFor("centring", rows, part, [&](Index first, Index last) {
+    computation.ParallelFor("centring", rows, part, [&](Index first, Index last) {
       double* sum = &parts[first / part * columns];
       double total = 0;
       std::vector<float> room(columns);
@@ -88,14 +88,15 @@ struct Moments {
 
 }  // namespace
 
-Embedding::Embedding(std::shared_ptr<const Dataset> dataset, bool center, bool normalize, Job& job)
+Embedding::Embedding(std::shared_ptr<const Dataset> dataset, bool center, bool normalize,
+                     Computation& computation)
     : dataset_(std::move(dataset)),
       normalize_(normalize),
       form_(absl::StrCat("/", ArithmeticName(), center ? "/centred" : "/raw",
                          normalize ? "-unit" : "")),
-      transform_(job.Share({id()}, [&] { return Measure(center, job); })) {}
+      transform_(computation.Share({id()}, [&] { return Measure(center, computation); })) {}
 
-Embedding::Transform Embedding::Measure(bool center, Job& job) const {
+Embedding::Transform Embedding::Measure(bool center, Computation& computation) const {
   dataset_->RequireFeatures();
   const Matrix& features = dataset_->features;
   const Index columns = features.columns;
@@ -103,7 +104,7 @@ Embedding::Transform Embedding::Measure(bool center, Job& job) const {
   Transform transform;
   transform.shift = Buffer<float>(columns);
   if (center) {
-    const Moments moments(features, job);
+    const Moments moments(features, computation);
     const auto huge = [&](double sum) { return std::abs(sum / rows()) > 1e30; };
     if (std::ranges::any_of(moments.sums, huge)) transform.gain = 0.25;
     for (Index t = 0; t < columns; ++t) {
@@ -118,7 +119,7 @@ Embedding::Transform Embedding::Measure(bool center, Job& job) const {
 
   if (normalize_) transform.row_scales = Buffer<double>(rows());
   std::array<double, kParts> totals{};
-  job.ParallelFor("measuring rows", rows(), part, [&](Index first, Index last) {
+  computation.ParallelFor("measuring rows", rows(), part, [&](Index first, Index last) {
     double total = 0;
     std::vector<float> room(columns);
     for (Index row = first; row < last; ++row) {

@@ -4,7 +4,7 @@
 #include <span>
 #include <string>
 
-#include "core/base/job.h"
+#include "core/base/computation.h"
 #include "core/data/dataset.h"
 
 namespace varibatch {
@@ -16,7 +16,8 @@ class Embedding {
  public:
   // `center` subtracts each column's mean. `normalize` then gives each row length 1, and rows of
   // zeros a direction of their own; otherwise all rows share one scale.
-  Embedding(std::shared_ptr<const Dataset> dataset, bool center, bool normalize, Job& job);
+  Embedding(std::shared_ptr<const Dataset> dataset, bool center, bool normalize,
+            Computation& computation);
 
   const Dataset& dataset() const { return *dataset_; }
   Index rows() const { return dataset_->rows(); }
@@ -45,7 +46,7 @@ class Embedding {
     bool has_zero_rows = false;
   };
 
-  Transform Measure(bool center, Job& job) const;
+  Transform Measure(bool center, Computation& computation) const;
   void Apply(std::span<const float> x, double scale, float* out) const;
 
   std::shared_ptr<const Dataset> dataset_;

@@ -13,7 +13,7 @@ struct Factor {
 
   // The exact factor if it is no wider than `width`. Otherwise the Nystrom approximation, on up to
   // `width` rows chosen by randomly pivoted Cholesky (Chen, Epperly, Tropp and Webber, 2022).
-  static Factor Of(const Kernel& kernel, Index width, Job& job);
+  static Factor Of(const Kernel& kernel, Index width, Computation& computation);
 
   // The share of the kernel matrix's trace that is left out, unless the factor is exact.
   std::optional<double> trace_error;

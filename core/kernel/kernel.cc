@@ -23,14 +23,15 @@ KernelSpec WithDefaults(const Dataset& dataset, KernelSpec spec, KernelType defa
 }
 
 struct MedianBandwidth {
-  static double Of(const Embedding& embedding, Job& job) {
+  static double Of(const Embedding& embedding, Computation& computation) {
     const auto measure = [&] {
-      const double median = PairSample::Of(embedding, job)->Quantile(0.5, [](const auto& pair) {
-        return pair.squared_distance;
-      });
+      const double median =
+          PairSample::Of(embedding, computation)->Quantile(0.5, [](const auto& pair) {
+            return pair.squared_distance;
+          });
       return MedianBandwidth{median > 0 ? std::sqrt(median / 2) / embedding.scale() : 1.0};
     };
-    return job.Share({embedding}, measure)->value;
+    return computation.Share({embedding}, measure)->value;
   }
 
   double value;
@@ -58,15 +59,15 @@ void Kernel::Validate(const Dataset& dataset, const KernelSpec& spec, KernelType
 }
 
 Kernel::Kernel(const std::shared_ptr<const Dataset>& dataset, const KernelSpec& spec,
-               KernelType default_type, Job& job)
+               KernelType default_type, Computation& computation)
     : dataset_(dataset),
       spec_(WithDefaults(*dataset, spec, default_type)),
       embedding_(dataset, spec_.center || spec_.type == KernelType::kRbf,
-                 spec_.type == KernelType::kCosine, job) {
+                 spec_.type == KernelType::kCosine, computation) {
   const double w = spec_.label_weight.value_or(0);
   if (spec_.type == KernelType::kRbf) {
     const double bandwidth =
-        spec.bandwidth ? *spec.bandwidth : MedianBandwidth::Of(embedding_, job);
+        spec.bandwidth ? *spec.bandwidth : MedianBandwidth::Of(embedding_, computation);
     spec_.bandwidth = bandwidth;
     const double width = bandwidth * embedding_.scale();
     form_ = {true, std::clamp(1 / (width * width), 1 / kHuge, kHuge), 1, 1 - w};
@@ -80,11 +81,11 @@ Kernel::Kernel(const std::shared_ptr<const Dataset>& dataset, const KernelSpec& 
                      ":", ExactText(w));
 }
 
-Kernel Kernel::ForDistances(Job& job) const {
+Kernel Kernel::ForDistances(Computation& computation) const {
   if (spec_.type != KernelType::kLinear) return *this;
   KernelSpec centred = spec_;
   centred.center = true;
-  return WithSpec(centred, job);
+  return WithSpec(centred, computation);
 }
 
 double Kernel::Distance(double squared, bool same_class) const {

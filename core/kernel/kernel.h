@@ -16,17 +16,17 @@ class Kernel {
  public:
   // Fills in the specification's defaults, with `default_type` for an unset type.
   Kernel(const std::shared_ptr<const Dataset>& dataset, const KernelSpec& spec,
-         KernelType default_type, Job& job);
+         KernelType default_type, Computation& computation);
 
   // Refuses options that are out of range or that contradict each other or the dataset.
   static void Validate(const Dataset& dataset, const KernelSpec& spec, KernelType default_type);
 
   // Another kernel on the same dataset.
-  Kernel WithSpec(const KernelSpec& spec, Job& job) const {
-    return {dataset_, spec, KernelType::kRbf, job};
+  Kernel WithSpec(const KernelSpec& spec, Computation& computation) const {
+    return {dataset_, spec, KernelType::kRbf, computation};
   }
   // A kernel with the same distances that computes them more exactly: a linear one is centred.
-  Kernel ForDistances(Job& job) const;
+  Kernel ForDistances(Computation& computation) const;
 
   const KernelSpec& spec() const { return spec_; }
   const Embedding& embedding() const { return embedding_; }

@@ -40,26 +40,28 @@ double QuantileOf(std::vector<double>& values, double share) {
 
 }  // namespace
 
-std::shared_ptr<const PairSample> PairSample::Of(const Embedding& embedding, Job& job) {
-  return job.Share({embedding.labelled_id()}, [&] {
+std::shared_ptr<const PairSample> PairSample::Of(const Embedding& embedding,
+                                                 Computation& computation) {
+  return computation.Share({embedding.labelled_id()}, [&] {
     const auto chosen = ChoosePairs(embedding.rows());
     const Dataset& dataset = embedding.dataset();
     PairSample sample{std::vector<Pair>(chosen.size())};
-    job.ParallelFor("measuring distances", std::ssize(chosen), 1024, [&](Index first, Index last) {
-      for (Index i = first; i < last; ++i) {
-        dataset.features.PageIn(chosen[i].first);
-        dataset.features.PageIn(chosen[i].second);
-      }
-      std::vector<float> x(embedding.dimensions());
-      std::vector<float> y(embedding.dimensions());
-      for (Index i = first; i < last; ++i) {
-        const auto [a, b] = chosen[i];
-        embedding.Get(a, x.data());
-        embedding.Get(b, y.data());
-        sample.pairs[i] = {SquaredDistance(x.data(), y.data(), std::ssize(x)),
-                           dataset.ClassOf(a) == dataset.ClassOf(b)};
-      }
-    });
+    computation.ParallelFor(
+        "measuring distances", std::ssize(chosen), 1024, [&](Index first, Index last) {
+          for (Index i = first; i < last; ++i) {
+            dataset.features.PageIn(chosen[i].first);
+            dataset.features.PageIn(chosen[i].second);
+          }
+          std::vector<float> x(embedding.dimensions());
+          std::vector<float> y(embedding.dimensions());
+          for (Index i = first; i < last; ++i) {
+            const auto [a, b] = chosen[i];
+            embedding.Get(a, x.data());
+            embedding.Get(b, y.data());
+            sample.pairs[i] = {SquaredDistance(x.data(), y.data(), std::ssize(x)),
+                               dataset.ClassOf(a) == dataset.ClassOf(b)};
+          }
+        });
     return sample;
   });
 }

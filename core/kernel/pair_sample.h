@@ -15,7 +15,7 @@ struct PairSample {
     bool same_class;
   };
 
-  static std::shared_ptr<const PairSample> Of(const Embedding& embedding, Job& job);
+  static std::shared_ptr<const PairSample> Of(const Embedding& embedding, Computation& computation);
 
   // A quantile of measure(pair). If duplicate rows make it 0, that of the other pairs.
   double Quantile(double share, const std::function<double(const Pair&)>& measure) const;

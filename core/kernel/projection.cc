@@ -13,7 +13,7 @@ constexpr Index kProjectedAtOnce = 48;
 
 // Subspace iteration on a sample of the rows. Any orthonormal axes keep a sketch's bounds true, so
 // rough ones will do.
-Panels<float> PrincipalAxes(const RowVectors& vectors, Index count, Job& job) {
+Panels<float> PrincipalAxes(const RowVectors& vectors, Index count, Computation& computation) {
   constexpr int kIterations = 4;
   const Index width = vectors.dimensions;
   const Index rows = std::min(vectors.rows, std::clamp<Index>((1 << 24) / width, 64, 4096));
@@ -27,7 +27,7 @@ Panels<float> PrincipalAxes(const RowVectors& vectors, Index count, Job& job) {
   Random random(1);
   for (float& value : scores) value = static_cast<float>(random.Unit() - 0.5);
   for (int iteration = 0;; ++iteration) {
-    job.ThrowIfCancelled();
+    computation.ThrowIfCancelled();
     Products<float>({sample.data(), 1, width}, width,
                     {count, rows, Strided<float>{scores.data(), 1, count}}, axes.data());
     Orthonormalize(width, count, axes.data());
@@ -39,10 +39,10 @@ Panels<float> PrincipalAxes(const RowVectors& vectors, Index count, Job& job) {
 
 }  // namespace
 
-Projection::Projection(const RowVectors& vectors, Job& job) : vectors_(vectors) {
-  job.RequireWork(1.0 * vectors.rows * vectors.dimensions * dimensions(),
-                  "use fewer rows or columns");
-  if (!is_whole()) axes_ = PrincipalAxes(vectors, kMostAxes, job);
+Projection::Projection(const RowVectors& vectors, Computation& computation) : vectors_(vectors) {
+  computation.RequireWork(1.0 * vectors.rows * vectors.dimensions * dimensions(),
+                          "use fewer rows or columns");
+  if (!is_whole()) axes_ = PrincipalAxes(vectors, kMostAxes, computation);
 }
 
 void Projection::Project(Index begin, Index end, const std::function<Index(Index)>& row_at,
@@ -58,9 +58,10 @@ void Projection::Project(Index begin, Index end, const std::function<Index(Index
   }
 }
 
-void Projection::ForEachBlock(Job& job, const Visit& visit) const {
-  job.ParallelFor("sketching", vectors_.rows, 64 * kProjectedAtOnce,
-                  [&](Index begin, Index end) { Project(begin, end, std::identity(), visit); });
+void Projection::ForEachBlock(Computation& computation, const Visit& visit) const {
+  computation.ParallelFor(
+      "sketching", vectors_.rows, 64 * kProjectedAtOnce,
+      [&](Index begin, Index end) { Project(begin, end, std::identity(), visit); });
 }
 
 void Projection::ForEachBlockOfSample(Index count, const Visit& visit) const {

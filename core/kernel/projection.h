@@ -28,7 +28,7 @@ class Projection {
   };
   using Visit = std::function<void(const Block&)>;
 
-  Projection(const RowVectors& vectors, Job& job);
+  Projection(const RowVectors& vectors, Computation& computation);
 
   Index dimensions() const { return std::min(kMostAxes, vectors_.dimensions); }
   bool is_whole() const { return vectors_.dimensions <= kMostAxes; }
@@ -36,7 +36,7 @@ class Projection {
   const Panels<float>& axes() const { return axes_; }
 
   // Visits every row, on several threads at once.
-  void ForEachBlock(Job& job, const Visit& visit) const;
+  void ForEachBlock(Computation& computation, const Visit& visit) const;
   // Visits `count` rows from all over the dataset. A block's `first` counts those.
   void ForEachBlockOfSample(Index count, const Visit& visit) const;
 

@@ -30,15 +30,15 @@ void Sketch::ChooseGrid(const Projection& projection, Index rows) {
   for (float& spread : spreads_) spread = std::max(spread, least);
 }
 
-Sketch Sketch::Build(const RowVectors& vectors, Job& job, Form form) {
-  const Projection projection(vectors, job);
+Sketch Sketch::Build(const RowVectors& vectors, Computation& computation, Form form) {
+  const Projection projection(vectors, computation);
   Sketch sketch;
   const Index size = sketch.dimensions_ = projection.dimensions();
   if (form == Form::kPacked &&
       size * sizeof(float) + sizeof(Projection::Lengths) > sizeof(PackedRow)) {
     sketch.packed_ = Buffer<PackedRow>(vectors.rows);
     sketch.ChooseGrid(projection, vectors.rows);
-    projection.ForEachBlock(job, [&](const Projection::Block& block) {
+    projection.ForEachBlock(computation, [&](const Projection::Block& block) {
       Room padded{};
       for (Index i = 0; i < block.count; ++i) {
         std::copy_n(block.coordinates + i * size, size, padded.data());
@@ -50,7 +50,7 @@ Sketch Sketch::Build(const RowVectors& vectors, Job& job, Form form) {
   }
   sketch.coordinates_ = Buffer<float>(vectors.rows, size);
   sketch.lengths_ = Buffer<Projection::Lengths>(vectors.rows);
-  projection.ForEachBlock(job, [&](const Projection::Block& block) {
+  projection.ForEachBlock(computation, [&](const Projection::Block& block) {
     std::copy_n(block.coordinates, block.count * size, &sketch.coordinates_[block.first * size]);
     for (Index i = 0; i < block.count; ++i) {
       sketch.lengths_[block.first + i] = projection.Measure(block, i);
@@ -59,8 +59,10 @@ Sketch Sketch::Build(const RowVectors& vectors, Job& job, Form form) {
   return sketch;
 }
 
-std::shared_ptr<const Sketch> Sketch::Of(const Embedding& embedding, Job& job, Form form) {
-  return job.Share({embedding, form}, [&] { return Build(RowVectors::Of(embedding), job, form); });
+std::shared_ptr<const Sketch> Sketch::Of(const Embedding& embedding, Computation& computation,
+                                         Form form) {
+  return computation.Share({embedding, form},
+                           [&] { return Build(RowVectors::Of(embedding), computation, form); });
 }
 
 Projection::Lengths Sketch::LengthsOf(Index row) const {

@@ -20,10 +20,11 @@ class Sketch {
   // For a row that has to be unpacked.
   using Room = std::array<float, Projection::kMostAxes>;
 
-  static std::shared_ptr<const Sketch> Of(const Embedding& embedding, Job& job,
+  static std::shared_ptr<const Sketch> Of(const Embedding& embedding, Computation& computation,
                                           Form form = Form::kFloats);
   // One that is not shared.
-  static Sketch Build(const RowVectors& vectors, Job& job, Form form = Form::kFloats);
+  static Sketch Build(const RowVectors& vectors, Computation& computation,
+                      Form form = Form::kFloats);
 
   Index dimensions() const { return dimensions_; }
   const float* Row(Index row, Room& room) const {

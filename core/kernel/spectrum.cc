@@ -30,42 +30,44 @@ Buffer<double> WeightedRows(const Matrix& factor, std::span<const double> weight
 }
 
 // F^T F, whose eigenvalues are those of F F^T.
-Eigenpairs DecomposeDual(const Matrix& factor, std::span<const double> weights, Job& job) {
+Eigenpairs DecomposeDual(const Matrix& factor, std::span<const double> weights,
+                         Computation& computation) {
   constexpr Index kParts = 4;
   constexpr Index kStrip = 48;
   const Index width = factor.columns;
   const Index stride = RoundUp(width, Panels<double>::kWidth);
   const Index part = CeilDiv(factor.rows, kParts);
   Buffer<double> sums(kParts * width, stride);
-  job.ParallelFor("forming the dual kernel", factor.rows, part, [&](Index begin, Index end) {
-    double* sum = &sums[begin / part * width * stride];
-    Buffer<double> products(kStrip, stride);
-    for (Index first = begin; first < end; first += kSpectrumBlockRows) {
-      job.ThrowIfCancelled();
-      const Index count = std::min(kSpectrumBlockRows, end - first);
-      const Buffer<double> block = WeightedRows(factor, weights, first, first + count);
-      const Panels<double> columns(width, count, Strided<double>{block.data(), 1, width});
-      // The upper triangle is all that Decompose reads.
-      for (Index top = 0; top < width; top += kStrip) {
-        const Index height = std::min(kStrip, width - top);
-        Products({&block[top], 1, width}, height, columns, {top, width, count}, &products[top],
-                 stride);
-        for (Index i = 0; i < height; ++i) {
+  computation.ParallelFor(
+      "forming the dual kernel", factor.rows, part, [&](Index begin, Index end) {
+        double* sum = &sums[begin / part * width * stride];
+        Buffer<double> products(kStrip, stride);
+        for (Index first = begin; first < end; first += kSpectrumBlockRows) {
+          computation.ThrowIfCancelled();
+          const Index count = std::min(kSpectrumBlockRows, end - first);
+          const Buffer<double> block = WeightedRows(factor, weights, first, first + count);
+          const Panels<double> columns(width, count, Strided<double>{block.data(), 1, width});
+          // The upper triangle is all that Decompose reads.
+          for (Index top = 0; top < width; top += kStrip) {
+            const Index height = std::min(kStrip, width - top);
+            Products({&block[top], 1, width}, height, columns, {top, width, count}, &products[top],
+                     stride);
+            for (Index i = 0; i < height; ++i) {
 #pragma omp simd
-          for (Index j = top; j < width; ++j)
-            sum[(top + i) * stride + j] += products[i * stride + j];
+              for (Index j = top; j < width; ++j)
+                sum[(top + i) * stride + j] += products[i * stride + j];
+            }
+          }
         }
-      }
-    }
-  });
+      });
   for (Index i = width * stride; i < sums.size(); ++i) sums[i % (width * stride)] += sums[i];
   return Decompose(sums.data(), width, stride);
 }
 
-Spectrum OfFactor(Factor factor, std::span<const double> weights, Job& job) {
+Spectrum OfFactor(Factor factor, std::span<const double> weights, Computation& computation) {
   const Index rows = factor.vectors.rows;
   const Index width = factor.vectors.columns;
-  Eigenpairs dual = DecomposeDual(factor.vectors, weights, job);
+  Eigenpairs dual = DecomposeDual(factor.vectors, weights, computation);
   const Index rank = dual.values.size();
   for (Index i = 0; i < dual.vectors.size(); ++i)
     dual.vectors[i] /= std::sqrt(dual.values[i / width]);
@@ -73,14 +75,15 @@ Spectrum OfFactor(Factor factor, std::span<const double> weights, Job& job) {
   Spectrum spectrum{rows, std::move(dual.values), Buffer<float>(rows, rank),
                     factor.trace_error.value_or(-1)};
   if (rank == 0) return spectrum;
-  job.ParallelFor("computing eigenvectors", rows, kSpectrumBlockRows, [&](Index first, Index last) {
-    const Buffer<double> block = WeightedRows(factor.vectors, weights, first, last);
-    Buffer<double> lifted(last - first, lift.padded());
-    Products<double>({block.data(), width}, last - first, lift, lifted.data());
-    for (Index row = first; row < last; ++row) {
-      std::copy_n(&lifted[(row - first) * lift.padded()], rank, &spectrum.vectors[row * rank]);
-    }
-  });
+  computation.ParallelFor(
+      "computing eigenvectors", rows, kSpectrumBlockRows, [&](Index first, Index last) {
+        const Buffer<double> block = WeightedRows(factor.vectors, weights, first, last);
+        Buffer<double> lifted(last - first, lift.padded());
+        Products<double>({block.data(), width}, last - first, lift, lifted.data());
+        for (Index row = first; row < last; ++row) {
+          std::copy_n(&lifted[(row - first) * lift.padded()], rank, &spectrum.vectors[row * rank]);
+        }
+      });
   return spectrum;
 }
 
@@ -96,24 +99,24 @@ bool Spectrum::IsExact(const Kernel& kernel) {
 }
 
 Spectrum Spectrum::Of(const Kernel& kernel, std::span<const double> weights, Index width,
-                      Job& job) {
+                      Computation& computation) {
   const Index rows = kernel.dataset().rows();
   if (HasNarrowFactor(kernel)) {
     width = Factor::ExactWidth(kernel).value_or(0);
   } else if (rows <= std::max(kMostExact, width)) {
-    return OfRows(kernel, Iota(rows), weights, job);
+    return OfRows(kernel, Iota(rows), weights, computation);
   }
-  job.RequireWork(3.0 * rows * width * width + DecompositionWork(width), kRemedy);
-  return OfFactor(Factor::Of(kernel, width, job), weights, job);
+  computation.RequireWork(3.0 * rows * width * width + DecompositionWork(width), kRemedy);
+  return OfFactor(Factor::Of(kernel, width, computation), weights, computation);
 }
 
 Spectrum Spectrum::OfRows(const Kernel& kernel, std::span<const Index> rows,
-                          std::span<const double> weights, Job& job) {
+                          std::span<const double> weights, Computation& computation) {
   const Index count = std::ssize(rows);
-  job.RequireWork(2 * kernel.work() * count * count + DecompositionWork(count), kRemedy);
+  computation.RequireWork(2 * kernel.work() * count * count + DecompositionWork(count), kRemedy);
   const Points<double> points(kernel.embedding(), rows);
   Buffer<double> matrix(count, points.padded());
-  job.ParallelFor("decomposing the kernel", count, 64, [&](Index first, Index last) {
+  computation.ParallelFor("decomposing the kernel", count, 64, [&](Index first, Index last) {
     KernelRows(kernel.form(), PointRange(points, first, last), PointRange(points),
                &matrix[first * points.padded()]);
     for (Index i = first; i < last; ++i) {

@@ -10,12 +10,13 @@ namespace varibatch {
 struct Spectrum {
   // Of every row, with `weights` empty for equal ones. Exact for small datasets and for cosine and
   // linear kernels of moderate width; otherwise that of a factor of `width` columns.
-  static Spectrum Of(const Kernel& kernel, std::span<const double> weights, Index width, Job& job);
+  static Spectrum Of(const Kernel& kernel, std::span<const double> weights, Index width,
+                     Computation& computation);
   // Whether `width` has no effect.
   static bool IsExact(const Kernel& kernel);
   // Exactly, of some rows.
   static Spectrum OfRows(const Kernel& kernel, std::span<const Index> rows,
-                         std::span<const double> weights, Job& job);
+                         std::span<const double> weights, Computation& computation);
 
   Index rank() const { return values.size(); }
   auto Fields() { return std::tie(rows, values, vectors, trace_error); }

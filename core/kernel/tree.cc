@@ -159,11 +159,11 @@ std::vector<std::span<Index>> GroupByClass(const Dataset& dataset, std::span<Ind
   return RunsOf(rows, class_of);
 }
 
-void Grow(const Sketch& sketch, std::vector<Node> level, Job& job) {
+void Grow(const Sketch& sketch, std::vector<Node> level, Computation& computation) {
   while (!level.empty()) {
     std::vector<Node> next(2 * level.size());
     const Index count = std::ssize(level);
-    job.ParallelFor("stratifying", count, CeilDiv(count, 64), [&](Index first, Index last) {
+    computation.ParallelFor("stratifying", count, CeilDiv(count, 64), [&](Index first, Index last) {
       for (Index i = first; i < last; ++i) {
         if (level[i].splits()) Split(sketch, level[i], next[2 * i], next[2 * i + 1]);
       }
@@ -175,19 +175,20 @@ void Grow(const Sketch& sketch, std::vector<Node> level, Job& job) {
 
 }  // namespace
 
-void OrderByTree(const Sketch& sketch, Index strata, std::span<Index> rows, Job& job) {
+void OrderByTree(const Sketch& sketch, Index strata, std::span<Index> rows,
+                 Computation& computation) {
   const TreeGroup all{rows, {}, std::ssize(rows), strata};
-  Grow(sketch, {RootOf(all, rows, 0)}, job);
+  Grow(sketch, {RootOf(all, rows, 0)}, computation);
 }
 
 void OrderByTree(const Kernel& kernel, Sketch::Form form, std::span<const Index> masses,
-                 Index strata, std::span<Index> rows, Job& job) {
+                 Index strata, std::span<Index> rows, Computation& computation) {
   const TreeGroup all{rows, masses, MassOf(masses, rows), strata};
-  OrderGroupsByTree(kernel, form, {&all, 1}, job);
+  OrderGroupsByTree(kernel, form, {&all, 1}, computation);
 }
 
 void OrderGroupsByTree(const Kernel& kernel, Sketch::Form form, std::span<const TreeGroup> groups,
-                       Job& job) {
+                       Computation& computation) {
   std::vector<Node> level;
   for (const TreeGroup& group : groups) {
     Index mass = group.mass_before;
@@ -199,7 +200,8 @@ void OrderGroupsByTree(const Kernel& kernel, Sketch::Form form, std::span<const 
     }
   }
   // Only now, so that the sketch and the memory for sorting by class are not needed at once.
-  Grow(*Sketch::Of(kernel.ForDistances(job).embedding(), job, form), std::move(level), job);
+  Grow(*Sketch::Of(kernel.ForDistances(computation).embedding(), computation, form),
+       std::move(level), computation);
 }
 
 }  // namespace varibatch

@@ -11,10 +11,11 @@ namespace varibatch {
 // class first if the kernel uses labels, then by splits along the leading principal direction.
 // `masses` is by row, or empty for equal ones, and then it takes no memory but the sketch's.
 void OrderByTree(const Kernel& kernel, Sketch::Form form, std::span<const Index> masses,
-                 Index strata, std::span<Index> rows, Job& job);
+                 Index strata, std::span<Index> rows, Computation& computation);
 
 // The same for rows of equal mass, by their sketch alone.
-void OrderByTree(const Sketch& sketch, Index strata, std::span<Index> rows, Job& job);
+void OrderByTree(const Sketch& sketch, Index strata, std::span<Index> rows,
+                 Computation& computation);
 
 // Consecutive rows that are ordered among themselves. Strata end wherever the mass so far, counted
 // from `mass_before`, is a multiple of total / strata.
@@ -29,6 +30,6 @@ struct TreeGroup {
 
 // The same for several groups.
 void OrderGroupsByTree(const Kernel& kernel, Sketch::Form form, std::span<const TreeGroup> groups,
-                       Job& job);
+                       Computation& computation);
 
 }  // namespace varibatch

@@ -5,16 +5,16 @@
 
 #include "absl/base/no_destructor.h"
 #include "core/base/error.h"
-#include "core/methods/epochs/herded_epochs.h"
-#include "core/methods/epochs/stratified.h"
-#include "core/methods/epochs/uniform.h"
-#include "core/methods/greedy/dpp_map.h"
-#include "core/methods/greedy/herding.h"
-#include "core/methods/greedy/sbq.h"
-#include "core/methods/neighbors/neighbors.h"
-#include "core/methods/repulsive/kdpp.h"
-#include "core/methods/repulsive/kdpp_coreset.h"
-#include "core/methods/repulsive/poisson_disk.h"
+#include "core/methods/dpp_map.h"
+#include "core/methods/herded_epochs.h"
+#include "core/methods/herding.h"
+#include "core/methods/kdpp.h"
+#include "core/methods/kdpp_coreset.h"
+#include "core/methods/neighbors.h"
+#include "core/methods/poisson_disk.h"
+#include "core/methods/sbq.h"
+#include "core/methods/stratified.h"
+#include "core/methods/uniform.h"
 
 namespace varibatch {
 

@@ -42,10 +42,11 @@ struct Method {
   // Raised by any change to the method's batches, so that its plan ids change too.
   int generation = 2;
   // The setup's options with the defaults that depend on the data, if it has any such.
-  OptionValues (*resolve)(const SamplerSetup& setup, Job& job) = nullptr;
-  SamplerPointer (*make)(const SamplerSetup& setup, Job& job) = nullptr;
+  OptionValues (*resolve)(const SamplerSetup& setup, Computation& computation) = nullptr;
+  SamplerPointer (*make)(const SamplerSetup& setup, Computation& computation) = nullptr;
   // If it has an order of choice: spec.batch_size rows that go on from `given`.
-  Selection (*select)(const SamplerSetup& setup, std::span<const Index> given, Job& job) = nullptr;
+  Selection (*select)(const SamplerSetup& setup, std::span<const Index> given,
+                      Computation& computation) = nullptr;
 };
 
 }  // namespace varibatch

@@ -76,14 +76,14 @@ std::string PlanId(const SamplerSetup& setup, Index draws) {
 }
 
 bool IsFormerId(std::string_view id, const SamplerSpec& asked, const SamplerSetup& setup,
-                Index draws, Job& job) {
+                Index draws, Computation& computation) {
   for (int generation = asked.method->generation - 1; generation > 1; --generation) {
     if (IdIn(generation, setup, draws) == id) return true;
   }
   // An id holds its defaults, and the first generation had others: the kernel's own label_weight,
   // and a number of draws that was never raised. That is 0 where the weights were exact.
-  const SamplerSetup first =
-      SamplerSetup::Of(setup.dataset, asked, {.is_needed = setup.optional_kernel.has_value()}, job);
+  const SamplerSetup first = SamplerSetup::Of(
+      setup.dataset, asked, {.is_needed = setup.optional_kernel.has_value()}, computation);
   const Index first_draws =
       asked.options.Find(kMarginalDraws)
           .value_or(std::clamp<Index>(200 * first.schedule.steps_per_epoch(), 20'000, 500'000));

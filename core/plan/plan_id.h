@@ -19,6 +19,6 @@ std::string PlanId(const SamplerSetup& setup, Index draws);
 // Whether an earlier generation of the method gave `id` to the same data and the same options.
 // `setup` and `draws` are what `asked` has come to today.
 bool IsFormerId(std::string_view id, const SamplerSpec& asked, const SamplerSetup& setup,
-                Index draws, Job& job);
+                Index draws, Computation& computation);
 
 }  // namespace varibatch

@@ -3,7 +3,7 @@
 #include <memory>
 #include <optional>
 
-#include "core/base/job.h"
+#include "core/base/computation.h"
 #include "core/plan/draw_context.h"
 #include "core/plan/setup.h"
 #include "core/steps/batches.h"
@@ -25,7 +25,9 @@ class Sampler {
 
   // Each row's probability of being in a batch, if it has a closed form. Empty means the same for
   // every row of the target's support.
-  virtual std::optional<Buffer<double>> ExactMarginals(Job& /*job*/) const { return std::nullopt; }
+  virtual std::optional<Buffer<double>> ExactMarginals(Computation& /*computation*/) const {
+    return std::nullopt;
+  }
   // Whether every row in the target's support can be drawn, even if no simulation has drawn it.
   virtual bool reaches_support() const { return false; }
 

@@ -62,8 +62,8 @@ const Attribute* FindLength(const Dataset& dataset, const OptionValues& options)
 }
 
 Target FindTarget(const std::shared_ptr<const Dataset>& dataset, const SamplerSpec& spec,
-                  Job& job) {
-  Target target(dataset, spec.target, job, Scope::Of(*dataset, spec));
+                  Computation& computation) {
+  Target target(dataset, spec.target, computation, Scope::Of(*dataset, spec));
   if (spec.target.kind != TargetKind::kData && !spec.method->takes_target) {
     Fail(Reason::kInvalidRequest, spec.method->name,
          " represents no distribution, so it takes no target; leave the target out, or use kdpp "
@@ -85,7 +85,7 @@ Steering SteeringOf(const SamplerSpec& spec) {
 }
 
 // Sets the setup's kernel, if there is any use for one, and the kernel's defaults.
-void AddKernel(KernelChoice choice, Job& job, SamplerSetup& setup) {
+void AddKernel(KernelChoice choice, Computation& computation, SamplerSetup& setup) {
   const Method& method = *setup.spec.method;
   KernelSpec& spec = setup.spec.kernel;
   if (!method.uses_labels) spec.label_weight = 0;
@@ -99,7 +99,8 @@ void AddKernel(KernelChoice choice, Job& job, SamplerSetup& setup) {
     if (method.uses_kernel) spec.label_weight = weight;
   } else if (method.uses_kernel || choice.is_needed) {
     if (!spec.label_weight) spec.label_weight = choice.label_weight;
-    spec = setup.optional_kernel.emplace(setup.dataset, spec, method.default_kernel, job).spec();
+    spec = setup.optional_kernel.emplace(setup.dataset, spec, method.default_kernel, computation)
+               .spec();
   }
 }
 
@@ -126,8 +127,9 @@ void Validate(const Dataset& dataset, const SamplerSpec& spec) {
 }
 
 SamplerSetup SamplerSetup::Of(const std::shared_ptr<const Dataset>& dataset,
-                              const SamplerSpec& asked, KernelChoice kernel, Job& job) {
-  Target target = FindTarget(dataset, asked, job);
+                              const SamplerSpec& asked, KernelChoice kernel,
+                              Computation& computation) {
+  Target target = FindTarget(dataset, asked, computation);
   DistinctAttributes distinct = FindDistinct(*dataset, asked.options);
   const Attribute* length = FindLength(*dataset, asked.options);
   const Schedule schedule(target.support_size(), asked.batch_size, SteeringOf(asked));
@@ -142,8 +144,9 @@ SamplerSetup SamplerSetup::Of(const std::shared_ptr<const Dataset>& dataset,
                    .options = WithDefaults(asked)};
   SamplerSetup setup{dataset, std::move(spec), std::move(target), std::move(distinct),
                      length,  schedule,        std::nullopt};
-  AddKernel(kernel, job, setup);
-  if (asked.method->resolve != nullptr) setup.spec.options = asked.method->resolve(setup, job);
+  AddKernel(kernel, computation, setup);
+  if (asked.method->resolve != nullptr)
+    setup.spec.options = asked.method->resolve(setup, computation);
   return setup;
 }
 

@@ -36,7 +36,7 @@ struct KernelChoice {
 struct SamplerSetup {
   // `asked` has passed Validate.
   static SamplerSetup Of(const std::shared_ptr<const Dataset>& dataset, const SamplerSpec& asked,
-                         KernelChoice kernel, Job& job);
+                         KernelChoice kernel, Computation& computation);
 
   const Kernel& kernel() const { return optional_kernel.value(); }
   Sketch::Form sketch_form() const { return SketchFormFor(*dataset); }

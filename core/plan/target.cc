@@ -33,43 +33,45 @@ std::string CustomName(const Dataset& dataset, const TargetSpec& spec) {
 
 }  // namespace
 
-Target::Target(const std::shared_ptr<const Dataset>& dataset, const TargetSpec& spec, Job& job,
-               Scope scope)
+Target::Target(const std::shared_ptr<const Dataset>& dataset, const TargetSpec& spec,
+               Computation& computation, Scope scope)
     : rows_(dataset->rows()),
       spec_{spec.kind, spec.flat_bandwidth, {}, spec.weights_id, spec.attribute},
       scope_(std::move(scope)) {
   switch (spec.kind) {
     case TargetKind::kData:
       id_ = TargetId(*dataset, "data") + scope_.Id();
-      masses_ = job.Share({id_}, [&] { return OfData(rows_, scope_); });
+      masses_ = computation.Share({id_}, [&] { return OfData(rows_, scope_); });
       break;
     case TargetKind::kBalanced:
       WeighWithinScope(
-          TargetId(*dataset, "balanced"), [&] { return BalancedWeights(*dataset, scope_); }, job);
+          TargetId(*dataset, "balanced"), [&] { return BalancedWeights(*dataset, scope_); },
+          computation);
       break;
     case TargetKind::kFlat: {
-      const Kernel kernel = DensityKernel(dataset, spec.flat_bandwidth, job);
+      const Kernel kernel = DensityKernel(dataset, spec.flat_bandwidth, computation);
       spec_.flat_bandwidth = kernel.spec().bandwidth;
       WeighWithinScope(
           TargetId(*dataset, "flat:" + kernel.id()),
-          [&] { return FlatWeights(kernel, scope_, job); }, job);
+          [&] { return FlatWeights(kernel, scope_, computation); }, computation);
       break;
     }
     case TargetKind::kCustom:
-      WeighAsGiven(*dataset, spec, job);
+      WeighAsGiven(*dataset, spec, computation);
   }
   if (even()) id_ = TargetId(*dataset, "data");
 }
 
 void Target::WeighWithinScope(std::string id, const std::function<Buffer<double>()>& weights,
-                              Job& job) {
+                              Computation& computation) {
   id_ = std::move(id) + scope_.Id();
-  masses_ = job.Share({id_}, [&] { return Normalize(WithinScope(weights(), scope_)); });
+  masses_ = computation.Share({id_}, [&] { return Normalize(WithinScope(weights(), scope_)); });
 }
 
-void Target::WeighAsGiven(const Dataset& dataset, const TargetSpec& spec, Job& job) {
+void Target::WeighAsGiven(const Dataset& dataset, const TargetSpec& spec,
+                          Computation& computation) {
   id_ = TargetId(dataset, CustomName(dataset, spec));
-  masses_ = job.Share({id_}, [&] {
+  masses_ = computation.Share({id_}, [&] {
     if (!spec.weights_id.empty()) {
       Fail(Reason::kTargetNotFound,
            "this server does not hold the target's weights for this dataset, or no longer; upload "
@@ -90,21 +92,22 @@ void Target::WeighAsGiven(const Dataset& dataset, const TargetSpec& spec, Job& j
     }
     return weights;
   };
-  WeighWithinScope(id_, given, job);
+  WeighWithinScope(id_, given, computation);
 }
 
-std::string Target::Hold(const Dataset& dataset, Buffer<double> weights, Job& job) {
+std::string Target::Hold(const Dataset& dataset, Buffer<double> weights, Computation& computation) {
   CheckWeights(weights, dataset.rows());
   std::string id = HashValues<double>(weights);
-  job.Share({TargetId(dataset, "custom:" + id)}, [&] { return Normalize(std::move(weights)); });
+  computation.Share({TargetId(dataset, "custom:" + id)},
+                    [&] { return Normalize(std::move(weights)); });
   return id;
 }
 
 Target Target::Reweighed(const Inputs& inputs, const std::function<Buffer<double>()>& weights,
-                         Job& job) const {
+                         Computation& computation) const {
   Target target = *this;
   target.id_ = Inputs(id_, inputs).id();
-  target.masses_ = job.Share({target.id_}, [&] { return Normalize(weights()); });
+  target.masses_ = computation.Share({target.id_}, [&] { return Normalize(weights()); });
   return target;
 }
 

@@ -4,7 +4,7 @@
 #include <span>
 #include <string>
 
-#include "core/base/job.h"
+#include "core/base/computation.h"
 #include "core/data/dataset.h"
 #include "core/plan/scope.h"
 #include "core/plan/spec.h"
@@ -17,16 +17,16 @@ class Target {
  public:
   // Validates `spec`. Only rows that `scope` admits have a probability, and each source has its
   // share.
-  Target(const std::shared_ptr<const Dataset>& dataset, const TargetSpec& spec, Job& job,
-         Scope scope = {});
+  Target(const std::shared_ptr<const Dataset>& dataset, const TargetSpec& spec,
+         Computation& computation, Scope scope = {});
 
   // Keeps a weight for each row among the shared structures, and returns TargetSpec::weights_id.
-  static std::string Hold(const Dataset& dataset, Buffer<double> weights, Job& job);
+  static std::string Hold(const Dataset& dataset, Buffer<double> weights, Computation& computation);
 
   // Another target in the same scope, in proportion to `weights`. They depend only on this one and
   // on `inputs`.
   Target Reweighed(const Inputs& inputs, const std::function<Buffer<double>()>& weights,
-                   Job& job) const;
+                   Computation& computation) const;
 
   // With its defaults, and without a weight for each row.
   const TargetSpec& spec() const { return spec_; }
@@ -70,8 +70,9 @@ class Target {
   };
   static Masses Normalize(Buffer<double> weights);
   static Masses OfData(Index rows, const Scope& scope);
-  void WeighAsGiven(const Dataset& dataset, const TargetSpec& spec, Job& job);
-  void WeighWithinScope(std::string id, const std::function<Buffer<double>()>& weights, Job& job);
+  void WeighAsGiven(const Dataset& dataset, const TargetSpec& spec, Computation& computation);
+  void WeighWithinScope(std::string id, const std::function<Buffer<double>()>& weights,
+                        Computation& computation);
 
   Index rows_;
   TargetSpec spec_;

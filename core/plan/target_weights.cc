@@ -48,9 +48,9 @@ Buffer<double> BalancedWeights(const Dataset& dataset, const Scope& scope) {
   return weights;
 }
 
-Buffer<double> FlatWeights(const Kernel& kernel, const Scope& scope, Job& job) {
+Buffer<double> FlatWeights(const Kernel& kernel, const Scope& scope, Computation& computation) {
   const Buffer<int32_t> admitted = AdmittedRows(kernel.dataset().rows(), scope);
-  Buffer<double> weights = Density(kernel, admitted, job);
+  Buffer<double> weights = Density(kernel, admitted, computation);
   double total = 0;
   for (Index row = 0; row < weights.size(); ++row) total += scope.Admits(row) ? weights[row] : 0;
   // Without a floor, a few outliers would take all the probability.

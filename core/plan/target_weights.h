@@ -13,7 +13,7 @@ Buffer<int32_t> AdmittedRows(Index rows, const Scope& scope);
 
 // Where the sources' shares are given, classes are equal within each source.
 Buffer<double> BalancedWeights(const Dataset& dataset, const Scope& scope);
-Buffer<double> FlatWeights(const Kernel& kernel, const Scope& scope, Job& job);
+Buffer<double> FlatWeights(const Kernel& kernel, const Scope& scope, Computation& computation);
 Buffer<double> AttributeWeights(const Attribute& attribute);
 
 // Refuses anything but a weight for each row, finite and not negative, and some positive.

@@ -39,12 +39,13 @@ std::shared_ptr<const Dataset> TrialDataset(const Dataset& dataset, const Sketch
 
 // The mean, over some batches, of the squared distance from a batch's mean to the dataset's.
 double ErrorOfMeans(const std::shared_ptr<const Dataset>& trial, const SamplerSpec& asked,
-                    double label_weight, Job& job) {
+                    double label_weight, Computation& computation) {
   SamplerSpec spec;
   spec.method = asked.method;
   spec.batch_size = asked.batch_size;
-  const SamplerSetup setup = SamplerSetup::Of(trial, spec, {.label_weight = label_weight}, job);
-  const SamplerPointer sampler = spec.method->make(setup, job);
+  const SamplerSetup setup =
+      SamplerSetup::Of(trial, spec, {.label_weight = label_weight}, computation);
+  const SamplerPointer sampler = spec.method->make(setup, computation);
   EpochCache epochs(sampler->epoch_bytes());
   const CancellationCheck never_cancelled;
   const Batches drawn =
@@ -72,12 +73,12 @@ struct LabelTrial {
 
 // Draws some batches from a sample of the rows, with the labels and without them.
 bool LabelsCostLittle(const std::shared_ptr<const Dataset>& dataset, const SamplerSpec& spec,
-                      Job& job) {
+                      Computation& computation) {
   constexpr double kMostErrorRatio = 1.5;
-  const Embedding embedding(dataset, true, false, job);
+  const Embedding embedding(dataset, true, false, computation);
   const auto run = [&] {
     const Index rows = std::min(dataset->rows(), kTrialRows);
-    const auto sketch = Sketch::Of(embedding, job, SketchFormFor(*dataset));
+    const auto sketch = Sketch::Of(embedding, computation, SketchFormFor(*dataset));
     const auto trial = TrialDataset(*dataset, *sketch, rows);
     // What the sketch leaves out is balanced in neither, and adds the error of a shuffle to both.
     double rest = 0;
@@ -89,18 +90,18 @@ bool LabelsCostLittle(const std::shared_ptr<const Dataset>& dataset, const Sampl
     // What the trial prepares is of no use to anyone else.
     StructureCache cache;
     ThreadPool no_helpers(0);
-    Job own(cache, no_helpers);
+    Computation own(cache, no_helpers);
     return LabelTrial{rest + ErrorOfMeans(trial, spec, 1, own) <=
                       kMostErrorRatio * (rest + ErrorOfMeans(trial, spec, 0, own))};
   };
-  return job.Share({embedding.labelled_id(), spec.method->name, spec.batch_size}, run)
+  return computation.Share({embedding.labelled_id(), spec.method->name, spec.batch_size}, run)
       ->labels_cost_little;
 }
 
 }  // namespace
 
 std::optional<double> ChooseLabelWeight(const std::shared_ptr<const Dataset>& dataset,
-                                        const SamplerSpec& spec, Job& job) {
+                                        const SamplerSpec& spec, Computation& computation) {
   constexpr double kFeaturesFirst = 0.3;
   const Labels& labels = dataset->labels;
   const Method& method = *spec.method;
@@ -114,7 +115,7 @@ std::optional<double> ChooseLabelWeight(const std::shared_ptr<const Dataset>& da
   // Greedy methods cost far more below 1, as their kernel is then not 0 between classes.
   if (!method.tries_labels) return ClassesAreLarge(labels, spec.batch_size, 4) ? 1 : kFeaturesFirst;
   if (ClassesAreLarge(labels, spec.batch_size, 32)) return 1;
-  return spec.batch_size <= kLargestTrialBatch && LabelsCostLittle(dataset, spec, job)
+  return spec.batch_size <= kLargestTrialBatch && LabelsCostLittle(dataset, spec, computation)
              ? 1
              : kFeaturesFirst;
 }

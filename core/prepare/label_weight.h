@@ -3,7 +3,7 @@
 #include <memory>
 #include <optional>
 
-#include "core/base/job.h"
+#include "core/base/computation.h"
 #include "core/data/dataset.h"
 #include "core/plan/spec.h"
 
@@ -15,6 +15,6 @@ namespace varibatch {
 // but a class that has only a few rows of each batch leaves little to balance. At 0.3 the features
 // come first, and batches keep most of the balance that they would have without labels.
 std::optional<double> ChooseLabelWeight(const std::shared_ptr<const Dataset>& dataset,
-                                        const SamplerSpec& spec, Job& job);
+                                        const SamplerSpec& spec, Computation& computation);
 
 }  // namespace varibatch

@@ -14,11 +14,11 @@ struct Extremes {
   Buffer<double> longest;
 };
 
-std::shared_ptr<const Extremes> FindExtremes(const SamplerSetup& setup, Job& job) {
+std::shared_ptr<const Extremes> FindExtremes(const SamplerSetup& setup, Computation& computation) {
   const Attribute& length = *setup.length;
   const Target& target = setup.target;
   const Index size = setup.spec.batch_size;
-  return job.Share({target, setup.length, size}, [&] {
+  return computation.Share({target, setup.length, size}, [&] {
     Extremes extremes{target.SupportRow(0), target.SupportRow(0), Buffer<double>(size)};
     Buffer<int32_t> counts(length.value_count());
     for (Index i = 0; i < target.support_size(); ++i) {
@@ -40,7 +40,7 @@ std::shared_ptr<const Extremes> FindExtremes(const SamplerSetup& setup, Job& job
 
 }  // namespace
 
-void CheckLengths(const SamplerSetup& setup, Job& job) {
+void CheckLengths(const SamplerSetup& setup, Computation& computation) {
   const Attribute* length = setup.length;
   const auto max_tokens = setup.spec.options.Find(kMaxTokens);
   if (length == nullptr) {
@@ -48,7 +48,7 @@ void CheckLengths(const SamplerSetup& setup, Job& job) {
     Fail(Reason::kInvalidRequest,
          "max_tokens needs length; name the attribute that has each row's");
   }
-  const auto extremes = FindExtremes(setup, job);
+  const auto extremes = FindExtremes(setup, computation);
   if (const int32_t code = length->codes[extremes->shortest_row]; length->Number(code) < 0) {
     Fail(Reason::kInvalidRequest, "row ", extremes->shortest_row, " has, in '", length->name,
          "', the length ", length->Spell(code),
@@ -63,7 +63,7 @@ void CheckLengths(const SamplerSetup& setup, Job& job) {
 }
 
 MicroBatches PlanParts(const Sampler& sampler, const SamplerSetup& setup, Index world_size,
-                       Job& job) {
+                       Computation& computation) {
   const auto count = setup.spec.options.Find(kMicroBatches);
   const auto max_tokens = setup.spec.options.Find(kMaxTokens);
   const Index rank_rows = Shard{0, world_size}.RowsOf(setup.spec.batch_size);
@@ -72,7 +72,7 @@ MicroBatches PlanParts(const Sampler& sampler, const SamplerSetup& setup, Index 
     return MicroBatches::OfGroups(count.value(), rank_rows, world_size, sampler.group_count());
   }
   if (!max_tokens) return MicroBatches::Equal(*count, rank_rows);
-  Buffer<double> bounds = Buffer<double>::CopyOf(FindExtremes(setup, job)->longest);
+  Buffer<double> bounds = Buffer<double>::CopyOf(FindExtremes(setup, computation)->longest);
   // Each round of focus has bounds of its own, and the number of parts must not change.
   const auto own =
       setup.spec.options.Get(kFocus) ? std::span<const double>() : sampler.LengthBounds();

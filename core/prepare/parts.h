@@ -8,10 +8,10 @@
 namespace varibatch {
 
 // Refuses a drawable row whose length is below 0 or above max_tokens.
-void CheckLengths(const SamplerSetup& setup, Job& job);
+void CheckLengths(const SamplerSetup& setup, Computation& computation);
 
 // The parts that the specification asks for, on each of `world_size` ranks.
 MicroBatches PlanParts(const Sampler& sampler, const SamplerSetup& setup, Index world_size,
-                       Job& job);
+                       Computation& computation);
 
 }  // namespace varibatch

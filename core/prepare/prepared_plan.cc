@@ -5,7 +5,7 @@
 #include "core/base/error.h"
 #include "core/estimate/marginals.h"
 #include "core/estimate/quadrature.h"
-#include "core/methods/distinct_rows.h"
+#include "core/methods/fill/distinct_rows.h"
 #include "core/plan/method.h"
 #include "core/plan/plan_id.h"
 #include "core/prepare/label_weight.h"
@@ -29,40 +29,40 @@ Index SpanLength(double work, Index batch_size) {
 
 std::shared_ptr<const PreparedPlan> PreparedPlan::Of(const std::shared_ptr<const Dataset>& dataset,
                                                      const SamplerSpec& spec, const PlanUse& use,
-                                                     Job& job) {
+                                                     Computation& computation) {
   Validate(*dataset, spec);
-  const KernelChoice kernel{Measures(spec, use), ChooseLabelWeight(dataset, spec, job)};
+  const KernelChoice kernel{Measures(spec, use), ChooseLabelWeight(dataset, spec, computation)};
   const std::shared_ptr<PreparedPlan> plan(
-      new PreparedPlan(SamplerSetup::Of(dataset, spec, kernel, job), use, job));
-  plan->CheckResume(spec, use, job);
+      new PreparedPlan(SamplerSetup::Of(dataset, spec, kernel, computation), use, computation));
+  plan->CheckResume(spec, use, computation);
   return plan;
 }
 
-PreparedPlan::PreparedPlan(SamplerSetup setup, const PlanUse& use, Job& job)
+PreparedPlan::PreparedPlan(SamplerSetup setup, const PlanUse& use, Computation& computation)
     : setup_(std::move(setup)), report_mmd_(use.report_mmd) {
-  CheckLengths(setup_, job);
-  sampler_ = spec().method->make(setup_, job);
+  CheckLengths(setup_, computation);
+  sampler_ = spec().method->make(setup_, computation);
   if (!setup_.distinct.empty() && !spec().method->keeps_distinct) {
-    sampler_ = WithDistinctValues(sampler_, setup_, job);
+    sampler_ = WithDistinctValues(sampler_, setup_, computation);
   }
   sampler_->Report(approximation_);
   work_ = sampler_->work();
-  job.RequireBatchWork(work_, "use a smaller batch or the method stratified");
-  if (use.world_size) micro_batches_ = PlanParts(*sampler_, setup_, *use.world_size, job);
+  computation.RequireBatchWork(work_, "use a smaller batch or the method stratified");
+  if (use.world_size) micro_batches_ = PlanParts(*sampler_, setup_, *use.world_size, computation);
   if (Measures(spec(), use)) {
-    quadrature_ = std::make_shared<Quadrature>(setup_, job);
+    quadrature_ = std::make_shared<Quadrature>(setup_, computation);
     quadrature_->Report(approximation_);
     work_ += quadrature_->work();
   }
-  if (spec().weights == Weighting::kUnbiased) FindUnbiasedWeights(job);
+  if (spec().weights == Weighting::kUnbiased) FindUnbiasedWeights(computation);
   id_ = PlanId(setup_, draws_);
   epochs_ = std::make_unique<EpochCache>(
       id_, sampler_->epoch_bytes(),
       use.world_size > 1 ? EpochCache::Reader::kRank : EpochCache::Reader::kAlone);
 }
 
-void PreparedPlan::FindUnbiasedWeights(Job& job) {
-  const auto marginals = FindMarginals(job);
+void PreparedPlan::FindUnbiasedWeights(Computation& computation) {
+  const auto marginals = FindMarginals(computation);
   marginals->RequireEveryRow();
   marginals->RequireLittleBias();
   marginals->Report(approximation_);
@@ -71,9 +71,10 @@ void PreparedPlan::FindUnbiasedWeights(Job& job) {
   if (!marginals->by_row.empty()) marginals_ = marginals;
 }
 
-void PreparedPlan::CheckResume(const SamplerSpec& asked, const PlanUse& use, Job& job) {
+void PreparedPlan::CheckResume(const SamplerSpec& asked, const PlanUse& use,
+                               Computation& computation) {
   if (use.resumed_id.empty() || use.resumed_id == id_) return;
-  if (IsFormerId(use.resumed_id, asked, setup_, draws_, job)) {
+  if (IsFormerId(use.resumed_id, asked, setup_, draws_, computation)) {
     warnings_.push_back(
         absl::StrCat("this run began with an earlier algorithm of ", spec().method->name,
                      ", so from step ", use.start_step,
@@ -88,23 +89,25 @@ void PreparedPlan::CheckResume(const SamplerSpec& asked, const PlanUse& use, Job
   }
 }
 
-std::shared_ptr<const Marginals> PreparedPlan::FindMarginals(Job& job) const {
-  if (const auto asked = spec().options.Find(kMarginalDraws)) return MarginalsFrom(*asked, job);
+std::shared_ptr<const Marginals> PreparedPlan::FindMarginals(Computation& computation) const {
+  if (const auto asked = spec().options.Find(kMarginalDraws))
+    return MarginalsFrom(*asked, computation);
   const Index epoch = schedule().steps_per_epoch();
   Index draws = std::clamp<Index>(200 * epoch, 20'000, 500'000);
-  if (spec().weights != Weighting::kUnbiased) return MarginalsFrom(draws, job);
+  if (spec().weights != Weighting::kUnbiased) return MarginalsFrom(draws, computation);
   // A usual row is then drawn 16 times, which leaves its weight within about a quarter.
   draws = std::clamp(16 * epoch, draws, kMarginalDraws.highest);
   const Index most = std::min(16 * draws, kMarginalDraws.highest);
   for (;; draws *= 2) {
-    auto marginals = MarginalsFrom(draws, job);
+    auto marginals = MarginalsFrom(draws, computation);
     if (!marginals->biased() || marginals->unreached > 0 || 2 * draws > most) return marginals;
   }
 }
 
-std::shared_ptr<const Marginals> PreparedPlan::MarginalsFrom(Index draws, Job& job) const {
-  return job.Share({SamplerId(setup_), draws},
-                   [&] { return Marginals::Of(*sampler_, setup_, draws, job); });
+std::shared_ptr<const Marginals> PreparedPlan::MarginalsFrom(Index draws,
+                                                             Computation& computation) const {
+  return computation.Share({SamplerId(setup_), draws},
+                           [&] { return Marginals::Of(*sampler_, setup_, draws, computation); });
 }
 
 StepRange PreparedPlan::SpanOf(Index step) const {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "core/base/job.h"
+#include "core/base/computation.h"
 #include "core/data/dataset.h"
 #include "core/plan/sampler.h"
 #include "core/steps/batches.h"
@@ -31,10 +31,10 @@ struct PlanUse {
 class PreparedPlan {
  public:
   // Validates the specification and prepares what it needs, sharing the costly parts through
-  // `job`. Cheap when they exist.
+  // `computation`. Cheap when they exist.
   static std::shared_ptr<const PreparedPlan> Of(const std::shared_ptr<const Dataset>& dataset,
                                                 const SamplerSpec& spec, const PlanUse& use,
-                                                Job& job);
+                                                Computation& computation);
 
   // Equal ids mean equal indices and weights.
   const std::string& id() const { return id_; }
@@ -66,13 +66,13 @@ class PreparedPlan {
   Batches Draw(StepRange steps, const CancellationCheck& check = {},
                Scratch* scratch = nullptr) const;
 
-  std::shared_ptr<const Marginals> FindMarginals(Job& job) const;
+  std::shared_ptr<const Marginals> FindMarginals(Computation& computation) const;
 
  private:
-  PreparedPlan(SamplerSetup setup, const PlanUse& use, Job& job);
-  void FindUnbiasedWeights(Job& job);
-  void CheckResume(const SamplerSpec& asked, const PlanUse& use, Job& job);
-  std::shared_ptr<const Marginals> MarginalsFrom(Index draws, Job& job) const;
+  PreparedPlan(SamplerSetup setup, const PlanUse& use, Computation& computation);
+  void FindUnbiasedWeights(Computation& computation);
+  void CheckResume(const SamplerSpec& asked, const PlanUse& use, Computation& computation);
+  std::shared_ptr<const Marginals> MarginalsFrom(Index draws, Computation& computation) const;
 
   SamplerSetup setup_;
   MicroBatches micro_batches_;

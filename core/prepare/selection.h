@@ -3,7 +3,7 @@
 #include <memory>
 #include <span>
 
-#include "core/base/job.h"
+#include "core/base/computation.h"
 #include "core/data/dataset.h"
 #include "core/plan/method.h"
 
@@ -11,6 +11,6 @@ namespace varibatch {
 
 // Chooses spec.batch_size rows greedily among all that can be drawn, going on from `given`.
 Selection SelectRows(const std::shared_ptr<const Dataset>& dataset, const SamplerSpec& spec,
-                     std::span<const Index> given, Job& job);
+                     std::span<const Index> given, Computation& computation);
 
 }  // namespace varibatch

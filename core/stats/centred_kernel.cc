@@ -40,17 +40,17 @@ double SumOfSquares(const Values& values) {
 
 }  // namespace
 
-CentredKernel::CentredKernel(const Kernel& kernel, Index width, Job& job)
+CentredKernel::CentredKernel(const Kernel& kernel, Index width, Computation& computation)
     : rows_(kernel.dataset().rows()), diagonal_(rows_) {
   if (rows_ <= kMostExactTestRows) {
-    job.RequireWork(2 * kernel.work() * rows_ * rows_, "use fewer columns");
+    computation.RequireWork(2 * kernel.work() * rows_ * rows_, "use fewer columns");
     const Points<double> points(kernel.embedding(), Iota(rows_));
     stride_ = points.padded();
     matrix_ = KernelMatrix(kernel.form(), points);
     Centre(rows_, stride_, matrix_);
     for (Index i = 0; i < rows_; ++i) diagonal_[i] = matrix_[i * stride_ + i];
   } else {
-    factor_ = Factor::Of(kernel, width, job);
+    factor_ = Factor::Of(kernel, width, computation);
     Centre(factor_.vectors);
     for (Index i = 0; i < rows_; ++i) diagonal_[i] = SumOfSquares(factor_.vectors.Row(i));
   }

@@ -14,7 +14,7 @@ namespace varibatch {
 // Exact for a small dataset; otherwise the product of a factor with its transpose.
 class CentredKernel {
  public:
-  CentredKernel(const Kernel& kernel, Index width, Job& job);
+  CentredKernel(const Kernel& kernel, Index width, Computation& computation);
 
   struct GroupSums {
     // Over the pairs of rows in the group, each row with itself included, and over those alone.

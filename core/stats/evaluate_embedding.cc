@@ -58,18 +58,19 @@ Points<double> EmbedPoints(const Embedding& embedding, std::span<const float> va
 }  // namespace
 
 EmbeddingValues EvaluateMeanEmbedding(const std::shared_ptr<const Dataset>& dataset,
-                                      const EmbeddingQuery& query, Job& job) {
+                                      const EmbeddingQuery& query, Computation& computation) {
   const Index places = CountPlaces(*dataset, query);
   KernelSpec kernel_spec = query.kernel;
   if (query.rows.empty()) kernel_spec.label_weight = 0;
-  const Kernel kernel(dataset, kernel_spec, KernelType::kRbf, job);
-  const MeanEmbedder embedder(kernel, Target(dataset, query.target, job), places, job);
+  const Kernel kernel(dataset, kernel_spec, KernelType::kRbf, computation);
+  const MeanEmbedder embedder(kernel, Target(dataset, query.target, computation), places,
+                              computation);
   const auto gather = [&](Index first, Index last) {
     return EmbedPoints(kernel.embedding(), query.points, first, last);
   };
   EmbeddingValues result{{}, kernel.spec(), {}};
-  for (const double value :
-       query.rows.empty() ? embedder.At(places, gather, job) : embedder.AtRows(query.rows, job)) {
+  for (const double value : query.rows.empty() ? embedder.At(places, gather, computation)
+                                               : embedder.AtRows(query.rows, computation)) {
     result.values.push_back(value * kernel.unit());
   }
   if (embedder.reference_rows() > 0)

@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "core/base/job.h"
+#include "core/base/computation.h"
 #include "core/data/dataset.h"
 #include "core/plan/spec.h"
 
@@ -27,6 +27,6 @@ struct EmbeddingValues {
 };
 
 EmbeddingValues EvaluateMeanEmbedding(const std::shared_ptr<const Dataset>& dataset,
-                                      const EmbeddingQuery& query, Job& job);
+                                      const EmbeddingQuery& query, Computation& computation);
 
 }  // namespace varibatch

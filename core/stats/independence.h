@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "core/base/job.h"
+#include "core/base/computation.h"
 #include "core/data/dataset.h"
 #include "core/stats/significance.h"
 
@@ -12,6 +12,6 @@ namespace varibatch {
 // between the features of `dataset` and those of `other`, or its own labels if `other` is null.
 TestResult TestHsic(const std::shared_ptr<const Dataset>& dataset,
                     const std::shared_ptr<const Dataset>& other, const KernelSpec& other_kernel,
-                    const TestOptions& options, Job& job);
+                    const TestOptions& options, Computation& computation);
 
 }  // namespace varibatch

@@ -28,6 +28,6 @@ struct Inspection {
 };
 
 Inspection Inspect(const std::shared_ptr<const Dataset>& dataset, const SamplerSpec& spec,
-                   std::optional<Index> batches, Job& job);
+                   std::optional<Index> batches, Computation& computation);
 
 }  // namespace varibatch

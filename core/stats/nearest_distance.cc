@@ -45,12 +45,13 @@ NearestSum SumNearest(const RowVectors& vectors, const PairDistance& distance,
 
 std::optional<double> MeanNearestDistance(const std::shared_ptr<const Dataset>& dataset,
                                           const SamplerSpec& resolved, const Batches& batches,
-                                          Job& job) {
+                                          Computation& computation) {
   const bool by_signals = resolved.signals && resolved.method->signals == SignalKind::kEmbedding;
   if (!by_signals && !dataset->has_features()) return std::nullopt;
   std::optional<Kernel> kernel;
   if (!by_signals)
-    kernel = Kernel(dataset, resolved.kernel, KernelType::kRbf, job).ForDistances(job);
+    kernel =
+        Kernel(dataset, resolved.kernel, KernelType::kRbf, computation).ForDistances(computation);
   const RowVectors vectors =
       kernel ? RowVectors::Of(kernel->embedding()) : RowVectors::DirectionsOf(resolved.signals);
   const PairDistance distance = [&](double squared, Index row, Index other) {
@@ -58,14 +59,15 @@ std::optional<double> MeanNearestDistance(const std::shared_ptr<const Dataset>& 
                   : squared / 2;
   };
   std::vector<NearestSum> sums(batches.steps.size());
-  job.ParallelFor("finding nearest rows", std::ssize(sums), 1, [&](Index i, Index /*last*/) {
-    const auto all = batches.Rows(batches.steps.first + i);
-    std::vector<Index> rows;
-    std::ranges::copy_if(all, std::back_inserter(rows), [&](Index row) {
-      return !by_signals || HasDirection(*resolved.signals, row);
-    });
-    sums[i] = SumNearest(vectors, distance, rows, Random(i));
-  });
+  computation.ParallelFor("finding nearest rows", std::ssize(sums), 1,
+                          [&](Index i, Index /*last*/) {
+                            const auto all = batches.Rows(batches.steps.first + i);
+                            std::vector<Index> rows;
+                            std::ranges::copy_if(all, std::back_inserter(rows), [&](Index row) {
+                              return !by_signals || HasDirection(*resolved.signals, row);
+                            });
+                            sums[i] = SumNearest(vectors, distance, rows, Random(i));
+                          });
   NearestSum total;
   for (const NearestSum& sum : sums) total = {total.distance + sum.distance, total.rows + sum.rows};
   if (total.rows == 0) return std::nullopt;

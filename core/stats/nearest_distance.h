@@ -11,6 +11,6 @@ namespace varibatch {
 // rows can be compared.
 std::optional<double> MeanNearestDistance(const std::shared_ptr<const Dataset>& dataset,
                                           const SamplerSpec& resolved, const Batches& batches,
-                                          Job& job);
+                                          Computation& computation);
 
 }  // namespace varibatch

@@ -10,13 +10,13 @@ namespace {
 
 // Sorted distances of random pairs of distinct rows, from one batch or from two.
 std::vector<double> Distances(const Kernel& kernel, const Batches& batches, bool together,
-                              Job& job) {
+                              Computation& computation) {
   constexpr Index kPairs = 200'000;
   const Embedding& embedding = kernel.embedding();
   const Index steps = batches.steps.size();
   const Index size = batches.batch_size;
   std::vector<double> distances(kPairs, -1);
-  job.ParallelFor("measuring pairs", kPairs, 4096, [&](Index first, Index last) {
+  computation.ParallelFor("measuring pairs", kPairs, 4096, [&](Index first, Index last) {
     std::vector<float> x(embedding.dimensions());
     std::vector<float> y(embedding.dimensions());
     Random random(first);
@@ -40,12 +40,12 @@ std::vector<double> Distances(const Kernel& kernel, const Batches& batches, bool
 }  // namespace
 
 std::vector<PairCorrelationBin> PairCorrelation(const Kernel& kernel, const Batches& batches,
-                                                Job& job) {
+                                                Computation& computation) {
   constexpr size_t kBins = 20;
   if (batches.steps.size() < 2 || batches.batch_size < 2) return {};
-  const Kernel distances = kernel.ForDistances(job);
-  const std::vector<double> together = Distances(distances, batches, true, job);
-  const std::vector<double> apart = Distances(distances, batches, false, job);
+  const Kernel distances = kernel.ForDistances(computation);
+  const std::vector<double> together = Distances(distances, batches, true, computation);
+  const std::vector<double> apart = Distances(distances, batches, false, computation);
   const auto share_up_to = [](const std::vector<double>& sorted, double distance) {
     return static_cast<double>(std::ranges::upper_bound(sorted, distance) - sorted.begin()) /
            static_cast<double>(sorted.size());

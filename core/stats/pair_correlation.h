@@ -16,6 +16,6 @@ struct PairCorrelationBin {
 // How often rows at each distance share a batch, over how often rows of different batches are at
 // that distance. The bins hold equal shares of the latter pairs. Needs two batches of two rows.
 std::vector<PairCorrelationBin> PairCorrelation(const Kernel& kernel, const Batches& batches,
-                                                Job& job);
+                                                Computation& computation);
 
 }  // namespace varibatch

@@ -20,21 +20,23 @@ KernelSpec WithoutLabels(KernelSpec spec) {
 
 }  // namespace
 
-TestKernel::TestKernel(const std::shared_ptr<const Dataset>& dataset, KernelSpec spec, Job& job)
-    : asked(dataset, WithoutLabels(spec), KernelType::kRbf, job),
-      centred(asked.ForDistances(job)) {}
+TestKernel::TestKernel(const std::shared_ptr<const Dataset>& dataset, KernelSpec spec,
+                       Computation& computation)
+    : asked(dataset, WithoutLabels(spec), KernelType::kRbf, computation),
+      centred(asked.ForDistances(computation)) {}
 
-TestResult TestByPermutation(const Statistic& statistic, const TestOptions& options, Job& job) {
+TestResult TestByPermutation(const Statistic& statistic, const TestOptions& options,
+                             Computation& computation) {
   TestResult result;
   result.permutations = options.permutations.value_or(999);
   RequireRange("permutations", result.permutations, 1, 1'000'000);
-  job.RequireWork(statistic.work * result.permutations, "use fewer permutations or rows");
+  computation.RequireWork(statistic.work * result.permutations, "use fewer permutations or rows");
   result.statistic = statistic.evaluate(Iota(statistic.rows));
   // A tie counts against significance, even if rounding has broken it.
   const double threshold = result.statistic - 1e-6 * std::abs(result.statistic) - 1e-14;
   const Random sequence(options.seed);
   std::atomic<Index> as_large = 0;
-  job.ParallelFor("permuting", result.permutations, 4, [&](Index first, Index last) {
+  computation.ParallelFor("permuting", result.permutations, 4, [&](Index first, Index last) {
     for (Index i = first; i < last; ++i) {
       Buffer<Index> permutation = Iota(statistic.rows);
       sequence.Fork(i).Shuffle<Index>(permutation);

@@ -6,7 +6,7 @@
 #include <span>
 #include <string>
 
-#include "core/base/job.h"
+#include "core/base/computation.h"
 #include "core/kernel/kernel.h"
 #include "core/plan/spec.h"
 
@@ -32,7 +32,8 @@ struct TestResult {
 
 // A kernel on the features alone, rbf by default, in the form that suits a test.
 struct TestKernel {
-  TestKernel(const std::shared_ptr<const Dataset>& dataset, KernelSpec spec, Job& job);
+  TestKernel(const std::shared_ptr<const Dataset>& dataset, KernelSpec spec,
+             Computation& computation);
 
   // To report.
   Kernel asked;
@@ -49,6 +50,7 @@ struct Statistic {
 };
 
 // Sets the statistic, the p-value and the number of permutations.
-TestResult TestByPermutation(const Statistic& statistic, const TestOptions& options, Job& job);
+TestResult TestByPermutation(const Statistic& statistic, const TestOptions& options,
+                             Computation& computation);
 
 }  // namespace varibatch

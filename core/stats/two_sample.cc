@@ -30,7 +30,7 @@ void CopyRows(const RowSet& set, Index size, float* out) {
 }  // namespace
 
 TestResult TestMmd(const RowSet& first, const RowSet& second, const TestOptions& options,
-                   Job& job) {
+                   Computation& computation) {
   constexpr Index kFactorWidth = 128;
   first.dataset->RequireFeatures();
   second.dataset->RequireFeatures();
@@ -49,8 +49,8 @@ TestResult TestMmd(const RowSet& first, const RowSet& second, const TestOptions&
   Matrix both = Matrix::Zeros(m + n, columns);
   CopyRows(first, m, both.Row(0).data());
   CopyRows(second, n, both.Row(m).data());
-  const TestKernel kernel(Dataset::Create(std::move(both)), options.kernel, job);
-  const CentredKernel matrix(kernel.centred, kFactorWidth, job);
+  const TestKernel kernel(Dataset::Create(std::move(both)), options.kernel, computation);
+  const CentredKernel matrix(kernel.centred, kFactorWidth, computation);
 
   std::vector<int32_t> sets(m + n, 1);
   std::fill_n(sets.begin(), m, 0);
@@ -61,7 +61,8 @@ TestResult TestMmd(const RowSet& first, const RowSet& second, const TestOptions&
     return (sums[0].pairs - sums[0].diagonal) / m / (m - 1) +
            (sums[1].pairs - sums[1].diagonal) / n / (n - 1) - 2 * across / m / n;
   };
-  TestResult result = TestByPermutation({m + n, matrix.SumWithinWork(), evaluate}, options, job);
+  TestResult result =
+      TestByPermutation({m + n, matrix.SumWithinWork(), evaluate}, options, computation);
   result.statistic *= kernel.centred.unit();
   result.estimator = "unbiased U-statistic of MMD^2, " + matrix.Describe();
   result.kernel = kernel.asked.spec();

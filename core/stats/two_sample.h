@@ -3,7 +3,7 @@
 #include <memory>
 #include <span>
 
-#include "core/base/job.h"
+#include "core/base/computation.h"
 #include "core/data/dataset.h"
 #include "core/stats/significance.h"
 
@@ -16,6 +16,7 @@ struct RowSet {
 };
 
 // The kernel two-sample test (Gretton et al., JMLR 2012), by the unbiased estimate of MMD^2.
-TestResult TestMmd(const RowSet& first, const RowSet& second, const TestOptions& options, Job& job);
+TestResult TestMmd(const RowSet& first, const RowSet& second, const TestOptions& options,
+                   Computation& computation);
 
 }  // namespace varibatch

@@ -52,8 +52,8 @@ std::function<bool()> Call::FollowRights(const CredentialFiles& credentials) con
   };
 }
 
-Job Call::NewJob() const {
-  return engine_.NewJob([this] { return context_.IsCancelled(); });
+Computation Call::NewComputation() const {
+  return engine_.NewComputation([this] { return context_.IsCancelled(); });
 }
 
 void Call::ThrowIfCancelled() const {

@@ -30,7 +30,7 @@ class Call {
   std::function<bool()> FollowRights(const CredentialFiles& credentials) const;
 
   // A computation that stops when the caller leaves.
-  Job NewJob() const;
+  Computation NewComputation() const;
   void ThrowIfCancelled() const;
 
   // For a call that comes at every training step.

@@ -31,7 +31,7 @@ Buffer<double> ReadWeights(grpc::ServerReader<v1::UploadTargetRequest>& reader, 
 
 grpc::Status Service::SelectRows(grpc::ServerContext* context, const v1::SelectRowsRequest* request,
                                  v1::SelectRowsResponse* response) {
-  return Compute("SelectRows", *context, *request, [&](Call& call, Job& job) {
+  return Compute("SelectRows", *context, *request, [&](Call& call, Computation& computation) {
     const auto dataset = engine_.registry().Find(call.About(request->dataset()));
     v1::SamplerSpec asked = request->spec();
     if (asked.method_case() == v1::SamplerSpec::METHOD_NOT_SET) asked.mutable_herding();
@@ -39,7 +39,8 @@ grpc::Status Service::SelectRows(grpc::ServerContext* context, const v1::SelectR
       Fail(Reason::kInvalidRequest, "select takes no signals; leave them out");
     RequireRange("the number of rows to select", asked.batch_size(), 1,
                  std::min(dataset->rows(), StreamRequest::kMostRowsForRank));
-    *response = ToProto(varibatch::SelectRows(dataset, FromProto(asked), request->given(), job));
+    *response =
+        ToProto(varibatch::SelectRows(dataset, FromProto(asked), request->given(), computation));
   });
 }
 
@@ -59,8 +60,8 @@ grpc::Status Service::UploadTarget(grpc::ServerContext* context,
       Fail(Reason::kInvalidRequest, "the target has ", request.header().rows(), " weights for ",
            dataset->rows(), " rows; give one for each row");
     }
-    Job job = call.NewJob();
-    response->set_id(Target::Hold(*dataset, ReadWeights(*reader, dataset->rows()), job));
+    Computation computation = call.NewComputation();
+    response->set_id(Target::Hold(*dataset, ReadWeights(*reader, dataset->rows()), computation));
   });
 }
 

@@ -41,12 +41,12 @@ grpc::Status Service::Handle(std::string_view rpc, grpc::ServerContext& context,
 
 grpc::Status Service::Compute(std::string_view rpc, grpc::ServerContext& context,
                               const google::protobuf::Message& request,
-                              const std::function<void(Call&, Job&)>& body) {
+                              const std::function<void(Call&, Computation&)>& body) {
   return Handle(rpc, context, Role::kReader, [&](Call& call) {
     RefuseUnknownFields(request);
     const CallGate::Ticket ticket = engine_.gate().Enter(CallKind::kRead);
-    Job job = call.NewJob();
-    body(call, job);
+    Computation computation = call.NewComputation();
+    body(call, computation);
   });
 }
 
@@ -141,14 +141,14 @@ grpc::Status Service::DeleteDataset(grpc::ServerContext* context,
 grpc::Status Service::InspectSampler(grpc::ServerContext* context,
                                      const v1::InspectSamplerRequest* request,
                                      grpc::ServerWriter<v1::InspectSamplerResponse>* writer) {
-  return Compute("InspectSampler", *context, *request, [&](Call& call, Job& job) {
+  return Compute("InspectSampler", *context, *request, [&](Call& call, Computation& computation) {
     ValidateBatchSize(request->spec().batch_size(), engine_.options().limits.batch_size);
     const auto dataset = engine_.registry().Find(call.About(request->dataset()));
     SamplerSpec spec = FromProto(request->spec());
     spec.signals = engine_.snapshots().Find(*dataset, request->spec().signals());
-    const Inspection inspection =
-        Inspect(dataset, spec,
-                request->has_batches() ? std::optional(request->batches()) : std::nullopt, job);
+    const Inspection inspection = Inspect(
+        dataset, spec, request->has_batches() ? std::optional(request->batches()) : std::nullopt,
+        computation);
     v1::InspectSamplerResponse response;
     *response.mutable_summary() = ToProto(inspection);
     if (!writer->Write(response)) throw Cancelled();
@@ -166,38 +166,39 @@ grpc::Status Service::InspectSampler(grpc::ServerContext* context,
 grpc::Status Service::EvaluateMeanEmbedding(grpc::ServerContext* context,
                                             const v1::EvaluateMeanEmbeddingRequest* request,
                                             v1::EvaluateMeanEmbeddingResponse* response) {
-  return Compute("EvaluateMeanEmbedding", *context, *request, [&](Call& call, Job& job) {
-    const auto dataset = engine_.registry().Find(call.About(request->dataset()));
-    const std::vector<float> points = ToFloats("points", request->points());
-    const EmbeddingQuery query{FromProto(request->kernel()), FromProto(request->target()),
-                               request->rows(), points};
-    *response = ToProto(varibatch::EvaluateMeanEmbedding(dataset, query, job));
-  });
+  return Compute(
+      "EvaluateMeanEmbedding", *context, *request, [&](Call& call, Computation& computation) {
+        const auto dataset = engine_.registry().Find(call.About(request->dataset()));
+        const std::vector<float> points = ToFloats("points", request->points());
+        const EmbeddingQuery query{FromProto(request->kernel()), FromProto(request->target()),
+                                   request->rows(), points};
+        *response = ToProto(varibatch::EvaluateMeanEmbedding(dataset, query, computation));
+      });
 }
 
 grpc::Status Service::TestMmd(grpc::ServerContext* context, const v1::TestMmdRequest* request,
                               v1::TestMmdResponse* response) {
-  return Compute("TestMmd", *context, *request, [&](Call& call, Job& job) {
+  return Compute("TestMmd", *context, *request, [&](Call& call, Computation& computation) {
     const Registry& registry = engine_.registry();
     const RowSet first{registry.Find(call.About(request->first().dataset())),
                        request->first().rows()};
     const RowSet second{registry.Find(call.About(request->second().dataset())),
                         request->second().rows()};
     *response->mutable_result() =
-        ToProto(varibatch::TestMmd(first, second, OptionsOf(*request), job));
+        ToProto(varibatch::TestMmd(first, second, OptionsOf(*request), computation));
   });
 }
 
 grpc::Status Service::TestHsic(grpc::ServerContext* context, const v1::TestHsicRequest* request,
                                v1::TestHsicResponse* response) {
-  return Compute("TestHsic", *context, *request, [&](Call& call, Job& job) {
+  return Compute("TestHsic", *context, *request, [&](Call& call, Computation& computation) {
     const Registry& registry = engine_.registry();
     const auto dataset = registry.Find(call.About(request->dataset()));
     const auto other = request->other_dataset().empty()
                            ? nullptr
                            : registry.Find(call.About(request->other_dataset()));
     *response->mutable_result() = ToProto(varibatch::TestHsic(
-        dataset, other, FromProto(request->other_kernel()), OptionsOf(*request), job));
+        dataset, other, FromProto(request->other_kernel()), OptionsOf(*request), computation));
   });
 }
 

@@ -63,7 +63,7 @@ class Service final : public v1::VaribatchService::WithRawCallbackMethod_StreamB
   // The same for a statistic, which counts as a stream while it runs.
   grpc::Status Compute(std::string_view rpc, grpc::ServerContext& context,
                        const google::protobuf::Message& request,
-                       const std::function<void(Call&, Job&)>& body);
+                       const std::function<void(Call&, Computation&)>& body);
 
   Engine& engine_;
   const CredentialFiles& credentials_;

@@ -61,13 +61,13 @@ grpc::Status Service::SealSignals(grpc::ServerContext* context,
   return Handle("SealSignals", *context, Role::kTrainer, [&](Call& call) {
     RefuseUnknownFields(*request);
     const CallGate::Ticket ticket = engine_.gate().Enter(CallKind::kRead);
-    const Job job = call.NewJob();
+    const Computation computation = call.NewComputation();
     const Seal seal = engine_.feedback().AwaitSeal(
         FindRound(request->round(), call, engine_.registry()),
         {request->rank(), request->has_world_size() ? request->world_size() : 1},
         request->accepted_rows(),
         request->has_timeout_seconds() ? request->timeout_seconds() : kDefaultSealSeconds,
-        [&job] { job.ThrowIfCancelled(); });
+        [&computation] { computation.ThrowIfCancelled(); });
     response->set_signals(seal.signals);
     response->set_reported_rows(seal.reported_rows);
     response->set_timed_out(seal.timed_out);

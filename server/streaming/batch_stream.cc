@@ -26,7 +26,8 @@ Index BytesIn(const SamplerSpec& spec) {
 
 BatchStream::BatchStream(CallGate::Ticket ticket, StreamRequest request,
                          std::shared_ptr<const Dataset> dataset, StreamSink& sink,
-                         Sampling sampling, Snapshots& snapshots, const JobFactory& new_job)
+                         Sampling sampling, Snapshots& snapshots,
+                         const ComputationFactory& new_computation)
     : ticket_(std::move(ticket)),
       reservation_(ReserveMemory(kBytesForCall)),
       request_reservation_(ReserveMemory(BytesIn(request.spec))),
@@ -36,7 +37,7 @@ BatchStream::BatchStream(CallGate::Ticket ticket, StreamRequest request,
       encode_(sink.encoder()),
       sampling_(sampling),
       snapshots_(snapshots),
-      job_(new_job([this] { return ending_.load(); })) {}
+      computation_(new_computation([this] { return ending_.load(); })) {}
 
 void BatchStream::Start() {
   {
@@ -59,7 +60,7 @@ void BatchStream::Prepare() try {
                     .start_step = request_.start_step,
                     .allows_change = request_.allow_plan_change};
   // The rows and the weights in the specification are freed once they have been read.
-  const auto plan = PreparedPlan::Of(dataset_, std::exchange(request_.spec, {}), use, job_);
+  const auto plan = PreparedPlan::Of(dataset_, std::exchange(request_.spec, {}), use, computation_);
   request_reservation_ = nullptr;
   sampling_.metrics.PlanPrepared(plan->spec().method->name, stopwatch.seconds());
   const auto on_ready = [weak = weak_from_this()] {
@@ -78,7 +79,8 @@ void BatchStream::Prepare() try {
   }
   Advance();
 } catch (...) {
-  // A job stops by itself only when the server drains. Any other cause has already been given.
+  // A computation stops by itself only when the server drains. Any other cause has already been
+  // given.
   const Error error = CurrentError();
   End(error.reason() == Reason::kCancelled ? ShuttingDown() : error);
 }
@@ -155,7 +157,7 @@ std::function<void()> BatchStream::NextAction() {
   }
   if (!std::exchange(progress_due_, false)) return nullptr;
   sending_.emplace();
-  return [this, progress = feed_ ? Progress{"computing batches"} : job_.progress()] {
+  return [this, progress = feed_ ? Progress{"computing batches"} : computation_.progress()] {
     sink_.SendProgress(progress);
   };
 }

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "absl/synchronization/mutex.h"
-#include "core/base/job.h"
+#include "core/base/computation.h"
 #include "server/base/call_gate.h"
 #include "server/monitoring/stopwatch.h"
 #include "server/signals/snapshots.h"
@@ -35,11 +35,11 @@ enum class StreamState : uint8_t { kPreparing, kFlowing, kStalled, kEnded };
 // One StreamBatches call: progress, then the plan, then batches. Thread-safe.
 class BatchStream : public std::enable_shared_from_this<BatchStream> {
  public:
-  using JobFactory = std::function<Job(std::function<bool()> abandoned)>;
+  using ComputationFactory = std::function<Computation(std::function<bool()> abandoned)>;
 
   BatchStream(CallGate::Ticket ticket, StreamRequest request,
               std::shared_ptr<const Dataset> dataset, StreamSink& sink, Sampling sampling,
-              Snapshots& snapshots, const JobFactory& new_job);
+              Snapshots& snapshots, const ComputationFactory& new_computation);
 
   // Prepares the plan on a thread of its own. A pool would not do: a few long preparations, or
   // ranks waiting for one, would fill it and hold up streams that have nothing to prepare.
@@ -67,7 +67,7 @@ class BatchStream : public std::enable_shared_from_this<BatchStream> {
   const Sampling sampling_;
   Snapshots& snapshots_;
   std::atomic<bool> ending_ = false;
-  Job job_;
+  Computation computation_;
 
   absl::Mutex mutex_;
   bool started_ ABSL_GUARDED_BY(mutex_) = false;

@@ -82,31 +82,31 @@ struct Count {
   int value;
 };
 
-TEST(Job, BuildsAStructureOnceForAllWhoAsk) {
+TEST(Computation, BuildsAStructureOnceForAllWhoAsk) {
   Workshop shop;
   std::atomic<int> builds = 0;
   {
     std::vector<std::jthread> askers(8);
     for (auto& asker : askers) {
       asker = std::jthread([&] {
-        Job job(shop.cache, shop.helpers);
+        Computation computation(shop.cache, shop.helpers);
         const auto build = [&] {
           std::this_thread::sleep_for(std::chrono::milliseconds(20));
           return Count{++builds};
         };
-        EXPECT_EQ(job.Share({1}, build)->value, 1);
+        EXPECT_EQ(computation.Share({1}, build)->value, 1);
       });
     }
   }
   EXPECT_EQ(builds, 1);
 }
 
-TEST(Job, TellsStructuresApartByTheirTypesAndTheirInputs) {
+TEST(Computation, TellsStructuresApartByTheirTypesAndTheirInputs) {
   struct Other : Count {};
   Workshop shop;
   int builds = 0;
   const auto share = [&](const Inputs& inputs) {
-    return shop.job.Share(inputs, [&] { return Count{++builds}; })->value;
+    return shop.computation.Share(inputs, [&] { return Count{++builds}; })->value;
   };
   const std::string a = "a";
   const std::vector<Inputs> unlike = {
@@ -115,24 +115,24 @@ TEST(Job, TellsStructuresApartByTheirTypesAndTheirInputs) {
   for (int i = 0; i < 2 * std::ssize(unlike); ++i) {
     EXPECT_EQ(share(unlike[i % unlike.size()]), 1 + i % std::ssize(unlike));
   }
-  EXPECT_EQ(shop.job.Share(unlike[0], [] { return Other{{-1}}; })->value, -1);
+  EXPECT_EQ(shop.computation.Share(unlike[0], [] { return Other{{-1}}; })->value, -1);
 }
 
-TEST(Job, StopsOnceItsCallerHasLeft) {
+TEST(Computation, StopsOnceItsCallerHasLeft) {
   Workshop shop;
   std::atomic<Index> done = 0;
-  Job job(shop.cache, shop.helpers, [&] { return done >= 10; });
-  EXPECT_THROW(job.ParallelFor("counting", 1000, 1, [&](Index, Index) { ++done; }), Error);
+  Computation computation(shop.cache, shop.helpers, [&] { return done >= 10; });
+  EXPECT_THROW(computation.ParallelFor("counting", 1000, 1, [&](Index, Index) { ++done; }), Error);
   EXPECT_LE(done, 11);
 }
 
 TEST(StructureCache, EvictsOnlyWhatNobodyHolds) {
   Workshop shop;
-  auto held = shop.job.Share({1}, [] { return Count{1}; });
+  auto held = shop.computation.Share({1}, [] { return Count{1}; });
   EXPECT_FALSE(shop.cache.EvictOne());
   held.reset();
   EXPECT_TRUE(shop.cache.EvictOne());
-  EXPECT_EQ(shop.job.Share({1}, [] { return Count{2}; })->value, 2);
+  EXPECT_EQ(shop.computation.Share({1}, [] { return Count{2}; })->value, 2);
 }
 
 }  // namespace

@@ -58,7 +58,7 @@ TEST(CountedEpochs, KeepTheirCountsValuesAndLengthBounds) {
     Workshop shop(0);
     std::shared_ptr<const PreparedPlan> plan;
     try {
-      plan = PreparedPlan::Of(dataset, spec, {.world_size = 1}, shop.job);
+      plan = PreparedPlan::Of(dataset, spec, {.world_size = 1}, shop.computation);
     } catch (const Error& error) {
       ASSERT_EQ(error.reason(), Reason::kInvalidRequest) << error.what();
       continue;
@@ -77,7 +77,7 @@ TEST(CountedEpochs, KeepTheirCountsValuesAndLengthBounds) {
       ASSERT_EQ(slicer.At(step).part_ends.back(), size);
     }
     if (std::ranges::max(epoch.filled) > 0) continue;
-    const auto marginals = plan->FindMarginals(shop.job);
+    const auto marginals = plan->FindMarginals(shop.computation);
     for (Index row = 0; row < rows; ++row) {
       const double expected = marginals->Probability(row) * static_cast<double>(steps.size());
       ASSERT_LT(std::abs(std::ranges::count(epoch.indices, row) - expected), 1) << row;
@@ -94,7 +94,7 @@ TEST(CountedEpochs, GoOnWhereTheEpochBeforeStoppedAtAnyEpoch) {
   spec.options.Set(kMixBy, "source");
   spec.options.Set(kMix, {{"0", 0.37}, {"1", 0.63}});
   Workshop shop;
-  const auto plan = PreparedPlan::Of(dataset, spec, {}, shop.job);
+  const auto plan = PreparedPlan::Of(dataset, spec, {}, shop.computation);
   for (const Index first : {Index{0}, Index{12'345}, (kStepLimit >> 4) - 50}) {
     std::vector<Index> counts(100);
     for (Index epoch = first; epoch < first + 40; ++epoch) {

@@ -41,15 +41,15 @@ TEST(Darts, TheGraphAndTheBoardAcceptWhatTestingEveryPairAccepts) {
     const auto dataset = Clusters(900, columns);
     for (const KernelType type : {KernelType::kCosine, KernelType::kLinear, KernelType::kRbf}) {
       Workshop shop;
-      const Kernel kernel(dataset, {type, std::nullopt, true, 0.2}, type, shop.job);
+      const Kernel kernel(dataset, {type, std::nullopt, true, 0.2}, type, shop.computation);
       std::vector<double> distances;
       for (Index row = 1; row < 900; ++row) distances.push_back(Distance(kernel, row, row / 2));
       std::ranges::sort(distances);
       const double radius = (distances[17] + distances[18]) / 2;
       TargetSpec target;
-      const Darts darts(Target(dataset, target, shop.job), shop.job);
-      const auto graph = ConflictGraph::Of(kernel, radius, shop.job);
-      const auto coded = CodedRows::Of(kernel.embedding(), shop.job);
+      const Darts darts(Target(dataset, target, shop.computation), shop.computation);
+      const auto graph = ConflictGraph::Of(kernel, radius, shop.computation);
+      const auto coded = CodedRows::Of(kernel.embedding(), shop.computation);
       DartBoard board(kernel, *coded, kernel.LimitsFor(radius), kSize);
       Index rejections = 0;
       for (uint64_t seed = 0; seed < 10; ++seed) {
@@ -86,8 +86,8 @@ TEST(DartCodes, NeverSettleAPairWronglyAndSettleThoseThatAreNotClose) {
     hwy::SetSupportedTargetsForTest(targets);
     for (const Index columns : {3, 64, 65, 300}) {
       Workshop shop;
-      const Embedding embedding(UnevenRows(kRows, columns), false, false, shop.job);
-      const auto coded = CodedRows::Of(embedding, shop.job);
+      const Embedding embedding(UnevenRows(kRows, columns), false, false, shop.computation);
+      const auto coded = CodedRows::Of(embedding, shop.computation);
       Buffer<DartPanel> panel(1);
       std::vector<float> x(columns);
       std::vector<float> y(columns);

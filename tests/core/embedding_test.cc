@@ -14,7 +14,7 @@ double CentredScale(float offset, float spread) {
     features.Row(row)[0] = row % 2 == 0 ? offset + spread : offset - spread;
   }
   Workshop shop;
-  return Embedding(Dataset::Create(std::move(features), {}), true, false, shop.job).scale();
+  return Embedding(Dataset::Create(std::move(features), {}), true, false, shop.computation).scale();
 }
 
 TEST(Embedding, TheCentredScaleIsExactAtAnyOffsetAndBesideAPowerOfTwo) {

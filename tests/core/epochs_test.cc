@@ -3,9 +3,9 @@
 #include <numeric>
 #include <set>
 
+#include "core/epochs/balance/row_exchange.h"
+#include "core/epochs/deal/plain_deal.h"
 #include "core/estimate/systematic.h"
-#include "core/methods/epochs/dealer.h"
-#include "core/methods/epochs/exchange.h"
 #include "tests/core/fixtures.h"
 
 namespace varibatch {
@@ -49,7 +49,8 @@ TEST(Systematic, DrawsEachRowWithItsCappedProbability) {
   Workshop shop;
   const std::vector<double> weights{1e300, 1, 2, 0, 3, 4, 1e-200, 5, 5};
   TargetSpec spec{TargetKind::kCustom, std::nullopt, weights};
-  const auto line = Systematic::Unordered(Target(Clusters(9, 2), spec, shop.job), 4, shop.job);
+  const auto line =
+      Systematic::Unordered(Target(Clusters(9, 2), spec, shop.computation), 4, shop.computation);
   std::vector<double> expected{1, 0.15, 0.3, 0, 0.45, 0.6, 0, 0.75, 0.75};
   const Buffer<double> marginals = line->Marginals(9);
   for (Index row = 0; row < 9; ++row) EXPECT_NEAR(marginals[row], expected[row], 1e-9);
@@ -66,7 +67,7 @@ TEST(Systematic, DrawsEachRowWithItsCappedProbability) {
   EXPECT_GT(WorstDeviation(counts, expected, kDraws), 4);
 }
 
-TEST(Exchange, MakesOnlySwapsThatLowerTheObjective) {
+TEST(RowExchange, MakesOnlySwapsThatLowerTheObjective) {
   constexpr Index kRows = 150;
   Random random(0);
   std::vector<double> places(kRows);
@@ -97,7 +98,7 @@ TEST(Exchange, MakesOnlySwapsThatLowerTheObjective) {
     EXPECT_LT(objective(), before + 0.01);
     return true;
   };
-  Exchange().Run({6, batches, kernel_rows, 1, swap});
+  RowExchange().Run({6, batches, kernel_rows, 1, swap});
   EXPECT_LT(objective(), start / 5);
 }
 

@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "core/base/job.h"
+#include "core/base/computation.h"
 #include "core/base/random.h"
 #include "core/data/dataset.h"
 #include "core/methods/table.h"
@@ -28,14 +28,14 @@ inline std::shared_ptr<const Dataset> Clusters(Index rows, Index columns) {
   return Dataset::Create(std::move(features), Labels::From(labels));
 }
 
-// Everything that a Job needs, with nothing prepared yet.
+// Everything that a Computation needs, with nothing prepared yet.
 struct Workshop {
   explicit Workshop(int threads = 1, StructureStore* store = nullptr)
       : cache(store), helpers(threads) {}
 
   StructureCache cache;
   ThreadPool helpers;
-  Job job{cache, helpers};
+  Computation computation{cache, helpers};
 };
 
 inline SamplerSpec Spec(std::string_view method, Index batch_size) {

@@ -22,10 +22,10 @@ std::optional<Index> LimitAmong(const std::map<std::string, std::string>& files)
 }
 
 TEST(CgroupMemoryLimit, IsTheLowestOfTheGroupAndItsParents) {
-  EXPECT_EQ(LimitAmong({{"proc/self/cgroup", "0::/team/job/task\n"},
+  EXPECT_EQ(LimitAmong({{"proc/self/cgroup", "0::/team/computation/task\n"},
                         {"sys/fs/cgroup/team/memory.max", "3000\n"},
-                        {"sys/fs/cgroup/team/job/memory.max", "5000\n"},
-                        {"sys/fs/cgroup/team/job/task/memory.max", "max\n"},
+                        {"sys/fs/cgroup/team/computation/memory.max", "5000\n"},
+                        {"sys/fs/cgroup/team/computation/task/memory.max", "max\n"},
                         {"sys/fs/cgroup/other/memory.max", "1000\n"}}),
             3000);
   EXPECT_EQ(LimitAmong({{"proc/self/cgroup", "0::/\n"}, {"sys/fs/cgroup/memory.max", "max\n"}}),

@@ -50,9 +50,9 @@ TEST(PackedSketch, KeepsNearlyAllOfTheVarianceAndIsTheSameOnEveryTarget) {
       hwy::SetSupportedTargetsForTest(targets);
       Workshop shop;
       // Not centred, so that the grid has to be.
-      const Embedding embedding(Clusters(kRows, columns), false, true, shop.job);
-      const auto exact = Sketch::Of(embedding, shop.job);
-      const auto packed = Sketch::Of(embedding, shop.job, Sketch::Form::kPacked);
+      const Embedding embedding(Clusters(kRows, columns), false, true, shop.computation);
+      const auto exact = Sketch::Of(embedding, shop.computation);
+      const auto packed = Sketch::Of(embedding, shop.computation, Sketch::Form::kPacked);
       const Index size = exact->dimensions();
       std::array<Sketch::Room, 2> rooms{};
       std::vector<float> all;

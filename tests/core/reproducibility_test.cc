@@ -26,7 +26,7 @@ std::vector<Outcome> DrawEverything(Workshop& shop) {
   static const auto kLarge = Clusters(16500, 70);
   std::vector<Outcome> outcomes;
   const auto draw = [&](const std::shared_ptr<const Dataset>& dataset, const SamplerSpec& spec) {
-    const auto plan = PreparedPlan::Of(dataset, spec, {.report_mmd = true}, shop.job);
+    const auto plan = PreparedPlan::Of(dataset, spec, {.report_mmd = true}, shop.computation);
     Batches batches = plan->Draw({5, 12});
     outcomes.push_back({plan->id(), batches.indices, batches.weights, batches.mmd});
   };

@@ -15,8 +15,8 @@ def faults_of(root, source, header):
         ("core/base/a.h", "core/data/dataset.h"),
         ("core/kernel/a.cc", "core/io/text/cells.h"),
         ("core/plan/a.cc", "core/methods/table.h"),
-        ("core/methods/greedy/a.cc", "core/methods/epochs/strata.h"),
-        ("core/methods/table.h", "core/methods/epochs/uniform.h"),
+        ("core/methods/greedy/a.cc", "core/epochs/deal/deal.h"),
+        ("core/epochs/deal/a.h", "core/epochs/balance/pool.h"),
         ("core/stats/a.cc", "varibatch/v1/service.pb.h"),
         ("core/io/text/a.cc", "CLI/CLI.hpp"),
         ("server/signals/a.h", "server/streaming/stream_request.h"),
@@ -37,7 +37,7 @@ def test_a_forbidden_include_is_reported_with_its_line(tmp_path, source, header)
 @pytest.mark.parametrize(
     ("source", "header"),
     [
-        ("core/methods/table.cc", "core/methods/epochs/uniform.h"),
+        ("core/methods/table.cc", "core/epochs/deal/deal.h"),
         ("server/streaming/a.cc", "core/base/error.h"),
         ("server/rpc/a.cc", "varibatch/v1/service.grpc.pb.h"),
         ("core/base/a.h", "absl/synchronization/mutex.h"),

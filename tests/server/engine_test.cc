@@ -104,8 +104,9 @@ StreamRequest RandomRequest(std::mt19937_64& random, const std::string& dataset)
 }
 
 std::string DrawDirectly(Engine& engine, const StreamRequest& request) {
-  Job job = engine.NewJob([] { return false; });
-  const auto plan = PreparedPlan::Of(engine.registry().Find("steady"), request.spec, {}, job);
+  Computation computation = engine.NewComputation([] { return false; });
+  const auto plan =
+      PreparedPlan::Of(engine.registry().Find("steady"), request.spec, {}, computation);
   if (request.count == 0) return "";
   const Batches batches = plan->Draw(request.steps());
   RankSlicer slicer(batches, request.shard);
@@ -163,7 +164,7 @@ TEST_F(EngineTest, RanksAgreeOnEverySnapshot) {
   constexpr Index kRanks = 4;
   const auto train = [this](Index rank) {
     std::vector<std::string> snapshots;
-    Round round{engine->registry().Find("steady"), "job", 0, ""};
+    Round round{engine->registry().Find("steady"), "computation", 0, ""};
     for (; round.epoch < 8; ++round.epoch) {
       for (Index row = rank; row < 40; row += kRanks) {
         const std::array values = {static_cast<float>(row), static_cast<float>(round.epoch)};

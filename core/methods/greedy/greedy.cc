@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "core/estimate/systematic.h"
-#include "core/methods/filler.h"
+#include "core/methods/fill/filler.h"
 #include "core/simd/permutation.h"
 
 namespace varibatch {
@@ -12,20 +12,20 @@ namespace {
 template <typename T>
 class Greedy final : public Sampler {
  public:
-  Greedy(const RuleFactory<T>& make_rule, const SamplerSetup& setup, Job& job)
+  Greedy(const RuleFactory<T>& make_rule, const SamplerSetup& setup, Computation& computation)
       : batch_size_(setup.spec.batch_size),
         pool_size_(std::min(setup.spec.options.Get(kGreedyPool) * batch_size_,
                             setup.target.support_size())),
         work_(GreedyWork<T>(setup.kernel(), batch_size_, pool_size_)),
         target_(setup.target),
-        filler_(setup.kernel(), setup, job) {
-    job.RequireBatchWork(work_, "use a smaller batch or pool, or herded_epochs");
+        filler_(setup.kernel(), setup, computation) {
+    computation.RequireBatchWork(work_, "use a smaller batch or pool, or herded_epochs");
     rule_ = make_rule();
     if (pool_size_ == target_.support_size()) {
-      everything_ = job.Share({rule_->kernel().embedding(), target_},
-                              [&] { return Gather(target_.Support()); });
+      everything_ = computation.Share({rule_->kernel().embedding(), target_},
+                                      [&] { return Gather(target_.Support()); });
     } else if (!target_.level()) {
-      line_ = Systematic::Unordered(target_, pool_size_, job);
+      line_ = Systematic::Unordered(target_, pool_size_, computation);
     }
   }
 
@@ -52,7 +52,7 @@ class Greedy final : public Sampler {
            filler_.Bytes(batch_size_);
   }
 
-  std::optional<Buffer<double>> ExactMarginals(Job& /*job*/) const override {
+  std::optional<Buffer<double>> ExactMarginals(Computation& /*computation*/) const override {
     if (!everything_) return std::nullopt;
     std::vector<Index> places(batch_size_);
     if (rule_->Choose({everything_->rows, everything_->points, places}) < batch_size_)
@@ -101,11 +101,13 @@ class Greedy final : public Sampler {
 
 template <typename T>
 SamplerPointer MakeGreedySampler(const RuleFactory<T>& make_rule, const SamplerSetup& setup,
-                                 Job& job) {
-  return std::make_shared<Greedy<T>>(make_rule, setup, job);
+                                 Computation& computation) {
+  return std::make_shared<Greedy<T>>(make_rule, setup, computation);
 }
 
-template SamplerPointer MakeGreedySampler(const RuleFactory<float>&, const SamplerSetup&, Job&);
-template SamplerPointer MakeGreedySampler(const RuleFactory<double>&, const SamplerSetup&, Job&);
+template SamplerPointer MakeGreedySampler(const RuleFactory<float>&, const SamplerSetup&,
+                                          Computation&);
+template SamplerPointer MakeGreedySampler(const RuleFactory<double>&, const SamplerSetup&,
+                                          Computation&);
 
 }  // namespace varibatch

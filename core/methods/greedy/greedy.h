@@ -19,24 +19,26 @@ using RuleFactory = std::function<std::shared_ptr<const GreedyRule<T>>()>;
 // support gives the textbook algorithm, with ties going to the lowest row.
 template <typename T>
 SamplerPointer MakeGreedySampler(const RuleFactory<T>& make_rule, const SamplerSetup& setup,
-                                 Job& job);
+                                 Computation& computation);
 
 // As Method::select.
 template <typename T>
 Selection SelectGreedily(const RuleFactory<T>& make_rule, const SamplerSetup& setup,
-                         std::span<const Index> given, Job& job);
+                         std::span<const Index> given, Computation& computation);
 
 // `method`, with the pool, the sampler and the selection of a GreedyRule that is made from a setup.
 template <typename Rule>
 Method WithGreedyRule(Method method) {
   using Real = Rule::Real;
   method.options.emplace_back(kGreedyPool);
-  method.make = [](const SamplerSetup& setup, Job& job) {
-    return MakeGreedySampler<Real>([&] { return std::make_shared<Rule>(setup, job); }, setup, job);
+  method.make = [](const SamplerSetup& setup, Computation& computation) {
+    return MakeGreedySampler<Real>([&] { return std::make_shared<Rule>(setup, computation); },
+                                   setup, computation);
   };
-  method.select = [](const SamplerSetup& setup, std::span<const Index> given, Job& job) {
-    return SelectGreedily<Real>([&] { return std::make_shared<Rule>(setup, job); }, setup, given,
-                                job);
+  method.select = [](const SamplerSetup& setup, std::span<const Index> given,
+                     Computation& computation) {
+    return SelectGreedily<Real>([&] { return std::make_shared<Rule>(setup, computation); }, setup,
+                                given, computation);
   };
   return method;
 }

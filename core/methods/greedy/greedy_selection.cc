@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <vector>
 
-#include "core/methods/distinct_rows.h"
-#include "core/methods/filler.h"
+#include "core/methods/fill/distinct_rows.h"
+#include "core/methods/fill/filler.h"
 #include "core/methods/greedy/greedy.h"
 
 namespace varibatch {
@@ -19,12 +19,12 @@ Buffer<Index> CandidateRows(const Target& target, std::span<const Index> given) 
 
 // Completes `chosen` after its first `own`, and returns how many rows are not the rule's.
 Index CompleteSelection(const SamplerSetup& setup, std::span<const Index> given,
-                        std::span<Index> chosen, Index own, Job& job) {
+                        std::span<Index> chosen, Index own, Computation& computation) {
   if (own == std::ssize(chosen)) return 0;
   Random random(setup.spec.seed);
   std::vector<Index> all(given.begin(), given.end());
   all.insert(all.end(), chosen.begin(), chosen.end());
-  Filler(setup.kernel(), setup, job).Fill(random, all, std::ssize(given) + own);
+  Filler(setup.kernel(), setup, computation).Fill(random, all, std::ssize(given) + own);
   std::ranges::copy(std::span(all).last(chosen.size()), chosen.begin());
   return std::ssize(chosen) -
          KeepDistinct(setup.distinct, setup.target, given, random, chosen, own);
@@ -34,11 +34,11 @@ Index CompleteSelection(const SamplerSetup& setup, std::span<const Index> given,
 
 template <typename T>
 Selection SelectGreedily(const RuleFactory<T>& make_rule, const SamplerSetup& setup,
-                         std::span<const Index> given, Job& job) {
+                         std::span<const Index> given, Computation& computation) {
   Selection selection{std::vector<Index>(setup.spec.batch_size), 0, {}};
   const std::span<Index> chosen = selection.rows;
   const Buffer<Index> rows = CandidateRows(setup.target, given);
-  job.RequireWork(
+  computation.RequireWork(
       GreedyWork<T>(setup.kernel(), std::ssize(given) + std::ssize(chosen), rows.size()),
       "select fewer rows, give fewer, or narrow rows");
   const auto rule = make_rule();
@@ -48,7 +48,7 @@ Selection SelectGreedily(const RuleFactory<T>& make_rule, const SamplerSetup& se
     return std::ranges::lower_bound(rows, row) - rows.begin();
   });
   const auto after_pick = [&](Index picked, const GreedyRun<T>::Exclude& exclude) {
-    job.ThrowIfCancelled();
+    computation.ThrowIfCancelled();
     for (const Attribute* attribute : setup.distinct) {
       for (Index place = 0; place < rows.size(); ++place) {
         if (attribute->codes[rows[place]] == attribute->codes[rows[picked]]) exclude(place);
@@ -57,14 +57,14 @@ Selection SelectGreedily(const RuleFactory<T>& make_rule, const SamplerSetup& se
   };
   const Index own = rule->Choose({rows, points, chosen, given_places, after_pick});
   for (Index& place : chosen.first(own)) place = rows[place];
-  selection.filled = CompleteSelection(setup, given, chosen, own, job);
+  selection.filled = CompleteSelection(setup, given, chosen, own, computation);
   rule->Report(selection.approximation);
   return selection;
 }
 
 template Selection SelectGreedily(const RuleFactory<float>&, const SamplerSetup&,
-                                  std::span<const Index>, Job&);
+                                  std::span<const Index>, Computation&);
 template Selection SelectGreedily(const RuleFactory<double>&, const SamplerSetup&,
-                                  std::span<const Index>, Job&);
+                                  std::span<const Index>, Computation&);
 
 }  // namespace varibatch

@@ -15,9 +15,9 @@ namespace {
 
 // Euclidean geometry in the sketch, with the classes as far apart as the kernel holds them.
 struct Geometry {
-  Geometry(const Kernel& kernel, Job& job)
+  Geometry(const Kernel& kernel, Computation& computation)
       : dataset(kernel.dataset()),
-        sketch(Sketch::Of(kernel.embedding(), job)),
+        sketch(Sketch::Of(kernel.embedding(), computation)),
         form(kernel.form()) {
     if (!form.gaussian) return;
     constexpr double kFarApart = 16;
@@ -40,7 +40,7 @@ struct Geometry {
 
 // Each seed is drawn from a sample, in proportion to its squared distance from the seeds so far.
 std::vector<Index> SpreadSeeds(const Geometry& geometry, const Target& target, Index most,
-                               Job& job) {
+                               Computation& computation) {
   std::vector<Index> sample(std::min<Index>(target.support_size(), 16384));
   Permutation(target.support_size(), Random(0)).Fill(0, sample);
   for (Index& row : sample) row = target.SupportRow(row);
@@ -53,7 +53,7 @@ std::vector<Index> SpreadSeeds(const Geometry& geometry, const Target& target, I
   std::vector<Index> seeds;
   Random random(1);
   for (Index seed = 0;;) {
-    job.ThrowIfCancelled();
+    computation.ThrowIfCancelled();
     seeds.push_back(sample[seed]);
     KernelRow(geometry.form, points, seed, values.data());
     double total = 0;
@@ -70,18 +70,19 @@ std::vector<Index> SpreadSeeds(const Geometry& geometry, const Target& target, I
 }
 
 // By place in the support: the nearest seed.
-Buffer<int32_t> Assign(const Geometry& geometry, const Target& target, Index most, Job& job) {
+Buffer<int32_t> Assign(const Geometry& geometry, const Target& target, Index most,
+                       Computation& computation) {
   constexpr Index kRowsAtOnce = 32;
   Buffer<int32_t> cell_of(target.support_size());
   if (most >= cell_of.size()) {
     std::iota(cell_of.begin(), cell_of.end(), 0);
     return cell_of;
   }
-  job.RequireWork(80.0 * cell_of.size() * most, "use fewer cells");
-  const Points<float> seeds = geometry.Gather(SpreadSeeds(geometry, target, most, job));
+  computation.RequireWork(80.0 * cell_of.size() * most, "use fewer cells");
+  const Points<float> seeds = geometry.Gather(SpreadSeeds(geometry, target, most, computation));
   std::vector<float> offsets(seeds.padded(), -std::numeric_limits<float>::infinity());
   for (Index j = 0; j < seeds.count(); ++j) offsets[j] = -seeds.Diagonal(geometry.form, j);
-  job.ParallelFor("forming cells", cell_of.size(), 4096, [&](Index begin, Index end) {
+  computation.ParallelFor("forming cells", cell_of.size(), 4096, [&](Index begin, Index end) {
     Buffer<float> values(kRowsAtOnce, seeds.padded());
     for (Index first = begin; first < end; first += kRowsAtOnce) {
       std::vector<Index> rows(std::min(kRowsAtOnce, end - first));
@@ -114,9 +115,9 @@ Index NearestToCentroid(const Sketch& sketch, std::span<const Index> members) {
 
 }  // namespace
 
-Cells Cells::Of(const Kernel& kernel, const Target& target, Index most, Job& job) {
-  const Geometry geometry(kernel.ForDistances(job), job);
-  const Buffer<int32_t> cell_of = Assign(geometry, target, most, job);
+Cells Cells::Of(const Kernel& kernel, const Target& target, Index most, Computation& computation) {
+  const Geometry geometry(kernel.ForDistances(computation), computation);
+  const Buffer<int32_t> cell_of = Assign(geometry, target, most, computation);
   std::vector<Index> next(most + 1);
   for (const int32_t cell : cell_of) ++next[cell + 1];
   std::partial_sum(next.begin(), next.end(), next.begin());

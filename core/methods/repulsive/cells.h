@@ -12,7 +12,7 @@ namespace varibatch {
 // are spread as in k-means++, so a small, distant cluster gets cells of its own.
 struct Cells {
   // Fewer than `most` if the rows have fewer distinct values.
-  static Cells Of(const Kernel& kernel, const Target& target, Index most, Job& job);
+  static Cells Of(const Kernel& kernel, const Target& target, Index most, Computation& computation);
 
   Index count() const { return cores.size(); }
   std::span<const Index> Members(Index cell) const {

@@ -17,8 +17,8 @@ Index RestBytes(const RowVectors& vectors, const Projection& projection) {
   return vectors.rows * bytes <= (budget.limit() - budget.used()) / 2 ? bytes : 0;
 }
 
-CodedRows Encode(const RowVectors& vectors, Job& job) {
-  const Projection projection(vectors, job);
+CodedRows Encode(const RowVectors& vectors, Computation& computation) {
+  const Projection projection(vectors, computation);
   const Index width = vectors.dimensions;
   const Index size = projection.dimensions();
   CodedRows coded{CeilDiv(size, 2), RestBytes(vectors, projection), {}};
@@ -27,7 +27,7 @@ CodedRows Encode(const RowVectors& vectors, Job& job) {
   for (Index t = 0; t < back.count(); ++t) {
     for (Index axis = 0; axis < size; ++axis) back.at(t, axis) = projection.axes().at(axis, t);
   }
-  projection.ForEachBlock(job, [&](const Projection::Block& block) {
+  projection.ForEachBlock(computation, [&](const Projection::Block& block) {
     Buffer<float> projected(block.count, back.padded());
     Products<float>({block.coordinates, size}, block.count, back, projected.data());
     for (Index i = 0; i < block.count; ++i) {
@@ -44,8 +44,10 @@ CodedRows Encode(const RowVectors& vectors, Job& job) {
 
 }  // namespace
 
-std::shared_ptr<const CodedRows> CodedRows::Of(const Embedding& embedding, Job& job) {
-  return job.Share({embedding}, [&] { return Encode(RowVectors::Of(embedding), job); });
+std::shared_ptr<const CodedRows> CodedRows::Of(const Embedding& embedding,
+                                               Computation& computation) {
+  return computation.Share({embedding},
+                           [&] { return Encode(RowVectors::Of(embedding), computation); });
 }
 
 }  // namespace varibatch

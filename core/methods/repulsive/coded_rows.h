@@ -10,7 +10,7 @@ namespace varibatch {
 // A DartCode for every row. The rests take a byte for each column, and are left out where memory
 // has no room for them: they decide nothing that the full rows would not.
 struct CodedRows {
-  static std::shared_ptr<const CodedRows> Of(const Embedding& embedding, Job& job);
+  static std::shared_ptr<const CodedRows> Of(const Embedding& embedding, Computation& computation);
 
   Index stride() const { return Index{sizeof(DartCode)} + rest_bytes; }
   const DartCode& operator[](Index row) const {

@@ -13,7 +13,7 @@ constexpr Index kWidth = Panels<float>::kWidth;
 
 // Sets the bits of each row against the rows before it.
 void FindEarlierConflicts(const Kernel& kernel, ConflictLimits limits, ConflictGraph& graph,
-                          Job& job) {
+                          Computation& computation) {
   constexpr Index kRowsAtOnce = 96;
   const Embedding& embedding = kernel.embedding();
   const Index width = embedding.dimensions();
@@ -30,24 +30,26 @@ void FindEarlierConflicts(const Kernel& kernel, ConflictLimits limits, ConflictG
     return SquaredDistance(&vectors[a * width], &vectors[b * width], width) <
            (points.classes[a] == points.classes[b] ? limits.same_class : limits.other_class);
   };
-  job.ParallelFor("finding near rows", points.count(), kRowsAtOnce, [&](Index first, Index last) {
-    Buffer<float> dots(kRowsAtOnce, kWidth);
-    for (Index start = 0; start < last; start += kWidth) {
-      Products({&vectors[first * width], width}, last - first, points.panels,
-               {start, start + kWidth, width}, dots.data(), kWidth);
-      for (Index row = std::max(first, start + 1); row < last; ++row) {
-        const uint32_t earlier = ~uint32_t{0} >> std::max<Index>(0, start + kWidth - row);
-        const Screening screening =
-            ScreenPairs(&dots[(row - first) * kWidth], {norms[row], 0, points.classes[row]},
-                        {&norms[start], no_tails.data(), &points.classes[start]}, limits);
-        uint64_t found = screening.conflicts & earlier;
-        for (uint64_t open = screening.possible & earlier & ~found; open != 0; open &= open - 1) {
-          if (conflict(row, start + std::countr_zero(open))) found |= open & -open;
+  computation.ParallelFor(
+      "finding near rows", points.count(), kRowsAtOnce, [&](Index first, Index last) {
+        Buffer<float> dots(kRowsAtOnce, kWidth);
+        for (Index start = 0; start < last; start += kWidth) {
+          Products({&vectors[first * width], width}, last - first, points.panels,
+                   {start, start + kWidth, width}, dots.data(), kWidth);
+          for (Index row = std::max(first, start + 1); row < last; ++row) {
+            const uint32_t earlier = ~uint32_t{0} >> std::max<Index>(0, start + kWidth - row);
+            const Screening screening =
+                ScreenPairs(&dots[(row - first) * kWidth], {norms[row], 0, points.classes[row]},
+                            {&norms[start], no_tails.data(), &points.classes[start]}, limits);
+            uint64_t found = screening.conflicts & earlier;
+            for (uint64_t open = screening.possible & earlier & ~found; open != 0;
+                 open &= open - 1) {
+              if (conflict(row, start + std::countr_zero(open))) found |= open & -open;
+            }
+            graph.bits[row * graph.words + start / 64] |= found << (start % 64);
+          }
         }
-        graph.bits[row * graph.words + start / 64] |= found << (start % 64);
-      }
-    }
-  });
+      });
 }
 
 void Mirror(Index rows, ConflictGraph& graph) {
@@ -71,11 +73,11 @@ bool ConflictGraph::Suits(const Kernel& kernel) {
 }
 
 std::shared_ptr<const ConflictGraph> ConflictGraph::Of(const Kernel& kernel, double radius,
-                                                       Job& job) {
-  return job.Share({kernel, radius}, [&] {
+                                                       Computation& computation) {
+  return computation.Share({kernel, radius}, [&] {
     const Index rows = kernel.dataset().rows();
     ConflictGraph graph{CeilDiv(rows, 64), Buffer<uint64_t>(rows, CeilDiv(rows, 64))};
-    FindEarlierConflicts(kernel, kernel.LimitsFor(radius), graph, job);
+    FindEarlierConflicts(kernel, kernel.LimitsFor(radius), graph, computation);
     Mirror(rows, graph);
     return graph;
   });

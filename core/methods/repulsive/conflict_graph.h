@@ -14,7 +14,8 @@ namespace varibatch {
 struct ConflictGraph {
   // Whether the graph takes at most 32 MiB and a second or two.
   static bool Suits(const Kernel& kernel);
-  static std::shared_ptr<const ConflictGraph> Of(const Kernel& kernel, double radius, Job& job);
+  static std::shared_ptr<const ConflictGraph> Of(const Kernel& kernel, double radius,
+                                                 Computation& computation);
 
   // Sets the first of `rows` to accepted darts, and returns how many.
   Index Throw(const Darts& darts, Random& random, std::span<Index> rows) const;

@@ -10,9 +10,9 @@ namespace varibatch {
 // Independent rows drawn from a target. Cheap to copy, and thread-safe.
 class Darts {
  public:
-  Darts(const Target& target, Job& job) : rows_(target.rows()) {
+  Darts(const Target& target, Computation& computation) : rows_(target.rows()) {
     if (target.even()) return;
-    table_ = job.Share({target}, [&] {
+    table_ = computation.Share({target}, [&] {
       Table table{Buffer<WideAliasSlot>(rows_)};
       BuildAliasTable(target.Probabilities(), table.slots.data());
       return table;

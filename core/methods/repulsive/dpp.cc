@@ -3,11 +3,13 @@
 namespace varibatch {
 
 Dpp::Dpp(const Inputs& inputs, const std::function<Spectrum()>& decompose, Index batch_size,
-         Job& job)
-    : spectrum_(job.Share(inputs, decompose)), size_(std::min(batch_size, spectrum_->rank())) {
-  job.RequireBatchWork(Work(size_), "use a smaller batch or the method poisson_disk");
-  proposals_ = job.Share(inputs, [&] { return RowProposals::Of(*spectrum_, job); });
-  choice_ = job.Share({inputs, size_}, [&] { return EigenvectorChoice(spectrum_->values, size_); });
+         Computation& computation)
+    : spectrum_(computation.Share(inputs, decompose)),
+      size_(std::min(batch_size, spectrum_->rank())) {
+  computation.RequireBatchWork(Work(size_), "use a smaller batch or the method poisson_disk");
+  proposals_ = computation.Share(inputs, [&] { return RowProposals::Of(*spectrum_, computation); });
+  choice_ = computation.Share({inputs, size_},
+                              [&] { return EigenvectorChoice(spectrum_->values, size_); });
 }
 
 void Dpp::Draw(const DrawContext& context, Batches& batches, const Finish& finish) const {
@@ -22,20 +24,21 @@ void Dpp::Draw(const DrawContext& context, Batches& batches, const Finish& finis
   }
 }
 
-Buffer<double> Dpp::Marginals(Job& job) const {
+Buffer<double> Dpp::Marginals(Computation& computation) const {
   const std::vector<double> chosen = choice_->Marginals();
   const Index rank = spectrum_->rank();
   Buffer<double> marginals(spectrum_->rows);
-  job.ParallelFor("computing marginals", marginals.size(), 4096, [&](Index first, Index last) {
-    for (Index row = first; row < last; ++row) {
-      double sum = 0;
-      for (Index j = 0; j < rank; ++j) {
-        const double entry = spectrum_->vectors[row * rank + j];
-        sum += chosen[j] * entry * entry;
-      }
-      marginals[row] = std::min(sum, 1.0);
-    }
-  });
+  computation.ParallelFor("computing marginals", marginals.size(), 4096,
+                          [&](Index first, Index last) {
+                            for (Index row = first; row < last; ++row) {
+                              double sum = 0;
+                              for (Index j = 0; j < rank; ++j) {
+                                const double entry = spectrum_->vectors[row * rank + j];
+                                sum += chosen[j] * entry * entry;
+                              }
+                              marginals[row] = std::min(sum, 1.0);
+                            }
+                          });
   return marginals;
 }
 

@@ -18,14 +18,15 @@ enum class DppOver : bool { kRows, kCores };
 class Dpp {
  public:
   // `inputs` are those of the spectrum that `decompose` gives.
-  Dpp(const Inputs& inputs, const std::function<Spectrum()>& decompose, Index batch_size, Job& job);
+  Dpp(const Inputs& inputs, const std::function<Spectrum()>& decompose, Index batch_size,
+      Computation& computation);
 
   // For each step, sets the first rows and calls finish(random, rows, how many are set), which
   // returns the number of filled rows.
   using Finish = std::function<Index(Random&, std::span<Index>, Index)>;
   void Draw(const DrawContext& context, Batches& batches, const Finish& finish) const;
 
-  Buffer<double> Marginals(Job& job) const;
+  Buffer<double> Marginals(Computation& computation) const;
 
   const Spectrum& spectrum() const { return *spectrum_; }
   Index size() const { return size_; }

@@ -28,25 +28,27 @@ uint8_t LeadingByte(double share) { return static_cast<uint8_t>(std::min(255.0, 
 
 }  // namespace
 
-RowProposals RowProposals::Of(const Spectrum& spectrum, Job& job) {
+RowProposals RowProposals::Of(const Spectrum& spectrum, Computation& computation) {
   const Index blocks = CeilDiv(spectrum.rows, kBlock);
   RowProposals proposals{blocks, Buffer<Block>(spectrum.rank(), blocks)};
-  job.ParallelFor("building proposal tables", spectrum.rank(), 16, [&](Index first, Index last) {
-    Buffer<double> masses(last - first, blocks);
-    for (Index block = 0; block < blocks; ++block) {
-      for (Index j = first; j < last; ++j) {
-        const BlockShares shares(spectrum, j, block);
-        masses[(j - first) * blocks + block] = shares.mass;
-        std::ranges::transform(shares.ends, proposals.tables[j * blocks + block].rough_ends.begin(),
-                               LeadingByte);
-      }
-    }
-    Buffer<CompactAliasSlot> slots(blocks);
-    for (Index j = first; j < last; ++j) {
-      BuildAliasTable(masses.Slice((j - first) * blocks, (j - first + 1) * blocks), slots.data());
-      for (Index i = 0; i < blocks; ++i) proposals.tables[j * blocks + i].slot = slots[i];
-    }
-  });
+  computation.ParallelFor(
+      "building proposal tables", spectrum.rank(), 16, [&](Index first, Index last) {
+        Buffer<double> masses(last - first, blocks);
+        for (Index block = 0; block < blocks; ++block) {
+          for (Index j = first; j < last; ++j) {
+            const BlockShares shares(spectrum, j, block);
+            masses[(j - first) * blocks + block] = shares.mass;
+            std::ranges::transform(
+                shares.ends, proposals.tables[j * blocks + block].rough_ends.begin(), LeadingByte);
+          }
+        }
+        Buffer<CompactAliasSlot> slots(blocks);
+        for (Index j = first; j < last; ++j) {
+          BuildAliasTable(masses.Slice((j - first) * blocks, (j - first + 1) * blocks),
+                          slots.data());
+          for (Index i = 0; i < blocks; ++i) proposals.tables[j * blocks + i].slot = slots[i];
+        }
+      });
   return proposals;
 }
 

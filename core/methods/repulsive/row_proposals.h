@@ -22,7 +22,7 @@ struct RowProposals {
     std::array<uint8_t, kBlock> rough_ends;
   };
 
-  static RowProposals Of(const Spectrum& spectrum, Job& job);
+  static RowProposals Of(const Spectrum& spectrum, Computation& computation);
 
   // Independent rows, each for a random one of `eigenvectors`.
   std::array<Index, kAtOnce> Draw(const Spectrum& spectrum, std::span<const int32_t> eigenvectors,

@@ -44,12 +44,13 @@ Message Parse(std::string_view bytes) {
   return message;
 }
 
-void Stream(std::string_view bytes, const Data& dataset, Job& job) {
+void Stream(std::string_view bytes, const Data& dataset, Computation& computation) {
   const StreamRequest request = FromProto(Parse<v1::StreamBatchesRequest>(bytes));
   ValidateName("dataset", request.dataset);
   request.Validate(Limits().batch_size);
   const auto plan = PreparedPlan::Of(
-      dataset, request.spec, {request.report_mmd, request.shard.world_size, request.plan_id}, job);
+      dataset, request.spec, {request.report_mmd, request.shard.world_size, request.plan_id},
+      computation);
   fuzz::Expect(!ToProto(*plan).plan_id().empty(), "a plan has an id");
   const StepRange step{request.start_step, request.start_step + 1};
   const StepRange span = plan->SpanOf(step.first);
@@ -64,41 +65,41 @@ void Stream(std::string_view bytes, const Data& dataset, Job& job) {
   Parse<v1::StreamBatchesResponse>(EncodeBatches(slicer, step));
 }
 
-void Summarize(std::string_view bytes, const Data& dataset, Job& job) {
+void Summarize(std::string_view bytes, const Data& dataset, Computation& computation) {
   const auto request = Parse<v1::InspectSamplerRequest>(bytes);
   ValidateBatchSize(request.spec().batch_size(), Limits().batch_size);
-  ToProto(Inspect(dataset, FromProto(request.spec()), request.batches(), job));
+  ToProto(Inspect(dataset, FromProto(request.spec()), request.batches(), computation));
 }
 
-void Embed(std::string_view bytes, const Data& dataset, Job& job) {
+void Embed(std::string_view bytes, const Data& dataset, Computation& computation) {
   const auto request = Parse<v1::EvaluateMeanEmbeddingRequest>(bytes);
   const std::vector<float> points = ToFloats("points", request.points());
   ToProto(EvaluateMeanEmbedding(
       dataset, {FromProto(request.kernel()), FromProto(request.target()), request.rows(), points},
-      job));
+      computation));
 }
 
 void ExpectProbability(const TestResult& result) {
   fuzz::Expect(result.p_value > 0 && result.p_value <= 1, "a p-value is a probability");
 }
 
-void Compare(std::string_view bytes, const Data& dataset, Job& job) {
+void Compare(std::string_view bytes, const Data& dataset, Computation& computation) {
   const auto request = Parse<v1::TestMmdRequest>(bytes);
   ExpectProbability(TestMmd({dataset, request.first().rows()}, {dataset, request.second().rows()},
                             {FromProto(request.kernel()), request.permutations(), request.seed()},
-                            job));
+                            computation));
 }
 
-void Relate(std::string_view bytes, const Data& dataset, Job& job) {
+void Relate(std::string_view bytes, const Data& dataset, Computation& computation) {
   const auto request = Parse<v1::TestHsicRequest>(bytes);
   ExpectProbability(TestHsic(dataset, request.other_dataset().empty() ? nullptr : dataset,
                              FromProto(request.other_kernel()),
                              {FromProto(request.kernel()), request.permutations(), request.seed()},
-                             job));
+                             computation));
 }
 
 // Each message follows one byte that gives its length.
-void Store(std::string_view bytes, const Data& /*dataset*/, Job& /*job*/) {
+void Store(std::string_view bytes, const Data& /*dataset*/, Computation& /*computation*/) {
   std::optional<Upload> upload;
   while (!bytes.empty()) {
     const std::string_view message = bytes.substr(1, static_cast<uint8_t>(bytes[0]));
@@ -114,7 +115,7 @@ void Store(std::string_view bytes, const Data& /*dataset*/, Job& /*job*/) {
 }
 
 // Reports twice and seals, then draws a batch on the result.
-void FeedBack(std::string_view bytes, const Data& dataset, Job& job) {
+void FeedBack(std::string_view bytes, const Data& dataset, Computation& computation) {
   const auto request = Parse<v1::ReportSignalsRequest>(bytes);
   const auto report = [&] {
     return Report::From(dataset->rows(), FromProto(request.columns(), request.kind()),
@@ -131,7 +132,7 @@ void FeedBack(std::string_view bytes, const Data& dataset, Job& job) {
   if (report().form.kind == SignalKind::kEmbedding) spec.method = &FindMethod("neighbors");
   spec.batch_size = CeilDiv(dataset->rows(), 6);
   spec.signals = snapshots.Find(*dataset, feedback.AwaitSeal(round, {}, 0, 0, [] {}).signals);
-  const Batches batches = PreparedPlan::Of(dataset, spec, {}, job)->Draw({0, 1});
+  const Batches batches = PreparedPlan::Of(dataset, spec, {}, computation)->Draw({0, 1});
   fuzz::Expect(
       std::set(batches.indices.begin(), batches.indices.end()).size() == batches.indices.size(),
       "a batch has distinct rows");
@@ -147,9 +148,9 @@ void Serve(std::string_view bytes) {
   ThreadPool no_helpers(0);
   // Like a client with a deadline: work that a cancellation cannot stop shows as a time-out.
   const Stopwatch stopwatch;
-  Job job(cache, no_helpers, [&] { return stopwatch.seconds() > 0.1; }, {1e8, 1e7});
+  Computation computation(cache, no_helpers, [&] { return stopwatch.seconds() > 0.1; }, {1e8, 1e7});
   kRpcs[choice % kRpcs.size()](bytes.substr(1), kDatasets[choice / kRpcs.size() % kDatasets.size()],
-                               job);
+                               computation);
 }
 
 }  // namespace

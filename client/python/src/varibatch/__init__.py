@@ -11,7 +11,7 @@ from varibatch._errors import (
     PreconditionError,
     UnavailableError,
 )
-from varibatch._feedback import Feedback
+from varibatch._feedback.feedback import Feedback
 from varibatch._results import (
     AttributeInfo,
     ClassShare,
@@ -24,7 +24,7 @@ from varibatch._results import (
 )
 from varibatch._serve import serve
 from varibatch._spec import KernelOptions, SamplerOptions
-from varibatch._stream import Batch, BatchStream
+from varibatch._streams.stream import Batch, BatchStream
 
 __version__ = "0.2.0"
 

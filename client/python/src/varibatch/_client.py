@@ -15,11 +15,12 @@ from numpy.typing import ArrayLike, NDArray
 
 from varibatch import _results as results
 from varibatch._arrays import Matrix, to_rows
-from varibatch._connection import Connection, EndedEarly, Replica
+from varibatch._connection.reader import Reader
+from varibatch._connection.replicas import Connection, EndedEarly, Replica
+from varibatch._connection.security import Security, StrPath
+from varibatch._datasets.upload import DatasetMessages, SignalsMessages, upload
 from varibatch._errors import InvalidArgumentError
-from varibatch._reader import Reader
 from varibatch._rows import list_rows
-from varibatch._security import Security, StrPath
 from varibatch._spec import (
     KernelOptions,
     SamplerOptions,
@@ -28,9 +29,8 @@ from varibatch._spec import (
     make_spec,
     make_target,
 )
-from varibatch._stream import BatchStream
-from varibatch._target import TargetSender
-from varibatch._upload import DatasetMessages, SignalsMessages, upload
+from varibatch._streams.stream import BatchStream
+from varibatch._streams.target import TargetSender
 from varibatch.v1 import dataset_pb2, selection_pb2, service_pb2, signals_pb2, statistics_pb2
 
 if TYPE_CHECKING:

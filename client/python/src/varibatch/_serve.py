@@ -11,8 +11,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from varibatch._client import Client
+from varibatch._connection.security import StrPath
 from varibatch._errors import Error
-from varibatch._security import StrPath
 
 _READY = "listening on "
 # Where the wheel of ./dev wheel puts the programs.

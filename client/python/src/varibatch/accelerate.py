@@ -10,6 +10,7 @@ from accelerate.data_loader import BatchSamplerShard, prepare_data_loader
 from torch.utils.data import DataLoader
 
 from varibatch._errors import InvalidArgumentError
+from varibatch._feedback.steering import Place
 from varibatch.torch import BatchSampler
 from varibatch.torch._attached import (
     AttachedLoader,
@@ -18,7 +19,6 @@ from varibatch.torch._attached import (
     require,
     with_sampler,
 )
-from varibatch.torch._ranks import Place
 from varibatch.torch._run import Run
 
 __all__ = ["attach"]

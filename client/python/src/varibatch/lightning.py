@@ -9,9 +9,9 @@ import torch
 from lightning.pytorch import Callback, LightningModule, Trainer
 
 from varibatch._errors import InvalidArgumentError
+from varibatch._feedback.steering import Place
 from varibatch.torch import BatchSampler
 from varibatch.torch._attached import AttachedLoader, check_accumulation, require, with_sampler
-from varibatch.torch._ranks import Place
 
 __all__ = ["attach"]
 

@@ -10,7 +10,7 @@ import warnings
 from collections.abc import Mapping
 
 from varibatch._errors import InvalidArgumentError
-from varibatch._stream import Batch
+from varibatch._streams.stream import Batch
 from varibatch.torch._loaders import Loaders
 from varibatch.torch._passes import Loop, Pass
 from varibatch.torch._run import Run

@@ -9,7 +9,7 @@ from torch.utils.data import DataLoader
 
 from varibatch._errors import InvalidArgumentError
 from varibatch._results import Plan
-from varibatch._stream import Batch
+from varibatch._streams.stream import Batch
 from varibatch.torch._weighted import Indices, Weighted
 
 _UNWEIGHTED_FOCUS = (

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from varibatch._arrays import to_numbers
 from varibatch._errors import InvalidArgumentError
-from varibatch._feedback import Pending
+from varibatch._feedback.feedback import Pending
 from varibatch.torch._live import live_instances
 
 # As many as the server keeps.

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sized
 from typing import Generic, TypeVar, cast
 
 from varibatch._errors import InvalidArgumentError
-from varibatch._stream import Batch
+from varibatch._streams.stream import Batch
 from varibatch.torch._run import Run
 from varibatch.torch._weighted import Indices
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import os
 import uuid
-from typing import NamedTuple
 
 import torch.distributed
 
 from varibatch._errors import InvalidArgumentError
+from varibatch._feedback.steering import Place
 
 # torchrun and its like, Open MPI, other MPIs, and Slurm's srun.
 _LAUNCHERS = (
@@ -17,11 +17,6 @@ _LAUNCHERS = (
     ("PMI_RANK", "PMI_SIZE"),
     ("SLURM_PROCID", "SLURM_STEP_NUM_TASKS"),
 )
-
-
-class Place(NamedTuple):
-    rank: int
-    world_size: int
 
 
 def find_rank() -> Place:

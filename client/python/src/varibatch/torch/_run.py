@@ -11,15 +11,15 @@ import numpy as np
 import torch
 
 from varibatch._errors import InvalidArgumentError, NotFoundError, PlanChangedError
-from varibatch._feedback import Feedback
+from varibatch._feedback.feedback import Feedback
+from varibatch._feedback.steering import Place, Rounds, Steering
 from varibatch._results import Plan
-from varibatch._stream import Batch, BatchStream
+from varibatch._streams.stream import Batch, BatchStream
 from varibatch.torch._checks import check_weighed
 from varibatch.torch._fork import stop_grpc
 from varibatch.torch._gradients import LossScale, Scalers, off_device, watch_gradient
-from varibatch.torch._ranks import Place, shared_job_name
+from varibatch.torch._ranks import shared_job_name
 from varibatch.torch._source import Source
-from varibatch.torch._steering import Rounds, Steering
 
 _STATE_VERSION = 1
 _SIGNAL_KINDS = {"herded_epochs": "gradient", "neighbors": "embedding"}

@@ -10,13 +10,13 @@ from torch.utils.data import DataLoader
 
 from varibatch._client import Client
 from varibatch._errors import InvalidArgumentError
+from varibatch._feedback.steering import Place
 from varibatch._results import Plan
 from varibatch._spec import SamplerOptions
 from varibatch.torch._bare import BareLoop, needs_follow
 from varibatch.torch._checks import check_dataset, is_in_order
 from varibatch.torch._loaders import Loaders
 from varibatch.torch._passes import Followed, Item, Pass, ToldLoop
-from varibatch.torch._ranks import Place
 from varibatch.torch._run import Run
 from varibatch.torch._source import Source
 

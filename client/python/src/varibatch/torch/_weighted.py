@@ -10,7 +10,7 @@ import torch
 from numpy.typing import NDArray
 
 from varibatch._errors import InvalidArgumentError
-from varibatch._stream import Batch
+from varibatch._streams.stream import Batch
 
 
 class Indices(list[int]):

@@ -9,8 +9,8 @@ from typing import Any, Callable, TypeVar
 import numpy as np
 
 from varibatch._client import Client
+from varibatch._datasets.upload import DatasetMessages
 from varibatch._errors import InvalidArgumentError, NotFoundError
-from varibatch._upload import DatasetMessages
 from varibatch.transformers._columns import Columns
 from varibatch.transformers._refusals import is_sentence_trainer
 from varibatch.transformers._sentences import duplicate_attributes, wants_no_duplicates

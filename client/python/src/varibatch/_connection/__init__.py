@@ -1,0 +1,1 @@
+"""Reaching a server: channels, security, failover and waiting."""

@@ -1,0 +1,1 @@
+"""Turning arrays and tables into uploads."""

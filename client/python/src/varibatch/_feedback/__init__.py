@@ -1,0 +1,1 @@
+"""Sending signals back, and turning them into snapshots."""

@@ -1,0 +1,1 @@
+"""Asking for batches, and reading them."""
