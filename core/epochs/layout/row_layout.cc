@@ -186,7 +186,7 @@ RowLayout BuildLayout(const SamplerSetup& setup, Stratify stratify, Computation&
 }  // namespace
 
 Inputs RowLayout::InputsOf(const SamplerSetup& setup, Stratify stratify) {
-  const Inputs counts(setup.target, setup.spec.batch_size, setup.target.sources(),
+  Inputs counts(setup.target, setup.spec.batch_size, setup.target.sources(),
                       IsBalanced(setup));
   if (stratify == Stratify::kNo) return counts;
   return {counts, setup.length, StrataFollowClasses(setup),
