@@ -244,6 +244,20 @@ v1::ReportSignalsResponse Client::ReportSignals(const v1::ReportSignalsRequest& 
   return Call(Failover(*connection_, 0), &Stub::ReportSignals, request);
 }
 
+std::vector<v1::ReadSignalsResponse> Client::ReadSignals(
+    const v1::ReadSignalsRequest& request) const {
+  std::vector<v1::ReadSignalsResponse> responses;
+  Failover(*connection_, 0).Run([&](Stub& stub, grpc::ClientContext* context) {
+    responses.clear();
+    const auto reader = stub.ReadSignals(context, request);
+    for (v1::ReadSignalsResponse response; reader->Read(&response);) responses.push_back(response);
+    const grpc::Status status = reader->Finish();
+    const bool is_whole = !responses.empty() && responses.back().has_sealed();
+    return status.ok() && !is_whole ? EndedEarly() : status;
+  });
+  return responses;
+}
+
 v1::SealSignalsResponse Client::SealSignals(const v1::SealSignalsRequest& request) const {
   auto seal = Call(Failover(*connection_, 0), &Stub::SealSignals, request);
   if (seal.lost_rows() > 0) {

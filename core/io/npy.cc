@@ -62,6 +62,10 @@ ElementType ParseType(std::string_view descr) {
     Fail(Reason::kInvalidData, "holds pickled Python objects, which are never loaded; save ",
          "array.astype('float32') for features or array.astype(str) for labels");
   }
+  if (code == "V2") {
+    Fail(Reason::kInvalidData, "holds values of two bytes with no type, as NumPy saves bfloat16; ",
+         "save array.astype('float32'), or the tensor in a .safetensors file");
+  }
   using enum ElementKind;
   constexpr std::array kKinds = {kSigned, kUnsigned, kUnsigned, kFloat, kByteText, kUtf32Text};
   const size_t kind = std::string_view("ibufSU").find(code.substr(0, 1));

@@ -17,6 +17,7 @@ constexpr Option<Index> kMicroBatches{
     .name = "micro_batches", .lowest = 1, .highest = MicroBatches::kMost, .in_plan_id = false};
 constexpr Option<Index> kMaxTokens{
     .name = "max_tokens", .lowest = 1, .highest = Index{1} << 40, .in_plan_id = false};
+constexpr Option<bool> kAlignParts{.name = "align_parts", .in_plan_id = false};
 
 // Plan ids hold the number that was drawn, if any were.
 constexpr Option<Index> kMarginalDraws{

@@ -77,7 +77,9 @@ MicroBatches PlanParts(const Sampler& sampler, const SamplerSetup& setup, Index 
   const auto own =
       setup.spec.options.Get(kFocus) ? std::span<const double>() : sampler.LengthBounds();
   for (Index i = 0; i < std::ssize(own); ++i) bounds[i] = std::min(bounds[i], own[i]);
-  return MicroBatches::Within(*max_tokens, count, *setup.length, bounds, world_size);
+  MicroBatches parts = MicroBatches::Within(*max_tokens, count, *setup.length, bounds, world_size);
+  parts.aligned = setup.spec.options.Find(kAlignParts).value_or(false);
+  return parts;
 }
 
 }  // namespace varibatch

@@ -31,6 +31,8 @@ struct MicroBatches {
   Index max_tokens = 0;
   // Part j has a rank's rows j, j + count, j + 2 count... and not a run of them.
   bool interleaved = false;
+  // Every rank cuts where rank 0 does. Its rows are the longest, so the others' fit too.
+  bool aligned = false;
 };
 
 // Finds the parts of one rank's batches. Keeps its memory between them. For one thread.

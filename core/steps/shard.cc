@@ -38,12 +38,14 @@ RankBatch RankSlicer::At(Index step) {
   if (!batches_.weights.empty()) batch.weights = Stride(batches_.Weights(step), shard_, weights_);
   batch.filled = batches_.filled[place];
   if (!batches_.mmd.empty()) batch.mmd = batches_.mmd[place];
+  batch.part_ends =
+      cutter_.Cut(parts_.aligned ? Stride(batches_.Rows(step), {0, shard_.world_size}, first_rank_)
+                                 : batch.indices);
   CutIntoParts(batch);
   return batch;
 }
 
 void RankSlicer::CutIntoParts(RankBatch& batch) {
-  batch.part_ends = cutter_.Cut(batch.indices);
   if (batch.part_ends.empty()) return;
   const Index parts = std::ssize(batch.part_ends);
   part_indices_.resize(batch.indices.size());
@@ -53,7 +55,7 @@ void RankSlicer::CutIntoParts(RankBatch& batch) {
     const double scale =
         static_cast<double>(size * parts) / static_cast<double>(batch.indices.size());
     for (Index i = 0; i < size; ++i) {
-      const Index place = interleaved_ ? part + i * parts : start + i;
+      const Index place = parts_.interleaved ? part + i * parts : start + i;
       part_indices_[start + i] = batch.indices[place];
       part_weights_[start + i] =
           static_cast<float>(batch.weights.empty() ? scale : scale * batch.weights[place]);

@@ -38,7 +38,7 @@ struct RankBatch {
 class RankSlicer {
  public:
   RankSlicer(const Batches& batches, Shard shard, MicroBatches parts = {})
-      : batches_(batches), shard_(shard), interleaved_(parts.interleaved), cutter_(parts) {}
+      : batches_(batches), shard_(shard), parts_(parts), cutter_(parts) {}
 
   // Valid until the next call.
   RankBatch At(Index step);
@@ -48,10 +48,11 @@ class RankSlicer {
 
   const Batches& batches_;
   Shard shard_;
-  bool interleaved_;
+  MicroBatches parts_;
   PartCutter cutter_;
   std::vector<Index> indices_;
   std::vector<float> weights_;
+  std::vector<Index> first_rank_;
   std::vector<Index> part_indices_;
   std::vector<float> part_weights_;
 };

@@ -44,6 +44,8 @@ class Service final : public v1::VaribatchService::WithRawCallbackMethod_StreamB
                              v1::ReportSignalsResponse* response) override;
   grpc::Status SealSignals(grpc::ServerContext* context, const v1::SealSignalsRequest* request,
                            v1::SealSignalsResponse* response) override;
+  grpc::Status ReadSignals(grpc::ServerContext* context, const v1::ReadSignalsRequest* request,
+                           grpc::ServerWriter<v1::ReadSignalsResponse>* writer) override;
 
   grpc::Status InspectSampler(grpc::ServerContext* context,
                               const v1::InspectSamplerRequest* request,

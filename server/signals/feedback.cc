@@ -127,6 +127,24 @@ Feedback::Merged Feedback::MergeReports(const Round& round, const std::string& k
   return {Report::Merge(reports, round.dataset->rows()), received_rows};
 }
 
+Feedback::Added Feedback::Read(const Round& round) {
+  const std::string key = KeyOf(round);
+  const auto open = open_.Get(key);
+  const absl::MutexLock lock(open->mutex);
+  const Status status = StatusOf(round, key);
+  if (!status.seal) return {MergeReports(round, key, status.form).report};
+  const auto base = snapshots_.Find(*round.dataset, round.base_signals);
+  const auto outcome = snapshots_.Find(*round.dataset, status.seal->signals);
+  if (!outcome) return {std::nullopt, true};
+  return {Report::Between(base.get(), *outcome), true};
+}
+
+Feedback::Added Feedback::ReadBase(const Round& round) {
+  const auto base = snapshots_.Find(*round.dataset, round.base_signals);
+  if (!base) return {std::nullopt, true};
+  return {Report::Between(nullptr, *base), true};
+}
+
 Seal Feedback::AwaitSeal(const Round& round, Shard shard, Index accepted_rows,
                          double timeout_seconds, const std::function<void()>& check) {
   const std::string key = KeyOf(round);

@@ -52,6 +52,14 @@ class Feedback {
   Seal AwaitSeal(const Round& round, Shard shard, Index accepted_rows, double timeout_seconds,
                  const std::function<void()>& check);
 
+  // What a round has added to its base so far.
+  struct Added {
+    std::optional<Report> report;
+    bool sealed = false;
+  };
+  Added Read(const Round& round);
+  Added ReadBase(const Round& round);
+
   void Forget(const std::string& content_id) { shelf_.RemoveIdleContaining(content_id); }
 
  private:

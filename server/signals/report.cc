@@ -1,11 +1,24 @@
 #include "server/signals/report.h"
 
 #include <algorithm>
+#include <cmath>
+#include <ranges>
 
 #include "core/plan/schedule.h"
 #include "server/signals/form_sections.h"
 
 namespace varibatch::server {
+namespace {
+
+Report Blank(Index dataset_rows, SignalForm form, std::span<const Index> rows,
+             std::span<const Index> steps) {
+  for (const Index row : rows) RequireRange("a reported row", row, 0, dataset_rows - 1);
+  for (const Index step : steps) RequireRange("a reported step", step, 0, kStepLimit - 1);
+  return {form, Buffer<Index>::CopyOf(rows), Buffer<Index>::CopyOf(steps),
+          Buffer<std::byte>(std::ssize(rows), form.RowBytes())};
+}
+
+}  // namespace
 
 Report Report::From(Index dataset_rows, SignalForm form, std::span<const Index> rows,
                     std::span<const Index> steps, std::span<const float> values) {
@@ -16,13 +29,47 @@ Report Report::From(Index dataset_rows, SignalForm form, std::span<const Index> 
     Fail(Reason::kInvalidRequest, "the report has ", count, " rows, ", steps.size(), " steps and ",
          values.size(), " values; give one step and ", columns, " values for each row");
   }
-  Report report{form, Buffer<Index>::CopyOf(rows), Buffer<Index>::CopyOf(steps),
-                Buffer<std::byte>(count, width)};
+  Report report = Blank(dataset_rows, form, rows, steps);
   for (Index i = 0; i < count; ++i) {
-    RequireRange("a reported row", rows[i], 0, dataset_rows - 1);
-    RequireRange("a reported step", steps[i], 0, kStepLimit - 1);
     form.Keep(rows[i], values.subspan(i * columns, columns),
               report.kept.Slice(i * width, (i + 1) * width));
+  }
+  return report;
+}
+
+Report Report::FromKept(Index dataset_rows, SignalForm form, std::span<const Index> rows,
+                        std::span<const Index> steps, std::span<const std::byte> kept) {
+  if (steps.size() != rows.size() || kept.size() != rows.size() * form.RowBytes()) {
+    Fail(Reason::kInvalidRequest, "the report has ", rows.size(), " rows, ", steps.size(),
+         " steps and ", kept.size(), " kept bytes; send it as ReadSignals gave it");
+  }
+  Report report = Blank(dataset_rows, form, rows, steps);
+  std::ranges::copy(kept, report.kept.data());
+  const std::span gradients(reinterpret_cast<const float*>(report.kept.data()),
+                            form.kind == SignalKind::kGradient ? kept.size() / sizeof(float) : 0);
+  if (!std::ranges::all_of(gradients, [](float x) { return std::isfinite(x); })) {
+    Fail(Reason::kInvalidData, "a kept signal is not finite; send it as ReadSignals gave it");
+  }
+  return report;
+}
+
+Report Report::Between(const Signals* base, const Signals& signals) {
+  const Index width = signals.form.RowBytes();
+  const auto signal = [&](const Signals& of, Index row) {
+    return of.kept.Slice(row * width, (row + 1) * width);
+  };
+  const auto is_new = [&](Index row) {
+    return signals.reported[row] != 0 &&
+           (base == nullptr || base->reported[row] == 0 ||
+            !std::ranges::equal(signal(*base, row), signal(signals, row)));
+  };
+  const Index count = std::ranges::count_if(std::views::iota(Index{0}, signals.rows()), is_new);
+  Report report{signals.form, Buffer<Index>(count), Buffer<Index>(count),
+                Buffer<std::byte>(count, width)};
+  for (Index row = 0, i = 0; row < signals.rows(); ++row) {
+    if (!is_new(row)) continue;
+    report.rows[i] = row;
+    std::ranges::copy(signal(signals, row), &report.kept[i++ * width]);
   }
   return report;
 }

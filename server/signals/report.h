@@ -15,6 +15,11 @@ struct Report {
   // Throws unless there is a step and a finite signal for each of `rows`, and the rows exist.
   static Report From(Index dataset_rows, SignalForm form, std::span<const Index> rows,
                      std::span<const Index> steps, std::span<const float> values);
+  // The same for signals as they are kept.
+  static Report FromKept(Index dataset_rows, SignalForm form, std::span<const Index> rows,
+                         std::span<const Index> steps, std::span<const std::byte> kept);
+  // What must be laid over `base`, which may be null, to get `signals`.
+  static Report Between(const Signals* base, const Signals& signals);
   // Throws kDatasetDamaged.
   static Report Decode(const SectionFile& record, Index dataset_rows);
   std::vector<Section> Encode() const;

@@ -16,7 +16,7 @@ READER = "reader-0123456789abcdef"
 ADMIN = "admin-0123456789abcdef"
 TRAINER = "trainer-0123456789abcdef"
 WRITES = {"UploadDataset", "LoadDataset", "DeleteDataset"}
-FEEDBACK = {"UploadSignals", "ReportSignals", "SealSignals"}
+FEEDBACK = {"UploadSignals", "ReportSignals", "SealSignals", "ReadSignals"}
 
 
 @pytest.fixture

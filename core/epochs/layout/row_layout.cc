@@ -109,9 +109,12 @@ class SubgroupMaker {
 
   [[noreturn]] void RefuseSmallSource(Rows rows, double rate) const {
     const Attribute& sources = *setup_.target.sources();
-    Fail(Reason::kInvalidRequest, "mix gives ", DescribeValue(sources, sources.codes[rows[0]]), " ",
-         rate, " rows of each batch, and that source has only ", rows.size(),
-         "; lower its share or the batch size");
+    const bool by_mix = setup_.target.scope().shares.has_value();
+    Fail(Reason::kInvalidRequest, by_mix ? "mix" : "the target", " gives ",
+         DescribeValue(sources, sources.codes[rows[0]]), " ", rate,
+         " rows of each batch, and that source has only ", rows.size(),
+         by_mix ? "; lower its share or the batch size"
+                : "; lower the batch size, or give each source a share with mix");
   }
 
   void AddSubgroups(Rows source, Index rate) {
@@ -186,8 +189,7 @@ RowLayout BuildLayout(const SamplerSetup& setup, Stratify stratify, Computation&
 }  // namespace
 
 Inputs RowLayout::InputsOf(const SamplerSetup& setup, Stratify stratify) {
-  Inputs counts(setup.target, setup.spec.batch_size, setup.target.sources(),
-                      IsBalanced(setup));
+  Inputs counts(setup.target, setup.spec.batch_size, setup.target.sources(), IsBalanced(setup));
   if (stratify == Stratify::kNo) return counts;
   return {counts, setup.length, StrataFollowClasses(setup),
           setup.optional_kernel ? setup.kernel().embedding().id() : std::string()};

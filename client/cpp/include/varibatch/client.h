@@ -80,6 +80,8 @@ class Client {
   // These two go to the first replica. FeedbackStream makes them for a training loop.
   v1::ReportSignalsResponse ReportSignals(const v1::ReportSignalsRequest& request) const;
   v1::SealSignalsResponse SealSignals(const v1::SealSignalsRequest& request) const;
+  // What a checkpoint must hold of a round, so that it resumes on a server that has lost it.
+  std::vector<v1::ReadSignalsResponse> ReadSignals(const v1::ReadSignalsRequest& request) const;
   // A client that never fails over.
   Client FirstReplica() const;
 

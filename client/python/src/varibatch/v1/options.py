@@ -38,6 +38,9 @@ class PlainOptions(TypedDict, total=False):
     max_tokens: int | None
     """The most that a part may hold once padded: its rows times its greatest length. Parts are then
     cut for the least padding. Needs length."""
+    align_parts: bool | None
+    """With max_tokens, cut every rank's rows at the same places, for a trainer that gathers a value
+    for each row from all ranks."""
     radius: float | None
     """For poisson_disk: The least distance between two rows of a batch: 1 - k(x, y) for cosine and
     rbf, and Euclidean for linear. Default: half the median distance between rows."""

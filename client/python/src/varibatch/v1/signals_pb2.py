@@ -14,15 +14,15 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1avaribatch/v1/signals.proto\x12\x0cvaribatch.v1\"_\n\x14UploadSignalsRequest\x12-\n\x06header\x18\x01 \x01(\x0b\x32\x1b.varibatch.v1.SignalsHeaderH\x00\x12\x10\n\x06values\x18\x02 \x01(\x0cH\x00\x42\x06\n\x04part\"g\n\rSignalsHeader\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\x12\x0c\n\x04rows\x18\x02 \x01(\x03\x12\x0f\n\x07\x63olumns\x18\x03 \x01(\x03\x12&\n\x04kind\x18\x04 \x01(\x0e\x32\x18.varibatch.v1.SignalKind\"(\n\x15UploadSignalsResponse\x12\x0f\n\x07signals\x18\x01 \x01(\t\"R\n\rFeedbackRound\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\x12\x0b\n\x03job\x18\x02 \x01(\t\x12\r\n\x05\x65poch\x18\x03 \x01(\x03\x12\x14\n\x0c\x62\x61se_signals\x18\x04 \x01(\t\"\xa8\x01\n\x14ReportSignalsRequest\x12*\n\x05round\x18\x01 \x01(\x0b\x32\x1b.varibatch.v1.FeedbackRound\x12\x0f\n\x07\x63olumns\x18\x02 \x01(\x03\x12\x0c\n\x04rows\x18\x03 \x03(\x03\x12\r\n\x05steps\x18\x04 \x03(\x03\x12\x0e\n\x06values\x18\x05 \x01(\x0c\x12&\n\x04kind\x18\x06 \x01(\x0e\x32\x18.varibatch.v1.SignalKind\"F\n\x15ReportSignalsResponse\x12\x16\n\x0e\x61lready_sealed\x18\x01 \x01(\x08\x12\x15\n\raccepted_rows\x18\x02 \x01(\x03\"\xbf\x01\n\x12SealSignalsRequest\x12*\n\x05round\x18\x01 \x01(\x0b\x32\x1b.varibatch.v1.FeedbackRound\x12\x0c\n\x04rank\x18\x02 \x01(\x05\x12\x17\n\nworld_size\x18\x03 \x01(\x05H\x00\x88\x01\x01\x12\x1c\n\x0ftimeout_seconds\x18\x04 \x01(\x01H\x01\x88\x01\x01\x12\x15\n\raccepted_rows\x18\x05 \x01(\x03\x42\r\n\x0b_world_sizeB\x12\n\x10_timeout_seconds\"c\n\x13SealSignalsResponse\x12\x0f\n\x07signals\x18\x01 \x01(\t\x12\x15\n\rreported_rows\x18\x02 \x01(\x03\x12\x11\n\ttimed_out\x18\x03 \x01(\x08\x12\x11\n\tlost_rows\x18\x04 \x01(\x03*^\n\nSignalKind\x12\x1b\n\x17SIGNAL_KIND_UNSPECIFIED\x10\x00\x12\x18\n\x14SIGNAL_KIND_GRADIENT\x10\x01\x12\x19\n\x15SIGNAL_KIND_EMBEDDING\x10\x02\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1avaribatch/v1/signals.proto\x12\x0cvaribatch.v1\"_\n\x14UploadSignalsRequest\x12-\n\x06header\x18\x01 \x01(\x0b\x32\x1b.varibatch.v1.SignalsHeaderH\x00\x12\x10\n\x06values\x18\x02 \x01(\x0cH\x00\x42\x06\n\x04part\"g\n\rSignalsHeader\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\x12\x0c\n\x04rows\x18\x02 \x01(\x03\x12\x0f\n\x07\x63olumns\x18\x03 \x01(\x03\x12&\n\x04kind\x18\x04 \x01(\x0e\x32\x18.varibatch.v1.SignalKind\"(\n\x15UploadSignalsResponse\x12\x0f\n\x07signals\x18\x01 \x01(\t\"R\n\rFeedbackRound\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\x12\x0b\n\x03job\x18\x02 \x01(\t\x12\r\n\x05\x65poch\x18\x03 \x01(\x03\x12\x14\n\x0c\x62\x61se_signals\x18\x04 \x01(\t\"\xb6\x01\n\x14ReportSignalsRequest\x12*\n\x05round\x18\x01 \x01(\x0b\x32\x1b.varibatch.v1.FeedbackRound\x12\x0f\n\x07\x63olumns\x18\x02 \x01(\x03\x12\x0c\n\x04rows\x18\x03 \x03(\x03\x12\r\n\x05steps\x18\x04 \x03(\x03\x12\x0e\n\x06values\x18\x05 \x01(\x0c\x12&\n\x04kind\x18\x06 \x01(\x0e\x32\x18.varibatch.v1.SignalKind\x12\x0c\n\x04kept\x18\x07 \x01(\x0c\"F\n\x15ReportSignalsResponse\x12\x16\n\x0e\x61lready_sealed\x18\x01 \x01(\x08\x12\x15\n\raccepted_rows\x18\x02 \x01(\x03\"\xbf\x01\n\x12SealSignalsRequest\x12*\n\x05round\x18\x01 \x01(\x0b\x32\x1b.varibatch.v1.FeedbackRound\x12\x0c\n\x04rank\x18\x02 \x01(\x05\x12\x17\n\nworld_size\x18\x03 \x01(\x05H\x00\x88\x01\x01\x12\x1c\n\x0ftimeout_seconds\x18\x04 \x01(\x01H\x01\x88\x01\x01\x12\x15\n\raccepted_rows\x18\x05 \x01(\x03\x42\r\n\x0b_world_sizeB\x12\n\x10_timeout_seconds\"c\n\x13SealSignalsResponse\x12\x0f\n\x07signals\x18\x01 \x01(\t\x12\x15\n\rreported_rows\x18\x02 \x01(\x03\x12\x11\n\ttimed_out\x18\x03 \x01(\x08\x12\x11\n\tlost_rows\x18\x04 \x01(\x03\"N\n\x12ReadSignalsRequest\x12*\n\x05round\x18\x01 \x01(\x0b\x32\x1b.varibatch.v1.FeedbackRound\x12\x0c\n\x04\x62\x61se\x18\x02 \x01(\x08\"e\n\x13ReadSignalsResponse\x12\x34\n\x06report\x18\x01 \x01(\x0b\x32\".varibatch.v1.ReportSignalsRequestH\x00\x12\x10\n\x06sealed\x18\x02 \x01(\x08H\x00\x42\x06\n\x04part*^\n\nSignalKind\x12\x1b\n\x17SIGNAL_KIND_UNSPECIFIED\x10\x00\x12\x18\n\x14SIGNAL_KIND_GRADIENT\x10\x01\x12\x19\n\x15SIGNAL_KIND_EMBEDDING\x10\x02\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'varibatch.v1.signals_pb2', _globals)
 if _descriptor._USE_C_DESCRIPTORS == False:
   DESCRIPTOR._options = None
-  _globals['_SIGNALKIND']._serialized_start=910
-  _globals['_SIGNALKIND']._serialized_end=1004
+  _globals['_SIGNALKIND']._serialized_start=1107
+  _globals['_SIGNALKIND']._serialized_end=1201
   _globals['_UPLOADSIGNALSREQUEST']._serialized_start=44
   _globals['_UPLOADSIGNALSREQUEST']._serialized_end=139
   _globals['_SIGNALSHEADER']._serialized_start=141
@@ -32,11 +32,15 @@ if _descriptor._USE_C_DESCRIPTORS == False:
   _globals['_FEEDBACKROUND']._serialized_start=288
   _globals['_FEEDBACKROUND']._serialized_end=370
   _globals['_REPORTSIGNALSREQUEST']._serialized_start=373
-  _globals['_REPORTSIGNALSREQUEST']._serialized_end=541
-  _globals['_REPORTSIGNALSRESPONSE']._serialized_start=543
-  _globals['_REPORTSIGNALSRESPONSE']._serialized_end=613
-  _globals['_SEALSIGNALSREQUEST']._serialized_start=616
-  _globals['_SEALSIGNALSREQUEST']._serialized_end=807
-  _globals['_SEALSIGNALSRESPONSE']._serialized_start=809
-  _globals['_SEALSIGNALSRESPONSE']._serialized_end=908
+  _globals['_REPORTSIGNALSREQUEST']._serialized_end=555
+  _globals['_REPORTSIGNALSRESPONSE']._serialized_start=557
+  _globals['_REPORTSIGNALSRESPONSE']._serialized_end=627
+  _globals['_SEALSIGNALSREQUEST']._serialized_start=630
+  _globals['_SEALSIGNALSREQUEST']._serialized_end=821
+  _globals['_SEALSIGNALSRESPONSE']._serialized_start=823
+  _globals['_SEALSIGNALSRESPONSE']._serialized_end=922
+  _globals['_READSIGNALSREQUEST']._serialized_start=924
+  _globals['_READSIGNALSREQUEST']._serialized_end=1002
+  _globals['_READSIGNALSRESPONSE']._serialized_start=1004
+  _globals['_READSIGNALSRESPONSE']._serialized_end=1105
 # @@protoc_insertion_point(module_scope)

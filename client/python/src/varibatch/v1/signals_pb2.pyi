@@ -54,20 +54,22 @@ class FeedbackRound(_message.Message):
     def __init__(self, dataset: _Optional[str] = ..., job: _Optional[str] = ..., epoch: _Optional[int] = ..., base_signals: _Optional[str] = ...) -> None: ...
 
 class ReportSignalsRequest(_message.Message):
-    __slots__ = ("round", "columns", "rows", "steps", "values", "kind")
+    __slots__ = ("round", "columns", "rows", "steps", "values", "kind", "kept")
     ROUND_FIELD_NUMBER: _ClassVar[int]
     COLUMNS_FIELD_NUMBER: _ClassVar[int]
     ROWS_FIELD_NUMBER: _ClassVar[int]
     STEPS_FIELD_NUMBER: _ClassVar[int]
     VALUES_FIELD_NUMBER: _ClassVar[int]
     KIND_FIELD_NUMBER: _ClassVar[int]
+    KEPT_FIELD_NUMBER: _ClassVar[int]
     round: FeedbackRound
     columns: int
     rows: _containers.RepeatedScalarFieldContainer[int]
     steps: _containers.RepeatedScalarFieldContainer[int]
     values: bytes
     kind: SignalKind
-    def __init__(self, round: _Optional[_Union[FeedbackRound, _Mapping]] = ..., columns: _Optional[int] = ..., rows: _Optional[_Iterable[int]] = ..., steps: _Optional[_Iterable[int]] = ..., values: _Optional[bytes] = ..., kind: _Optional[_Union[SignalKind, str]] = ...) -> None: ...
+    kept: bytes
+    def __init__(self, round: _Optional[_Union[FeedbackRound, _Mapping]] = ..., columns: _Optional[int] = ..., rows: _Optional[_Iterable[int]] = ..., steps: _Optional[_Iterable[int]] = ..., values: _Optional[bytes] = ..., kind: _Optional[_Union[SignalKind, str]] = ..., kept: _Optional[bytes] = ...) -> None: ...
 
 class ReportSignalsResponse(_message.Message):
     __slots__ = ("already_sealed", "accepted_rows")
@@ -102,3 +104,19 @@ class SealSignalsResponse(_message.Message):
     timed_out: bool
     lost_rows: int
     def __init__(self, signals: _Optional[str] = ..., reported_rows: _Optional[int] = ..., timed_out: bool = ..., lost_rows: _Optional[int] = ...) -> None: ...
+
+class ReadSignalsRequest(_message.Message):
+    __slots__ = ("round", "base")
+    ROUND_FIELD_NUMBER: _ClassVar[int]
+    BASE_FIELD_NUMBER: _ClassVar[int]
+    round: FeedbackRound
+    base: bool
+    def __init__(self, round: _Optional[_Union[FeedbackRound, _Mapping]] = ..., base: bool = ...) -> None: ...
+
+class ReadSignalsResponse(_message.Message):
+    __slots__ = ("report", "sealed")
+    REPORT_FIELD_NUMBER: _ClassVar[int]
+    SEALED_FIELD_NUMBER: _ClassVar[int]
+    report: ReportSignalsRequest
+    sealed: bool
+    def __init__(self, report: _Optional[_Union[ReportSignalsRequest, _Mapping]] = ..., sealed: bool = ...) -> None: ...
