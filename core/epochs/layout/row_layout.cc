@@ -109,7 +109,7 @@ class SubgroupMaker {
 
   [[noreturn]] void RefuseSmallSource(Rows rows, double rate) const {
     const Attribute& sources = *setup_.target.sources();
-    const bool by_mix = setup_.target.scope().shares.has_value();
+    const bool by_mix = setup_.target.scope().shares != nullptr;
     Fail(Reason::kInvalidRequest, by_mix ? "mix" : "the target", " gives ",
          DescribeValue(sources, sources.codes[rows[0]]), " ", rate,
          " rows of each batch, and that source has only ", rows.size(),
