@@ -20,7 +20,7 @@ from tests.trainers.attach_jobs import (
     repeats_a_word,
 )
 from varibatch.transformers import attach
-from varibatch.transformers._sentences import duplicate_attributes
+from varibatch.transformers._data.sentences import duplicate_attributes
 
 WORDS = np.array([[int(text[1:]) for text in row.values()] for row in pairs()])
 

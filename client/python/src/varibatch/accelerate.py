@@ -90,16 +90,24 @@ class _Loader(AttachedLoader):
     def __init__(self, loader: DataLoader[Any], run: Run, accelerator: Accelerator) -> None:
         super().__init__(loader, run)
         self._accelerator = accelerator
-        self._has_seen_backward = self._has_moved_on = False
+        self._has_seen_backward = self._has_moved_on = self._is_resumed_within = False
         self.batch_sampler = _NotToBeWrapped()
 
     def __iter__(self) -> Iterator[Any]:
         # A pass begins with a whole step, even if a state was saved within one.
         self._accelerator.step -= self._accelerator.step % self._run.parts
+        # A state from within an epoch shows that this loop trains by accelerator.backward.
+        expects_backward, self._is_resumed_within = self._is_resumed_within, False
         for batch in self._rest_of_epoch():
             check_accumulation(self._run, self._accelerator.gradient_accumulation_steps, _SETTING)
             yield batch
-            self._has_moved_on = True
+            if expects_backward and self.training_on is not None:
+                raise InvalidArgumentError(
+                    "the loop passed over its first batch after load_state with no "
+                    "accelerator.backward, but the attached loader already goes on from the saved "
+                    "step; do not skip batches"
+                )
+            expects_backward, self._has_moved_on = False, True
 
     def before_backward(self, loss: Any) -> None:
         self._has_seen_backward = True
@@ -116,6 +124,7 @@ class _Loader(AttachedLoader):
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         self.training_on = None
         self._run.load(state)
+        self._is_resumed_within = self._run.step % self._run.plan.steps_per_epoch > 0
 
 
 class _NotToBeWrapped:

@@ -138,7 +138,9 @@ class _Sampling(Callback):
     ) -> None:
         if pl_module.automatic_optimization:
             check_accumulation(self._run, trainer.accumulate_grad_batches, _SETTING)
-            self._expect_part(self._run.parts - 1)
+            # DeepSpeed is asked to step after every micro-batch, and decides for itself.
+            if not trainer.strategy.handles_gradient_accumulation:
+                self._expect_part(self._run.parts - 1)
 
     def on_train_batch_end(
         self, trainer: Trainer, pl_module: LightningModule, outputs: Any, batch: Any, batch_idx: int

@@ -6,8 +6,9 @@ import itertools
 import logging
 import math
 import threading
+import time
 import uuid
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, Callable, NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ from numpy.typing import ArrayLike, NDArray
 from varibatch._arrays import CHUNK_BYTES, invalid_data, to_numbers, to_rows
 from varibatch._client import Client
 from varibatch._errors import Error, InvalidArgumentError
+from varibatch._feedback import kept
 from varibatch._spec import build, to_signal_kind
 from varibatch.v1 import signals_pb2 as pb
 
@@ -25,7 +27,8 @@ _log = logging.getLogger("varibatch")
 _SECONDS_TO_GATHER = 0.25
 _MOST_UNSENT_BYTES = 256 << 20
 _BYTES_PER_ROW_AND_STEP = 16
-# Version 1 is of runs on the first algorithms, and version 2 has a further key that is passed over.
+_SECONDS_FOR_OTHER_RANKS = 5.0
+# Version 1 is of runs on the first algorithms. Versions 1 and 2 name their signals, and lack them.
 _STATE_VERSION = 3
 
 
@@ -79,6 +82,7 @@ class Feedback:
         self._job = job or uuid.uuid4().hex
         self._is_named = bool(job)
         self._round = 0
+        self._last_step: int | None = None  # That this rank has reported in the round.
         self._has_warned = False
         self._lock = threading.Lock()
         self._hurry = threading.Event()
@@ -103,6 +107,7 @@ class Feedback:
             values = values.reshape(len(numbers), -1).copy()
         if self._unsent_bytes > _MOST_UNSENT_BYTES:
             self.flush()
+        self._last_step = int(step)
         with self._lock:
             self._unsent.append(_Report(int(step), numbers, values))
             self._unsent_bytes += 4 * math.prod(values.shape)
@@ -143,15 +148,18 @@ class Feedback:
                 reply.lost_rows,
             )
         self.signals = reply.signals or None
-        self._accepted_rows = 0
+        self._accepted_rows, self._last_step = 0, None
         self._round += 1
         self._has_warned = False
         return self.signals
 
     def state_dict(self) -> dict[str, Any]:
-        """Flushes, and returns what a checkpoint needs. It is equal on all ranks."""
+        """Flushes, and returns what a checkpoint needs, with the signals that the server has.
+
+        On several ranks, let all of them flush first.
+        """
         self.flush()
-        return self._state()
+        return self._state() | {"kept": self._read_back([self._state()])}
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         self._restore(state)
@@ -166,6 +174,25 @@ class Feedback:
         place = {"job": self._job, "round": self._round, "signals": self.signals}
         return {"version": _STATE_VERSION, **place}
 
+    def _read_back(self, states: Sequence[Mapping[str, Any]], step_rows: int = 0) -> dict[str, Any]:
+        """The signals of the rounds that began in `states`, the last of which is this one.
+
+        Other ranks may still be sending their share of the last step's `step_rows`.
+        """
+        rounds = [self._round_of(state) for state in states]
+        added = [kept.read(self._client, each) for each in rounds]
+        deadline = time.monotonic() + _SECONDS_FOR_OTHER_RANKS
+        while (step := self._last_step) is not None and not added[-1].is_sealed:
+            if not 0 < added[-1].rows_at(step) < step_rows:
+                break
+            if time.monotonic() > deadline:
+                _log.warning("this checkpoint lacks some ranks' signals of step %d", step)
+                break
+            time.sleep(_SECONDS_TO_GATHER)
+            added[-1] = kept.read(self._client, rounds[-1])
+        base = kept.read(self._client, rounds[0], base=True)
+        return kept.pack(self._client.describe(self._dataset).content_id, base, added)
+
     def _restore(self, state: Mapping[str, Any]) -> None:
         is_known = state.get("version") in range(1, _STATE_VERSION + 1)
         if not is_known or not {"job", "round", "signals"} <= state.keys():
@@ -176,21 +203,29 @@ class Feedback:
         self.flush()
         self._job, self._round, self.signals = state["job"], state["round"], state["signals"]
         self._is_named = True
-        self._accepted_rows = 0
+        self._accepted_rows, self._last_step = 0, None
+        # Other data has other rows. Whoever then asks for the snapshot hears that it is gone.
+        signals = state.get("kept")
+        if signals and signals["content_id"] == self._client.describe(self._dataset).content_id:
+            kept.restore(self._client, self._current_round(), signals)
 
     def __getstate__(self) -> tuple[Client, str, dict[str, Any]]:
-        return self._client, self._dataset, self.state_dict() | {"kind": self._kind}
+        self.flush()
+        return self._client, self._dataset, self._state() | {"kind": self._kind}
 
     def __setstate__(self, state: tuple[Client, str, dict[str, Any]]) -> None:
         Feedback.__init__(self, *state[:2], kind=state[2]["kind"])
         self.load_state_dict(state[2])
 
     def _current_round(self) -> pb.FeedbackRound:
+        return self._round_of(self._state())
+
+    def _round_of(self, state: Mapping[str, Any]) -> pb.FeedbackRound:
         return pb.FeedbackRound(
             dataset=self._dataset,
-            job=self._job,
-            epoch=self._round,
-            base_signals=self.signals,
+            job=state["job"],
+            epoch=state["round"],
+            base_signals=state["signals"],
         )
 
     def _send_all(self) -> None:

@@ -27,7 +27,7 @@ class Rounds:
     """Which steps share a snapshot, and which steps' reports it has."""
 
     def __init__(self, plan: Plan) -> None:
-        self.epoch_steps = plan.steps_per_epoch
+        self.epoch_steps, self.step_rows = plan.steps_per_epoch, plan.options["batch_size"]
         self._steps, self._first = plan.steps_per_round, plan.first_round
         self._late_steps = plan.late_steps
 
@@ -108,9 +108,14 @@ class Steering:
         self._settle(wait=True)
         self.feedback.flush()
 
-    def state(self, trained: int) -> dict[str, Any]:
+    def state(self, trained: int, *, with_signals: bool) -> dict[str, Any]:
         number = max(min(self._states), min(self.rounds.of(trained - 1), max(self._states)))
-        return self._states[number] | {"epoch": number}
+        state = self._states[number] | {"epoch": number}
+        if with_signals:
+            self.flush()
+            since = [each for at, each in sorted(self._states.items()) if at >= number]
+            state["kept"] = self.feedback._read_back(since, self.rounds.step_rows)
+        return state
 
     def __getstate__(self) -> dict[str, Any]:
         self.flush()

@@ -54,15 +54,27 @@ def check_accumulation(run: Run, accumulation: int, setting: str) -> None:
         )
 
 
+def takes_every_row(batches: Any, dataset: Any) -> bool:
+    """Whether a loader's batch sampler, sharded or not, does nothing but order all the rows."""
+    if type(batches).__name__ == "BatchSamplerShard":
+        batches = batches.batch_sampler
+    sampler = getattr(batches, "sampler", None)
+    if type(batches).__name__ != "BatchSampler" or type(sampler).__name__ not in _PLAIN_SAMPLERS:
+        return False
+    source = getattr(sampler, "data_source", getattr(sampler, "dataset", ()))
+    if len(source) != len(dataset) or getattr(sampler, "replacement", False):
+        return False
+    return hasattr(sampler, "num_replicas") or len(batches.sampler) == len(dataset)
+
+
 def with_sampler(loader: Any, replaced: Any, sampler: BatchSampler) -> DataLoader[Any]:
     """A copy of the loader, with `sampler` in place of its batch sampler, `replaced`."""
     if not isinstance(loader, DataLoader):
         raise InvalidArgumentError(
             f"attach needs one DataLoader to train on, not a {type(loader).__name__}"
         )
-    inner = getattr(replaced, "sampler", loader.sampler)
-    is_plain = type(replaced).__name__ == "BatchSampler" and type(inner).__name__ in _PLAIN_SAMPLERS
-    if replaced is not sampler and (isinstance(replaced, BatchSampler) or not is_plain):
+    is_own = isinstance(replaced, BatchSampler)
+    if replaced is not sampler and (is_own or not takes_every_row(replaced, loader.dataset)):
         raise InvalidArgumentError(
             "attach would discard the DataLoader's own way to choose rows; give it a map-style "
             "dataset and a batch_size, and say the same with the sampler's rows= or target="

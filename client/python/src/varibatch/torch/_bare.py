@@ -43,8 +43,6 @@ class BareLoop(Loop):
     def __init__(self, run: Run, loaders: Loaders) -> None:
         super().__init__(run)
         self.moves = 0
-        # StatefulDataLoader has just taken a pass's state, and takes the sampler's next.
-        self.is_being_saved = False
         self._loaders = loaders
         self._latest: _Progress | None = None
         self._peeks = 0
@@ -69,9 +67,7 @@ class BareLoop(Loop):
 
     def require_savable(self) -> None:
         """StatefulDataLoader saves the sampler's state beside the pass's, which has the step."""
-        if self.is_being_saved:
-            self.is_being_saved = False
-        elif not self._loaders.saves_without_workers():
+        if not self.is_being_saved and not self._loaders.saves_without_workers():
             self.require_epoch_end("the sampler's state")
 
     def set_epoch(self, epoch: int) -> None:
@@ -141,14 +137,9 @@ class _BarePass(Pass):
         progress = self._progress
         progress.lists += part is not None
         progress.requests_past_end += part is None
-        self._loop.is_being_saved = False
         if self._step == self._end and not progress.has_run_out:
             progress.has_run_out = True
             self._run.set_step(self._end)
-
-    def state_dict(self) -> dict[str, int]:
-        self._loop.is_being_saved = True
-        return super().state_dict()
 
     def load_state_dict(self, state: Mapping[str, int]) -> None:
         super().load_state_dict(state)

@@ -18,7 +18,7 @@ from varibatch._feedback.feedback import Pending
 from varibatch.torch._live import live_instances
 
 # As many as the server keeps.
-_WIDEST = 48
+WIDEST = 48
 
 
 class LossScale:
@@ -88,7 +88,7 @@ def watch_gradient(
             report(gradient)  # Which refuses it.
             return
         signals = gradient.detach()
-        signals = _narrowed(signals) if signals[0].numel() > _WIDEST else signals
+        signals = _narrowed(signals) if signals[0].numel() > WIDEST else signals
         report(off_device(scale.undo(signals.reshape(len(factors), -1)), factors))
 
     outputs.register_hook(hook)
@@ -120,15 +120,24 @@ def _narrowed(gradient: torch.Tensor) -> torch.Tensor:
     exact = torch.promote_types(gradient.dtype, torch.float32)
     rows, columns = len(gradient), gradient.shape[-1]
     lengths = torch.linalg.vector_norm(gradient.reshape(rows, -1), dim=1, dtype=exact)
-    sums = gradient.reshape(rows, -1, columns).sum(1, dtype=exact)
+    return directed(projected(gradient.reshape(rows, -1, columns)), lengths)
+
+
+def projected(gradient: torch.Tensor) -> torch.Tensor:
+    """The sum over the second of three axes, in WIDEST columns."""
+    exact = torch.promote_types(gradient.dtype, torch.float32)
     with torch.autocast(gradient.device.type, enabled=False):
-        sums = sums @ _random_signs(columns, gradient.device, exact)
+        signs = _random_signs(gradient.shape[-1], gradient.device, exact)
+        return gradient.sum(1, dtype=exact) @ signs
+
+
+def directed(sums: torch.Tensor, lengths: torch.Tensor) -> torch.Tensor:
     # The constant gives a direction to a row whose positions cancel.
-    sums = sums / lengths.clamp_min(torch.finfo(exact).tiny)[:, None] + 1e-6
+    sums = sums / lengths.clamp_min(torch.finfo(lengths.dtype).tiny)[:, None] + 1e-6
     return torch.as_tensor(torch.nn.functional.normalize(sums) * lengths[:, None])
 
 
 @functools.lru_cache(4)
 def _random_signs(columns: int, device: torch.device, dtype: torch.dtype) -> torch.Tensor:
-    bits = np.random.PCG64(0).random_raw(columns)[:, None] >> np.arange(_WIDEST, dtype=np.uint64)
+    bits = np.random.PCG64(0).random_raw(columns)[:, None] >> np.arange(WIDEST, dtype=np.uint64)
     return torch.from_numpy((bits & 1).astype(np.int8) * 2 - 1).to(device, dtype)

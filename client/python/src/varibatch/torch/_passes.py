@@ -21,6 +21,8 @@ class Loop:
     def __init__(self, run: Run, epoch_said: int | None = None) -> None:
         self.run = run
         self.epoch_said = epoch_said  # The last answer of BatchSampler.epoch.
+        # StatefulDataLoader has just taken a pass's state, and takes the sampler's next.
+        self.is_being_saved = False
 
     def begin_pass(self) -> Pass:
         return Pass(self, self.run.step)
@@ -53,6 +55,7 @@ class Pass:
             if not self._parts:
                 self._step += 1
         self._requests += 1
+        self._loop.is_being_saved = False
         self._hand_out(part)
         if part is None:
             raise StopIteration
@@ -63,6 +66,7 @@ class Pass:
 
     # StatefulDataLoader saves this with each batch that it asks for, and restores the right one.
     def state_dict(self) -> dict[str, int]:
+        self._loop.is_being_saved = True
         return {"step": self._step, "epoch": self._epoch}
 
     def load_state_dict(self, state: Mapping[str, int]) -> None:

@@ -1,9 +1,12 @@
-"""Finds this process's place in a data-parallel job."""
+"""This process's place in a data-parallel job, and what its ranks must agree on."""
 
 from __future__ import annotations
 
 import os
+import time
 import uuid
+from collections import Counter, defaultdict
+from typing import Any
 
 import torch.distributed
 
@@ -17,6 +20,11 @@ _LAUNCHERS = (
     ("PMI_RANK", "PMI_SIZE"),
     ("SLURM_PROCID", "SLURM_STEP_NUM_TASKS"),
 )
+_SECONDS_FOR_OTHER_RANKS = 5.0
+
+# The ranks do the same things in the same order, so counting them gives each a key.
+_plans: dict[str, list[str]] = defaultdict(list)
+_jobs: Counter[str] = Counter()
 
 
 def find_rank() -> Place:
@@ -37,17 +45,46 @@ def find_rank() -> Place:
     return Place(0, 1)
 
 
-def shared_job_name(world_size: int) -> str:
-    """A random name, the same on all ranks. They must all call this."""
-    name = [uuid.uuid4().hex]
-    if world_size > 1:
-        if not _has_process_group():
-            raise InvalidArgumentError(
-                "without torch.distributed the ranks cannot agree on a name for their feedback; "
-                "give them all the same job=, a new one for each run"
-            )
-        torch.distributed.broadcast_object_list(name, src=0)
-    return name[0]
+def is_whole_job(place: Place) -> bool:
+    return _has_process_group() and place.world_size == torch.distributed.get_world_size()
+
+
+def check_ranks_agree(dataset: str, plan_id: str, world_size: int) -> None:
+    """It is no collective call, so a rank that looks at a batch alone waits a while at most."""
+    if world_size == 1 or not _has_process_group() or plan_id in _plans[dataset]:
+        return
+    store, key = _store(), f"varibatch/plan/{dataset}/{len(_plans[dataset])}"
+    differs = store.compare_set(key, "", plan_id).decode() != plan_id
+    store.add(f"{key}/differ", int(differs))
+    store.add(f"{key}/ranks", 1)
+    deadline = time.monotonic() + _SECONDS_FOR_OTHER_RANKS
+    while store.add(f"{key}/ranks", 0) < world_size and time.monotonic() < deadline:
+        time.sleep(0.01)
+    _plans[dataset].append(plan_id)
+    if store.add(f"{key}/differ", 0):
+        raise InvalidArgumentError(
+            f"the ranks differ in their plans for {dataset!r}, so they would repeat and miss rows; "
+            "give every rank the same upload, seed and options"
+        )
+
+
+def shared_job_name(plan_id: str, world_size: int) -> str:
+    """A random name, the same on all ranks."""
+    name = uuid.uuid4().hex
+    if world_size == 1:
+        return name
+    if not _has_process_group():
+        raise InvalidArgumentError(
+            "without torch.distributed the ranks cannot agree on a name for their feedback; "
+            "give them all the same job=, a new one for each run"
+        )
+    _jobs[plan_id] += 1
+    return str(_store().compare_set(f"varibatch/job/{plan_id}/{_jobs[plan_id]}", "", name).decode())
+
+
+def _store() -> Any:
+    """The process group's own. Unlike a broadcast, it needs no device and no fixed order."""
+    return torch.distributed.distributed_c10d._get_default_store()
 
 
 def _has_process_group() -> bool:

@@ -15,13 +15,15 @@ from varibatch._feedback.feedback import Feedback
 from varibatch._feedback.steering import Place, Rounds, Steering
 from varibatch._results import Plan
 from varibatch._streams.stream import Batch, BatchStream
+from varibatch.torch._changes import describe_plan, what_changed
 from varibatch.torch._checks import check_weighed
 from varibatch.torch._fork import stop_grpc
 from varibatch.torch._gradients import LossScale, Scalers, off_device, watch_gradient
-from varibatch.torch._ranks import shared_job_name
+from varibatch.torch._ranks import check_ranks_agree, is_whole_job, shared_job_name
 from varibatch.torch._source import Source
 
-_STATE_VERSION = 1
+# Version 1 does not say what its plan id stands for.
+_STATE_VERSION = 2
 _SIGNAL_KINDS = {"herded_epochs": "gradient", "neighbors": "embedding"}
 
 
@@ -75,6 +77,11 @@ class Run:
         if parts is not None and parts > 1 and source.options.get("micro_batches") is None:
             source.options["micro_batches"] = parts
             self.close()
+
+    def check_ranks_agree(self) -> None:
+        # Groups that chose their own ranks may run different jobs.
+        if self._source.trainer_place is not None or is_whole_job(self.place):
+            check_ranks_agree(self._source.dataset, self.plan.plan_id, self.place.world_size)
 
     def fetch(self, step: int) -> Batch:
         """A step's batch. A loader may ask for it long before the loop trains on it."""
@@ -135,27 +142,33 @@ class Run:
         """A signal for each row of `part`."""
         self._report(self._begin_feedback(), off_device(signals))
 
-    def state(self, *, wait: bool = True) -> dict[str, Any]:
-        """It resumes exactly only once this rank's reports have arrived, which `wait` waits for."""
-        if wait and self._steering is not None:
-            self._steering.flush()
-        state = {"version": _STATE_VERSION, "plan_id": self.plan.plan_id, "step": self.step}
+    def flush(self) -> None:
+        """Waits until the server has this rank's reports."""
         if self._steering is not None:
-            state["feedback"] = self._steering.state(self.step)
+            self._steering.flush()
+
+    def state(self, *, with_signals: bool = True) -> dict[str, Any]:
+        """Without its signals it is made at once, and resumes only where the server has them."""
+        state = {"version": _STATE_VERSION, "plan_id": self.plan.plan_id, "step": self.step}
+        state["plan"] = describe_plan(self.plan)
+        if self._steering is not None:
+            state["feedback"] = self._steering.state(self.step, with_signals=with_signals)
         return state
 
     def load(self, state: Mapping[str, Any]) -> None:
-        if state.get("version") != _STATE_VERSION or not {"plan_id", "step"} <= state.keys():
+        is_known = state.get("version") in range(1, _STATE_VERSION + 1)
+        if not is_known or not {"plan_id", "step"} <= state.keys():
             raise InvalidArgumentError(
-                f"this is not a BatchSampler's state of version {_STATE_VERSION} (its version is "
-                f"{state.get('version')!r}); pass what state_dict() returned, or upgrade varibatch"
+                f"this is not a BatchSampler's state of version 1 to {_STATE_VERSION} (its version "
+                f"is {state.get('version')!r}); pass what state_dict() returned, or upgrade "
+                "varibatch"
             )
         try:
             self._source.ask_for_plan(state["plan_id"], int(state["step"]))
         except PlanChangedError:
             raise PlanChangedError(
-                "the state was saved with other data, other options or another global batch size; "
-                "restore those, or pass allow_plan_change=True to go on with different batches",
+                f"the state was saved with {what_changed(state.get('plan'), self.plan)}; restore "
+                "that, or pass allow_plan_change=True to go on with different batches",
                 "PLAN_CHANGED",
             ) from None
         self.close()
@@ -223,8 +236,8 @@ class Run:
                 "set_step must call set_part too"
             )
         if self._steering is None:
-            self._signal_kind()  # Before the ranks wait for each other.
-            feedback = self._new_feedback(self._job or shared_job_name(self.place.world_size))
+            job = self._job or shared_job_name(self.plan.plan_id, self.place.world_size)
+            feedback = self._new_feedback(job)
             rounds = Rounds(self.plan)
             self._steering = Steering(feedback, rounds, rounds.of(self.part.step))
         return self.part

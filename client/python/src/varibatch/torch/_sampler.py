@@ -41,7 +41,7 @@ class BatchSampler:
         allow_plan_change: Go on, and do not raise, if the data or the options differ from those
             of a loaded state or of the steps so far.
         job: For feedback, a name that this run's ranks share and no earlier run has used. Default:
-            a random one, which rank 0 broadcasts when feedback begins.
+            a random one, which the ranks agree on when feedback begins.
         options: `method`, `seed`, `rows`, `micro_batches`...: see varibatch.SamplerOptions.
     """
 
@@ -83,6 +83,12 @@ class BatchSampler:
         return self._run.plan
 
     @property
+    def batch_size(self) -> int:
+        """The rows of a list, on average. DeepSpeed asks for it."""
+        lists = self._run.parts * self._run.place.world_size
+        return int(self.plan.options["batch_size"] // lists)
+
+    @property
     def step(self) -> int:
         """The optimiser steps that the loop has finished or wholly received, over all epochs.
 
@@ -104,6 +110,7 @@ class BatchSampler:
 
     def __iter__(self) -> Pass:
         self._loaders.check_datasets(self.plan)
+        self._run.check_ranks_agree()
         return self._loop.begin_pass()
 
     def follow(self, batches: Iterable[Item]) -> Followed[Item]:
@@ -174,14 +181,17 @@ class BatchSampler:
         self._run_for("report").report(signals)
 
     def state_dict(self) -> dict[str, Any]:
-        """The place after the last batch that the loop received. It is equal on all ranks.
+        """The place after the last batch that the loop received. Any rank's resumes all of them.
 
-        Within an epoch, this needs `follow`. With feedback, call it on every rank: it waits until
-        this rank's signals are on the server.
+        Within an epoch, this needs `follow`. With feedback it holds all ranks' signals, so call it
+        on every rank: each then sends what it still has.
         """
         if isinstance(self._loop, BareLoop):
             self._loop.require_savable()
-        return self._run.state()
+        # StatefulDataLoader asks with every batch, which is too often to fetch the signals.
+        for_loader, self._loop.is_being_saved = self._loop.is_being_saved, False
+        self._run.flush()
+        return self._run.state(with_signals=not for_loader)
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         """Makes the next pass the rest of the saved epoch. Any world size can load a state."""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from varibatch._client import Client
@@ -11,16 +10,11 @@ from varibatch._spec import SamplerOptions
 from varibatch.torch._attached import extend
 from varibatch.transformers import _refusals as refusals
 from varibatch.transformers._callback import VaribatchCallback
-from varibatch.transformers._data import TrainingData
+from varibatch.transformers._data.training_data import TrainingData
 from varibatch.transformers._mixin import AttachedTrainer
-from varibatch.transformers._ranks import failing_together
-from varibatch.transformers._server import local_client
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
-
-# Trainer does not push names that begin so to a hub.
-_STATE_FOLDER = "_varibatch"
 
 
 def attach(
@@ -39,27 +33,21 @@ def attach(
     spent waiting for batches, the padding and the filled rows.
 
     Args:
-        trainer: A transformers.Trainer, or a subclass such as SentenceTransformerTrainer.
+        trainer: A transformers.Trainer, or a subclass such as TRL's or Sentence Transformers'.
         features: An array with a row for each item of `trainer.train_dataset`, a column's name,
             or None.
         client: A Client, or a server's address. Default: a local server that ends with the job.
         allow_plan_change: Resume, and do not raise, from a checkpoint of other batches.
         keep_missing: Keep labels and attributes that look missing, such as "NA", as values.
         options: See varibatch.SamplerOptions. Attributes are the dataset's columns, by name.
-            `length` defaults to the lengths of "input_ids"; `length=None` turns that off.
+            `length` defaults to each row's collated length; `length=None` turns that off.
     """
     refusals.check_trainer(trainer)
     refusals.check_options(trainer, options)
     if isinstance(trainer, AttachedTrainer):
         raise InvalidArgumentError("this trainer is attached already; make a new trainer")
-    with failing_together():
-        data = TrainingData(trainer, features, options, keep_missing)
-    if client is None:
-        # A resume needs the signals that the run has reported.
-        folder = Path(trainer.args.output_dir, _STATE_FOLDER) if data.has_feedback else None
-        client = local_client(data, folder)
-    elif isinstance(client, str):
-        client = Client(client)
+    data = TrainingData(trainer, trainer.get_train_dataloader(), features, options, keep_missing)
+    client = Client(client) if isinstance(client, str) else client
     trainer._varibatch = VaribatchCallback(trainer, data, client, allow_plan_change)
     # First, so that the other callbacks find the step finished and the logs complete.
     trainer.callback_handler.callbacks.insert(0, trainer._varibatch)

@@ -12,112 +12,146 @@ from transformers import TrainerCallback
 
 from varibatch._client import Client
 from varibatch._errors import InvalidArgumentError
-from varibatch.torch import BatchSampler
-from varibatch.torch._run import Run
 from varibatch.transformers import _checkpoints as checkpoints
+from varibatch.transformers import _messages as messages
 from varibatch.transformers import _refusals as refusals
-from varibatch.transformers._data import TrainingData
-from varibatch.transformers._embeddings import EmbeddingReporter
-from varibatch.transformers._focus import FocusLoss
-from varibatch.transformers._loader import Loader, Part, take_step
+from varibatch.transformers._accumulation import accumulating, with_accumulation
+from varibatch.transformers._data.lengths import check_size
+from varibatch.transformers._data.training_data import TrainingData
+from varibatch.transformers._job import agreed_run
+from varibatch.transformers._loader import Loader, Needs, Part, take_step
 from varibatch.transformers._logs import BatchLogs
-from varibatch.transformers._loss import StepLoss
-from varibatch.transformers._ranks import failing_together, gather
+from varibatch.transformers._loss.choice import choose_rule
+from varibatch.transformers._loss.embeddings import EmbeddingReporter
+from varibatch.transformers._loss.step import StepLoss
+from varibatch.transformers._server import local_client
 
 
 class VaribatchCallback(TrainerCallback):  # type: ignore[misc,unused-ignore]
     def __init__(
-        self, trainer: Any, data: TrainingData, client: Client, allow_plan_change: bool
+        self, trainer: Any, data: TrainingData, client: Client | None, allow_plan_change: bool
     ) -> None:
         self._trainer = trainer
         self._data = data
-        self._client = client
+        self._one_epoch_warning = messages.one_epoch_warning(trainer, data)
+        self._is_local = client is None
+        self._client = client or local_client(self, keeps_state=data.has_feedback)
         self._allow_plan_change = allow_plan_change
-        self._logs = BatchLogs()
-        self._given_accumulation: int | None = None  # While it trains with another.
+        self._logs, self._needs = BatchLogs(), Needs()
+        self._given_accumulation: int | None = None  # While it trains.
         self._parts: Sequence[Part] = ()  # Of the step in hand.
-        self._part: int | None = None  # Of those, the one in training.
-        self._has_computed_loss = False
-        self.run = self._make_run()
-        # Sentence Transformers' parts are equal, and its losses are means over rows.
-        is_uneven = "length" in data.options and not refusals.is_sentence_trainer(trainer)
-        self._loss: FocusLoss | EmbeddingReporter | StepLoss | None = None
-        if data.options.get("focus"):
-            self._loss = FocusLoss(trainer)
-        elif data.has_feedback:
-            self._loss = EmbeddingReporter(trainer)
-        elif is_uneven:
-            self._loss = StepLoss(trainer)
+        self._trained = 0  # How many of those have been trained on.
+        self._loss: EmbeddingReporter | StepLoss | None = None
+        self._unit: str | None = None  # What the loss was found to be a mean over.
+        self._is_in_part = self._has_computed_loss = False
+        with messages.in_the_trainers_terms(data.texts, self._is_local):
+            self.run = agreed_run(trainer.args, data.upload, self._client, allow_plan_change)
 
     @contextlib.contextmanager
-    def training(self, arguments: Mapping[str, Any]) -> Iterator[None]:
-        """Around `train`. The trainer takes as many micro-batches a step as the plan has parts."""
+    def training(self, arguments: Mapping[str, Any], own: Callable[[], Any]) -> Iterator[None]:
+        """Around `train`. `own` makes the loader that the trainer would have used."""
         trainer, args = self._trainer, self._trainer.args
-        # The arguments may have changed since attach.
+        # Anything may have changed since attach.
         refusals.check_trainer(trainer)
-        if arguments.get("trial") is not None:
-            raise InvalidArgumentError(
-                "attach does not support hyperparameter_search; make a trainer for each trial"
-            )
+        refusals.check_run(trainer, arguments, self._data.dataset)
+        data = self._data = self._data.brought_up_to_date(trainer, own())
         self._logs.begin_run()
         self.run.close()
-        self.run = self._make_run()
-        with failing_together():
+        with messages.in_the_trainers_terms(data.texts, self._is_local):
+            self.run = agreed_run(args, data.upload, self._client, self._allow_plan_change)
+            self._needs, self._unit = Needs(), None
             if folder := checkpoints.find(trainer, arguments.get("resume_from_checkpoint")):
-                checkpoints.resume(self.run, folder, self._allow_plan_change)
-        self._given_accumulation = args.gradient_accumulation_steps
-        args.gradient_accumulation_steps = self.run.parts
-        try:
-            yield
-        finally:
-            args.gradient_accumulation_steps = self._given_accumulation
-            self._given_accumulation, self._parts, self._part = None, (), None
-            self.run.close()
+                self._unit = checkpoints.resume(
+                    self.run, folder, trainer, data, self._client, self._allow_plan_change
+                )
+            self._given_accumulation = args.gradient_accumulation_steps
+            try:
+                with accumulating(trainer, self.run.parts):
+                    yield
+            finally:
+                if self._loss is not None:
+                    self._loss.close()
+                self._given_accumulation, self._parts, self._loss = None, (), None
+                self.run.close()
 
-    @contextlib.contextmanager
-    def accumulation_as_given(self) -> Iterator[None]:
+    def accumulation_as_given(self) -> contextlib.AbstractContextManager[None]:
         """For what the trainer reports and saves."""
         args = self._trainer.args
-        in_use = args.gradient_accumulation_steps
-        args.gradient_accumulation_steps = self._given_accumulation or in_use
-        try:
-            yield
-        finally:
-            args.gradient_accumulation_steps = in_use
+        return with_accumulation(args, self._given_accumulation or args.gradient_accumulation_steps)
 
-    def loader_like(self, own: Any) -> Loader:
-        retrying = functools.partial(self._data.retrying, self._client)
-        dataset = self._data.without_attributes(own.dataset)
-        return Loader(dataset, own.collate_fn, self.run, self._trainer.args, retrying)
+    def make_loader(self) -> Loader:
+        retrying = functools.partial(self._data.upload.retrying, self._client)
+        return Loader(self._data.collation, self.run, self._trainer.args, retrying, self._needs)
 
     def take_step(self, iterator: Any, count: int) -> list[Part]:
         with self._logs.waiting():
             parts = take_step(iterator, count, self._trainer.state.global_step, self.run.parts)
+        if (limit := self._data.options.get("max_tokens")) is not None:
+            for part in parts:
+                check_size(self._data.ruler(part.collated), limit, part.batch.indices.tolist())
         self._logs.count_step(parts)
         return parts
 
-    def begin_step(self, parts: Sequence[Part], items: Any) -> None:
-        self._parts = parts
+    def begin_step(self, parts: Sequence[Part], samples: Sequence[Any]) -> None:
+        """`samples` are the parts' inputs as the trainer will train on them."""
+        self._trained = 0
+        self._parts = [
+            part._replace(collated=part.collated._replace(inputs=inputs))
+            for part, inputs in zip(parts, samples)
+        ]
         if self._loss is not None and parts:
-            self._loss.begin_step(parts, items)
+            self._loss.begin_step(self._parts)
 
-    def compute_loss(
-        self, compute: Callable[..., Any], model: Any, inputs: Any, keywords: dict[str, Any]
-    ) -> Any:
-        if self._loss is None or self._part is None:
-            return compute(**keywords)
+    @contextlib.contextmanager
+    def training_on_part(self, items: Any) -> Iterator[Any]:
+        """Around `training_step`, for which it yields `num_items_in_batch`."""
+        number, self._trained = self._trained, self._trained + 1
+        if self._loss is None or number >= len(self._parts):
+            yield items
+            return
+        self.run.train_on(self._parts[number].batch)
+        self._is_in_part, self._has_computed_loss = True, False
+        try:
+            with self._loss.training_on(number, items) as items:
+                yield items
+        finally:
+            self._is_in_part = False
+        if not self._has_computed_loss:
+            raise InvalidArgumentError(
+                "this trainer's training_step does not call compute_loss, where attach weighs "
+                "micro-batches and collects signals; call it, or give attach length=None and "
+                "options that need no signals"
+            )
+
+    def compute_loss(self, compute: Callable[..., Any], inputs: Any) -> Any:
+        if self._loss is None or not self._is_in_part:
+            return compute(inputs)
         self._has_computed_loss = True
-        return self._loss.compute_loss(self.run, self._part, compute, model, inputs, keywords)
+        return self._loss.compute_loss(compute, inputs)
+
+    def save_signals(self, folder: Any) -> None:
+        if self._given_accumulation is not None and self._data.has_feedback:
+            checkpoints.save_signals(self.run, self._trainer, folder)
 
     def on_train_begin(self, args: Any, state: Any, control: Any, **_: Any) -> None:
-        if state.global_step != self.run.step:
+        trainer, data, run = self._trainer, self._data, self.run
+        if state.global_step != run.step:
             raise InvalidArgumentError(
                 f"the trainer begins at step {state.global_step} but attach expected "
-                f"{self.run.step}; resume by trainer.train(resume_from_checkpoint=...)"
+                f"{run.step}; resume by trainer.train(resume_from_checkpoint=...)"
             )
-        if self._data.one_epoch_warning and state.max_steps <= self.run.plan.steps_per_epoch:
-            warnings.warn(self._data.one_epoch_warning, stacklevel=2)
-        checkpoints.record(self.run, state)
+        if self._one_epoch_warning and state.max_steps <= run.plan.steps_per_epoch:
+            warnings.warn(self._one_epoch_warning, stacklevel=2)
+        rule = choose_rule(trainer, data, run, self._needs, self._unit)
+        self._unit = rule.unit if rule else None
+        if rule is not None:
+            given = self._given_accumulation or 1
+            self._loss = StepLoss(trainer, run, rule, given, data.is_weighted)
+        elif data.has_feedback:
+            self._loss = EmbeddingReporter(trainer, run)
+        if state.is_world_process_zero:
+            messages.say_what_it_does(data, run, rule, self._needs)
+        checkpoints.record(run, state, self._unit)
 
     def on_epoch_begin(self, args: Any, state: Any, control: Any, **given: Any) -> None:
         given["train_dataloader"].tell_dataset(self.run.step // self.run.plan.steps_per_epoch)
@@ -128,21 +162,16 @@ class VaribatchCallback(TrainerCallback):  # type: ignore[misc,unused-ignore]
                 "the trainer did not call get_batch_samples, which attach relies on; use the "
                 "loop of transformers.Trainer, or upgrade varibatch"
             )
-        self._begin_part(0)
-
-    def on_substep_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
-        self._begin_part(self._end_part() + 1)
-
-    def on_pre_optimizer_step(self, args: Any, state: Any, control: Any, **_: Any) -> None:
-        self._end_part()
 
     def on_step_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+        if self._loss is not None and self._trained != len(self._parts):
+            raise InvalidArgumentError(
+                "training_step was replaced after attach, which has to weigh each micro-batch; "
+                "replace it before attach"
+            )
         self._parts = ()
         self.run.set_step(state.global_step)
-        checkpoints.record(self.run, state)
-
-    def on_epoch_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
-        self._part = None  # A callback may have ended the epoch within a step.
+        checkpoints.record(self.run, state, self._unit)
 
     def on_log(self, args: Any, state: Any, control: Any, logs: Any = None, **_: Any) -> None:
         figures = self._logs.figures_for(logs)
@@ -152,56 +181,3 @@ class VaribatchCallback(TrainerCallback):  # type: ignore[misc,unused-ignore]
 
     def on_train_end(self, args: Any, state: Any, control: Any, **given: Any) -> None:
         given["train_dataloader"].end_workers()
-
-    def _begin_part(self, number: int) -> None:
-        self._part, self._has_computed_loss = number, False
-        self.run.set_part(number)
-
-    def _end_part(self) -> int:
-        if self._loss is not None and self._loss.is_needed and not self._has_computed_loss:
-            raise InvalidArgumentError(
-                "this trainer's training_step does not call compute_loss, where attach weighs "
-                "micro-batches and collects signals; call it, or give attach length=None and "
-                "options that need no signals"
-            )
-        number, self._part = self._part or 0, None
-        return number
-
-    def _make_run(self) -> Run:
-        args, data = self._trainer.args, self._data
-        if self._trainer.train_dataset is not data.dataset:
-            raise InvalidArgumentError(
-                "train_dataset was replaced after attach; make a new trainer for the new dataset"
-            )
-        options = {"seed": args.seed if args.data_seed is None else args.data_seed, **data.options}
-        if not options.keys() & {"micro_batches", "max_tokens"}:
-            options["micro_batches"] = args.gradient_accumulation_steps
-        if options.get("method") == "neighbors":
-            options.setdefault("group_size", _largest_group(args.train_batch_size))
-        size = args.train_batch_size * args.gradient_accumulation_steps * args.world_size
-        run = BatchSampler(
-            self._client,
-            data.name,
-            global_batch_size=size,
-            rank=args.process_index,
-            world_size=args.world_size,
-            allow_plan_change=self._allow_plan_change,
-            **options,
-        ).take_run()
-        # One rank goes first, so that the data is sent once.
-        for has_turn in args.process_index == 0, args.process_index != 0:
-            with failing_together():
-                if has_turn:
-                    data.retrying(self._client, lambda: run.plan)
-        if len(set(gather(run.plan.plan_id))) > 1:
-            raise InvalidArgumentError(
-                "the ranks differ in their datasets, features, seeds or options; give every rank "
-                "the whole dataset in the same order, and the same arguments"
-            )
-        refusals.check_plan(self._trainer, run.plan)
-        return run
-
-
-def _largest_group(part_rows: int) -> int:
-    """The usual size, or else the nearest below it that fills a micro-batch."""
-    return next((size for size in range(8, 1, -1) if part_rows % size == 0), min(part_rows, 256))

@@ -1,25 +1,46 @@
-"""Keeps the sampler's state in trainer_state.json, so that a checkpoint has both or neither."""
+"""Keeps a run in its checkpoint's folder: its place in trainer_state.json, and its signals beside.
+
+The trainer writes trainer_state.json last, so a checkpoint that has it has both.
+"""
 
 from __future__ import annotations
 
 import json
 import os
+import uuid
 from pathlib import Path
 from typing import Any
 
-from transformers.trainer_utils import get_last_checkpoint
+from transformers.trainer_utils import PREFIX_CHECKPOINT_DIR, get_last_checkpoint
 
+from varibatch._client import Client
 from varibatch._errors import InvalidArgumentError, PlanChangedError
 from varibatch.torch._run import Run
+from varibatch.transformers import _first_form as first_form
+from varibatch.transformers._data.training_data import TrainingData
+from varibatch.transformers._ranks import failing_together, gather
 
 _KEY = "varibatch"
+_SIGNALS_FILE = "varibatch_signals.json"
 _OR_GO_ON = "or give attach allow_plan_change=True to go on with different batches"
 
 
-def record(run: Run, state: Any) -> None:
-    """At every step, so it does not wait for the sampler's reports. A save does."""
-    size = run.plan.options["batch_size"]
-    state.stateful_callbacks[_KEY] = run.state(wait=False) | {"batch_size": size}
+def record(run: Run, state: Any, unit: str | None) -> None:
+    own = {"batch_size": run.plan.options["batch_size"], "loss_unit": unit}
+    state.stateful_callbacks[_KEY] = run.state(with_signals=False) | own
+
+
+def save_signals(run: Run, trainer: Any, folder: Any) -> None:
+    """Every rank calls it, whenever the trainer saves its model."""
+    name = f"{PREFIX_CHECKPOINT_DIR}-{trainer.state.global_step}"
+    if folder is None or Path(folder).name != name:
+        return
+    with failing_together():
+        run.flush()
+    with failing_together():
+        if trainer.args.should_save and (feedback := run.state().get("feedback")):
+            Path(folder).mkdir(parents=True, exist_ok=True)
+            Path(folder, _SIGNALS_FILE).write_text(json.dumps(feedback), encoding="utf-8")
 
 
 def find(trainer: Any, checkpoint: Any) -> Path | None:
@@ -29,30 +50,48 @@ def find(trainer: Any, checkpoint: Any) -> Path | None:
     return Path(os.fspath(checkpoint)) if checkpoint else None
 
 
-def resume(run: Run, folder: Path, allow_plan_change: bool) -> None:
+def resume(
+    run: Run, folder: Path, trainer: Any, data: TrainingData, client: Client, may_change: bool
+) -> str | None:
+    """Every rank calls it. Returns what the loss was found to be a mean over."""
+    # What the server has under the old name may be from beyond this checkpoint.
+    job = gather(uuid.uuid4().hex)[0]
+    with failing_together():
+        state = _read(folder, "trainer_state.json")
+        saved, step = (state.get("stateful_callbacks") or {}).get(_KEY), state["global_step"]
+        # A trainer that is not attached copies the state of an earlier step from one that was.
+        if saved is None or saved.get("step") != step:
+            if not may_change:
+                raise PlanChangedError(
+                    f"{folder} was saved without attach, so its epoch would go on in another "
+                    f"order; resume without attach, {_OR_GO_ON}",
+                    "PLAN_CHANGED",
+                )
+            run.set_step(step)
+            return None
+        size = run.plan.options["batch_size"]
+        if saved.get("batch_size", size) != size and not may_change:
+            raise PlanChangedError(
+                f"{folder} has steps of {saved['batch_size']} rows, but per_device_train_batch_size"
+                f" times gradient_accumulation_steps times the ranks is now {size}; keep that "
+                f"product, {_OR_GO_ON}",
+                "PLAN_CHANGED",
+            )
+        if saved.get("version") == first_form.VERSION:
+            saved = first_form.upgraded(saved, folder, run, trainer, data, client, may_change)
+        elif "feedback" in saved:
+            saved["feedback"] = _read(folder, _SIGNALS_FILE)
+        if "feedback" in saved:
+            saved["feedback"]["job"] = job
+        run.load(saved)
+        unit: str | None = saved.get("loss_unit")
+        return unit
+
+
+def _read(folder: Path, name: str) -> Any:
     try:
-        state = json.loads((folder / "trainer_state.json").read_text(encoding="utf-8"))
+        return json.loads((folder / name).read_text(encoding="utf-8"))
     except (OSError, ValueError) as error:
         raise InvalidArgumentError(
             f"{folder} is no whole checkpoint ({error}); resume from another"
         ) from None
-    saved, step = (state.get("stateful_callbacks") or {}).get(_KEY), state["global_step"]
-    # A trainer that is not attached copies the state of an earlier step from one that was.
-    if saved is None or saved.get("step") != step:
-        if not allow_plan_change:
-            raise PlanChangedError(
-                f"{folder} was saved without attach, so its epoch would go on in another order; "
-                f"resume without attach, {_OR_GO_ON}",
-                "PLAN_CHANGED",
-            )
-        run.set_step(step)
-        return
-    size = run.plan.options["batch_size"]
-    if saved.get("batch_size", size) != size and not allow_plan_change:
-        raise PlanChangedError(
-            f"{folder} has steps of {saved['batch_size']} rows, but per_device_train_batch_size "
-            f"times gradient_accumulation_steps times the ranks is now {size}; keep that product, "
-            f"{_OR_GO_ON}",
-            "PLAN_CHANGED",
-        )
-    run.load(saved)

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import contextlib
+import dataclasses
 import functools
 import itertools
-import random
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, Callable, NamedTuple
 
 import numpy as np
@@ -14,22 +13,31 @@ import torch
 from torch.utils.data import DataLoader
 
 from varibatch._errors import InvalidArgumentError
+from varibatch._streams.stream import Batch
 from varibatch.torch._passes import Loop
 from varibatch.torch._run import Run
+from varibatch.torch._untouched import seeded
 from varibatch.torch._weighted import Indices
+from varibatch.transformers._data.collation import Collated, Collation
 
 Retrying = Callable[[Callable[[], Any]], Any]
 
 
 class Part(NamedTuple):
-    """A collated micro-batch."""
+    """A micro-batch."""
 
-    inputs: Any
-    step: int
-    rows: int
-    weights: torch.Tensor
-    filled: int
-    """The filled rows of the whole step, over all ranks."""
+    batch: Batch
+    collated: Collated
+    alone: Sequence[Collated]
+    """Each row by itself, where the loss needs that."""
+
+
+@dataclasses.dataclass
+class Needs:
+    """What the loss turns out to need. That is known before any worker starts."""
+
+    unsorted_parts: bool = False
+    rows_alone: bool = False
 
 
 class Loader(DataLoader[Any]):  # type: ignore[misc,unused-ignore]
@@ -40,10 +48,10 @@ class Loader(DataLoader[Any]):  # type: ignore[misc,unused-ignore]
     """
 
     def __init__(
-        self, dataset: Any, collator: Any, run: Run, args: Any, retrying: Retrying
+        self, collation: Collation, run: Run, args: Any, retrying: Retrying, needs: Needs
     ) -> None:
-        self._items = dataset
-        parts = _Parts(dataset, collator, run.plan.options["seed"])
+        self._items = collation.dataset
+        parts = _Parts(collation, run.plan.options["seed"], needs)
         settings = {
             "collate_fn": _unchanged,
             "num_workers": args.dataloader_num_workers,
@@ -54,9 +62,9 @@ class Loader(DataLoader[Any]):  # type: ignore[misc,unused-ignore]
             # Otherwise each pass, and each peek, would draw from the generator of dropout.
             "generator": torch.Generator(),
         }
-        super().__init__(parts, batch_sampler=_Lists(run, retrying, whole=True), **settings)
+        super().__init__(parts, batch_sampler=_Lists(run, retrying, needs, True), **settings)
         self._make_rest = functools.partial(
-            DataLoader, parts, batch_sampler=_Lists(run, retrying), **settings
+            DataLoader, parts, batch_sampler=_Lists(run, retrying, needs), **settings
         )
         self._rest = self._make_rest()
 
@@ -77,7 +85,7 @@ def take_step(iterator: Any, count: int, step: int, parts: int) -> list[Part]:
     """What the trainer asks for: all the micro-batches of its step, or none after an epoch."""
     source = iterator.parts if isinstance(iterator, _Inputs) else iterator
     taken = list(itertools.islice(source, count))
-    steps = [part.step if isinstance(part, Part) else None for part in taken]
+    steps = [part.batch.step if isinstance(part, Part) else None for part in taken]
     if taken and steps != [step] * parts:
         raise InvalidArgumentError(
             f"step {step} needs its {parts} micro-batches, but the trainer took those of steps "
@@ -97,13 +105,14 @@ class _Inputs:
         return self
 
     def __next__(self) -> Any:
-        return next(self.parts).inputs
+        return next(self.parts).collated.inputs
 
 
 class _Lists:
     """A run's lists. With `whole`, an empty one stands for each that is already trained on."""
 
-    def __init__(self, run: Run, retrying: Retrying, whole: bool = False) -> None:
+    def __init__(self, run: Run, retrying: Retrying, needs: Needs, whole: bool = False) -> None:
+        self._needs = needs
         self._run = run
         self._retrying = retrying
         self._whole = whole
@@ -116,23 +125,31 @@ class _Lists:
         if self._whole:
             trained = self._run.step % plan.steps_per_epoch * self._run.parts
             yield from itertools.repeat([], trained)
-        while (rows := self._retrying(lambda: next(lists, None))) is not None:
-            yield rows
+        while step := self._retrying(lambda: list(itertools.islice(lists, self._run.parts))):
+            yield from _unsorted(step) if self._needs.unsorted_parts else step
+
+
+def _unsorted(parts: Sequence[Indices]) -> list[Indices]:
+    """Equal parts again, of the same rows in a random order."""
+    rows, weights = np.concatenate(parts), np.concatenate([part.weights for part in parts])
+    step, filled = parts[0].step, parts[0].filled
+    order = np.random.default_rng([step, rows[0]]).permutation(len(rows)).reshape(len(parts), -1)
+    return [Indices(Batch(step, rows[each], weights[each], filled, None)) for each in order]
 
 
 class _Parts(torch.utils.data.Dataset[Any]):  # type: ignore[misc,unused-ignore]
     """Fetches and collates in one go, under a seed that no worker, peek or resume changes."""
 
-    def __init__(self, dataset: Any, collator: Any, seed: int) -> None:
-        self._dataset = dataset
-        self._collator = collator
+    def __init__(self, collation: Collation, seed: int, needs: Needs) -> None:
+        self._collation = collation
         self._seed = seed
+        self._needs = needs
 
     def __len__(self) -> int:
-        return len(self._dataset)
+        return len(self._collation.dataset)
 
     def __getitem__(self, row: int) -> Any:
-        return self._dataset[row]
+        return self._collation.dataset[row]
 
     def __getitems__(self, rows: list[int]) -> Part:
         if not isinstance(rows, Indices):
@@ -140,28 +157,12 @@ class _Parts(torch.utils.data.Dataset[Any]):  # type: ignore[misc,unused-ignore]
                 "the trainer did not skip to its checkpoint's step as attach expects; upgrade "
                 "varibatch, or use the trainer's own loader"
             )
-        fetch = getattr(self._dataset, "__getitems__", None)
-        with _seeded(self._seed, rows.step, rows[0]):
-            items = fetch(list(rows)) if fetch else [self._dataset[row] for row in rows]
-            weights = torch.tensor(rows.weights)
-            return Part(self._collator(items), rows.step, len(rows), weights, rows.filled)
+        batch = Batch(rows.step, np.array(rows), rows.weights, rows.filled, None)
+        with seeded(self._seed, rows.step, rows[0]):
+            collated = self._collation(rows)
+            alone = [self._collation([row]) for row in rows] if self._needs.rows_alone else []
+        return Part(batch, collated, alone)
 
 
 def _unchanged(part: Any) -> Any:
     return part
-
-
-@contextlib.contextmanager
-def _seeded(*key: int) -> Iterator[None]:
-    """Seeds the global generators, from which collators and augmentations draw."""
-    python, numpy, cpu = random.getstate(), np.random.get_state(), torch.get_rng_state()  # noqa: NPY002
-    seeds = np.random.SeedSequence(key).generate_state(3).tolist()
-    random.seed(seeds[0])
-    np.random.seed(seeds[1])  # noqa: NPY002
-    torch.default_generator.manual_seed(seeds[2])
-    try:
-        yield
-    finally:
-        random.setstate(python)
-        np.random.set_state(numpy)  # noqa: NPY002
-        torch.set_rng_state(cpu)

@@ -33,9 +33,9 @@ class BatchLogs:
     def count_step(self, parts: Sequence[Part]) -> None:
         if not parts:
             return
-        self._add(steps=1, filled=parts[0].filled)
+        self._add(steps=1, filled=parts[0].batch.filled)
         for part in parts:
-            for mask in _attention_masks(part.inputs):
+            for mask in _attention_masks(part.collated.inputs):
                 self._add(tokens=int(mask.count_nonzero()), padded=mask.numel())
 
     def figures_for(self, logs: Mapping[str, Any]) -> dict[str, float]:

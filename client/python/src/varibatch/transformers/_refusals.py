@@ -12,18 +12,21 @@ import transformers
 from packaging.version import Version
 
 from varibatch._errors import InvalidArgumentError
-from varibatch._results import Plan
+from varibatch.torch._attached import takes_every_row
 
 _OLDEST = {"transformers": "4.57.1", "sentence_transformers": "5.1.1"}
 _NEWEST_TESTED = "5.27"
-# The methods that attach overrides, with the parameters that it relies on.
+# The methods that attach overrides or calls, with the parameters that it relies on.
 _HOOKS = {
     "train": ["resume_from_checkpoint"],
     "get_train_dataloader": [],
     "get_batch_samples": ["epoch_iterator", "num_batches"],
     "get_total_train_batch_size": [],
     "compute_loss": ["num_items_in_batch"],
-    "save_model": [],
+    "training_step": ["num_items_in_batch"],
+    "save_model": ["output_dir"],
+    "_get_num_items_in_batch": [],
+    "_prepare_inputs": [],
 }
 _ORDERING_METHODS = ("get_train_dataloader", "_get_train_sampler", "get_batch_sampler")
 _FLAGS = {
@@ -48,22 +51,45 @@ def check_trainer(trainer: Any) -> None:
     _check_dataset(trainer.train_dataset)
     _check_arguments(trainer.args)
     _check_parallelism(trainer)
-    for owner in type(trainer).__mro__:
+    owners = [(kind.__name__, kind) for kind in type(trainer).__mro__]
+    for who, owner in ("this trainer", trainer), *owners:
+        is_stock = owner is not trainer and _library_of(owner) in (*_OLDEST, "varibatch")
         for name in _ORDERING_METHODS:
-            if name in vars(owner) and _library_of(owner) not in (*_OLDEST, "varibatch"):
+            if name in vars(owner) and not is_stock:
                 raise InvalidArgumentError(
-                    f"{owner.__name__} overrides {name}, so it orders its own batches; "
-                    "remove that method, or do not attach"
+                    f"{who} overrides {name}, so it orders its own batches; remove that method "
+                    "and give attach the rows= or target= that it stands for, or do not attach"
                 )
+
+
+def check_own_loader(trainer: Any, own: Any) -> None:
+    """Whatever has been done to the trainer shows in the loader that it makes."""
+    is_plain = is_sentence_trainer(trainer) or takes_every_row(own.batch_sampler, own.dataset)
+    if not is_plain or len(own.dataset) != len(trainer.train_dataset):
+        raise InvalidArgumentError(
+            "the trainer's own loader chooses its rows, and attach would discard that choice; "
+            "give attach rows= or target= in its place, or do not attach"
+        )
+
+
+def check_run(trainer: Any, arguments: Mapping[str, Any], dataset: Any) -> None:
+    if arguments.get("trial") is not None:
+        raise InvalidArgumentError(
+            "attach does not support hyperparameter_search; make a trainer for each trial"
+        )
+    if trainer.train_dataset is not dataset:
+        raise InvalidArgumentError(
+            "train_dataset was replaced after attach; make a new trainer for the new dataset"
+        )
 
 
 def check_options(trainer: Any, options: Mapping[str, Any]) -> None:
     for name in sorted(_FROM_THE_TRAINER & options.keys()):
         raise InvalidArgumentError(f"attach takes {name} from the trainer; set its arguments")
-    if options.get("weights") not in (None, "none"):
+    if not isinstance(options.get("weights"), (str, type(None))):
         raise InvalidArgumentError(
-            f"weights={options['weights']!r} cannot reach the loss, since the model averages its "
-            "rows itself; leave weights out, or write the loop with varibatch.torch.Weighted"
+            'weights says how batches are weighed: "none", "unbiased" or "quadrature". To draw '
+            "some rows more often, give their weights as target="
         )
     if is_sentence_trainer(trainer) and options.get("focus"):
         raise InvalidArgumentError(
@@ -74,15 +100,6 @@ def check_options(trainer: Any, options: Mapping[str, Any]) -> None:
         raise InvalidArgumentError(
             "max_tokens gives unequal micro-batches, which would change a loss with in-batch "
             "negatives; leave it out, and use a cached loss to save memory"
-        )
-
-
-def check_plan(trainer: Any, plan: Plan) -> None:
-    parts = plan.micro_batches or 1
-    if trainer.is_deepspeed_enabled and parts != trainer.args.gradient_accumulation_steps:
-        raise InvalidArgumentError(
-            f"DeepSpeed has fixed gradient_accumulation_steps, but a step has {parts} parts; give "
-            "attach micro_batches equal to gradient_accumulation_steps"
         )
 
 
@@ -120,6 +137,8 @@ def _check_dataset(dataset: Any) -> None:
             "attach picks rows by number, which an iterable dataset does not allow; load the "
             "dataset without streaming"
         )
+    if len(dataset) == 0:
+        raise InvalidArgumentError("train_dataset is empty; give the trainer some rows")
 
 
 def _check_arguments(args: Any) -> None:

@@ -5,10 +5,11 @@ from __future__ import annotations
 import contextlib
 import logging
 import os
+import shutil
 import socket
+import tempfile
 import threading
 import weakref
-from pathlib import Path
 
 from varibatch._client import Client
 from varibatch._errors import Error, InvalidArgumentError
@@ -20,8 +21,11 @@ _log = logging.getLogger("varibatch")
 _SECONDS_BETWEEN_CHECKS = 2.0
 
 
-def local_client(owner: object, state_dir: Path | None = None) -> Client:
-    """Rank 0 starts the server, which ends with its last owner or with the process."""
+def local_client(owner: object, *, keeps_state: bool) -> Client:
+    """Rank 0 starts the server, which ends with its owner or with the process.
+
+    With `keeps_state`, signals outlive a crash of the server.
+    """
     hosts = gather(socket.gethostname())
     # Containers on several machines may have one name.
     ranks_here = min(gather(int(os.environ.get("LOCAL_WORLD_SIZE", len(hosts)))))
@@ -33,33 +37,16 @@ def local_client(owner: object, state_dir: Path | None = None) -> Client:
     address = ""
     with failing_together():
         if len(hosts) == 1 or find_rank()[0] == 0:
-            lease = _leases[owner] = _lease_on(state_dir.resolve() if state_dir else None)
-            address = lease.address
+            server = _KeptServer(tempfile.mkdtemp(prefix="varibatch-") if keeps_state else None)
+            weakref.finalize(owner, server.stop)
+            address = server.address
     return Client(gather(address)[0], tls=False, token="")
-
-
-class _Lease:
-    def __init__(self, state_dir: Path | None) -> None:
-        server = _KeptServer(state_dir)
-        self.address, self.state_dir = server.address, state_dir
-        weakref.finalize(self, server.stop)
-
-
-_leases: weakref.WeakKeyDictionary[object, _Lease] = weakref.WeakKeyDictionary()
-
-
-def _lease_on(state_dir: Path | None) -> _Lease:
-    """Only one server can hold a state directory, so trainers that have the same share it."""
-    for lease in list(_leases.values()):
-        if state_dir is not None and lease.state_dir == state_dir:
-            return lease
-    return _Lease(state_dir)
 
 
 class _KeptServer:
     """A server that is started again on its port if it dies, since nobody else would."""
 
-    def __init__(self, state_dir: Path | None) -> None:
+    def __init__(self, state_dir: str | None) -> None:
         self._state_dir = state_dir
         self._process = os.getpid()
         self._running = contextlib.ExitStack()
@@ -75,6 +62,8 @@ class _KeptServer:
         if threading.current_thread() is not self._keeper:
             self._keeper.join()
         self._running.close()
+        if self._state_dir is not None:
+            shutil.rmtree(self._state_dir, ignore_errors=True)
 
     def _keep(self) -> None:
         while not self._stopping.wait(_SECONDS_BETWEEN_CHECKS):

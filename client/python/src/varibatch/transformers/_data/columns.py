@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+import importlib
 import sys
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -21,8 +23,6 @@ class Columns:
         self._dataset = dataset
         library = sys.modules.get("datasets")
         self.is_table = library is not None and isinstance(dataset, library.Dataset)
-        if len(dataset) == 0:
-            raise InvalidArgumentError("train_dataset is empty; give the trainer some rows")
         if self.is_table:
             self._first = dataset.with_format("arrow")[:1].to_pylist()[0]
         else:
@@ -52,6 +52,26 @@ class Columns:
         # A tokeniser's tensor for one text has the shape (1, length).
         return np.array([np.shape(value)[-1] for value in self._of_items(name)])
 
+    def stored_sizes(self) -> dict[str, NDArray[Any]]:
+        """Of a table, the length of every list and the bytes of every text, by column."""
+        if not self.is_table:
+            return {}
+        compute, sizes = importlib.import_module("pyarrow.compute"), {}
+        for name, first in self._first.items():
+            if isinstance(first, (list, str)):
+                measure = (
+                    compute.list_value_length if isinstance(first, list) else compute.binary_length
+                )
+                with contextlib.suppress(NotImplementedError):  # Such as a tensor's type.
+                    whole = measure(self._dataset.data.column(name)).fill_null(0).to_numpy()
+                    sizes[name] = self._in_order(whole.astype(np.int64))
+        return sizes
+
+    def class_numbers(self, name: str) -> dict[str, int]:
+        """By name, if the column is a ClassLabel."""
+        feature = self._dataset.features.get(name) if self.is_table else None
+        return {text: number for number, text in enumerate(getattr(feature, "names", ()))}
+
     def vectors(self, name: str) -> NDArray[Any]:
         first = self.first(name)
         if isinstance(first, (str, bytes, dict)):
@@ -70,6 +90,11 @@ class Columns:
                 )
             matrix[row] = value if isinstance(value, np.ndarray) else _plain(value)
         return matrix
+
+    def _in_order(self, stored: NDArray[Any]) -> NDArray[Any]:
+        """A shuffled or split dataset keeps its table, and reading it row by row is slow."""
+        order = self._dataset._indices
+        return stored if order is None else stored[order.column(0).to_numpy()]
 
     def _blocks(self, name: str) -> Iterator[Any]:
         column = self._dataset.with_format("arrow").select_columns([name])

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+import contextlib
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import torch
@@ -27,18 +28,22 @@ class EmbeddingReporter:
     backward pass. The last module comes before any truncation by a Matryoshka loss.
     """
 
-    is_needed = True
-
-    def __init__(self, trainer: Any) -> None:
-        self._trainer = trainer
+    def __init__(self, trainer: Any, run: Run) -> None:
+        self._trainer, self._run = trainer, run
         self._parts: Sequence[Part] = ()
 
-    def begin_step(self, parts: Sequence[Part], items: Any) -> None:
+    def begin_step(self, parts: Sequence[Part]) -> None:
         self._parts = parts
 
-    def compute_loss(
-        self, run: Run, number: int, compute: Any, model: Any, inputs: Any, keywords: Any
-    ) -> Any:
+    @contextlib.contextmanager
+    def training_on(self, number: int, items: Any) -> Iterator[Any]:
+        self._rows = self._parts[number].collated.rows
+        yield items
+
+    def close(self) -> None:
+        pass
+
+    def compute_loss(self, compute: Any, inputs: Any) -> Any:
         columns = self._trainer.collect_features(inputs)[0][:_SIDES]
         expected = [_sum_tokens(column) for column in columns]
         heard: list[_Embedded] = []
@@ -49,8 +54,8 @@ class EmbeddingReporter:
 
         model = self._trainer.accelerator.unwrap_model(self._trainer.model)
         with getattr(model, "_orig_mod", model)[-1].register_forward_hook(listen):
-            loss = compute(**keywords)
-        run.report(_join_sides(heard, expected, self._parts[number].rows))
+            loss = compute(inputs)
+        self._run.report(_join_sides(heard, expected, self._rows))
         return loss
 
 

@@ -1,0 +1,1 @@
+"""What the model receives for each row, and what the server is told of it."""

@@ -1,0 +1,64 @@
+"""What the server is told of a trainer's dataset."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+import hashlib
+from collections.abc import Sequence
+from typing import Any, Callable, TypeVar
+
+from varibatch._client import Client
+from varibatch._datasets.upload import DatasetMessages
+from varibatch._errors import NotFoundError
+
+_Result = TypeVar("_Result")
+
+
+@dataclasses.dataclass
+class Upload:
+    """A dataset, and the sampler's options, which name its attributes."""
+
+    features: Any
+    labels: Any
+    attributes: dict[str, Any]
+    options: dict[str, Any]
+    keep_missing: bool
+
+    @functools.cached_property
+    def name(self) -> str:
+        """By content, so jobs that share a server neither replace each other's data nor copy it."""
+        digest = hashlib.sha256()
+        for message, _ in DatasetMessages(
+            "", self.features, self.labels, self.attributes, keep_missing=self.keep_missing
+        ):
+            digest.update(message.SerializeToString())
+        return f"trainer-{digest.hexdigest()[:24]}"
+
+    def retrying(self, client: Client, request: Callable[[], _Result]) -> _Result:
+        """Uploads the data if the server lacks it, as at first and after a restart."""
+        try:
+            return request()
+        except NotFoundError as error:
+            if error.reason != "DATASET_NOT_FOUND":
+                raise
+        client.upload(
+            self.name,
+            self.features,
+            self.labels,
+            attributes=self.attributes,
+            keep_missing=self.keep_missing,
+        )
+        return request()
+
+
+def to_ids(values: Sequence[Any]) -> tuple[list[Any], list[str]]:
+    """Numbers in place of texts, and the text of each number. Other values stay as they are."""
+    if not any(isinstance(value, (str, bytes)) for value in values):
+        return list(values), []
+    texts = ["" if value is None else str(value) for value in values]
+    in_order = sorted(set(texts))
+    numbers = {text: number for number, text in enumerate(in_order)}
+    if "" in numbers:  # It stays empty, so that the server's rule for missing values sees it.
+        return [text and f"{numbers[text]:012}" for text in texts], in_order
+    return [numbers[text] for text in texts], in_order

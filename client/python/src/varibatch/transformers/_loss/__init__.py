@@ -1,0 +1,1 @@
+"""How the user's loss adds up over rows, and the scaling that keeps a step's gradient."""
