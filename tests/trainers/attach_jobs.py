@@ -16,6 +16,7 @@ import torch
 import transformers
 
 import varibatch
+from varibatch.torch import BatchSampler
 from varibatch.transformers import attach
 
 ROWS, K, VOCABULARY, LONGEST = 60, 12, 128, 24
@@ -257,10 +258,6 @@ def distance(found, expected):
     return float((found - expected).norm() / expected.norm())
 
 
-def error_against_trainer(found, folder, rows, task):
-    return distance(found, trainers_gradient(folder, rows, task))
-
-
 class At(transformers.TrainerCallback):
     def __init__(self, step, action):
         self.step, self.action = step, action
@@ -274,13 +271,10 @@ def outcome(trainer):
     return {"trained": trainer.trained, "parameters": parameters(trainer)}
 
 
-def scene_gradients(folder):
-    results = {}
-    for name, task in [*TASKS.items(), ("by_rank", {"average_tokens_across_devices": False})]:
-        trainer = make_trainer(folder, **task)
-        attach(trainer, client=varibatch.Client(), micro_batches=3, max_tokens=3 * LONGEST)
-        results[name] = {"gradient": gradient(trainer), "trained": trainer.trained}
-    return results
+def scene_by_rank(folder):
+    trainer = make_trainer(folder, average_tokens_across_devices=False)
+    attach(trainer, client=varibatch.Client(), micro_batches=3, max_tokens=3 * LONGEST)
+    return {"gradient": gradient(trainer), "trained": trainer.trained}
 
 
 def scene_local(folder):
@@ -314,7 +308,8 @@ def scene_sentences(folder):
 
 
 def scene_focus(folder):
-    trainer = make_trainer(folder / "focus", num_train_epochs=3)
+    saving = {"save_strategy": "steps", "save_steps": 7}
+    trainer = make_trainer(folder / "focus", num_train_epochs=3, **saving)
     attach(trainer, focus=True, max_tokens=2 * LONGEST)
     trainer.train()
     return outcome(trainer)
@@ -340,6 +335,12 @@ def scene_refusals(folder):
         "unlike": refusal(make_trainer(folder, seed=rank), None, client),
         "one_rank": refusal(make_trainer(folder), "nothing" if rank else None, client),
     }
+    for name, seed in ("disagreed", rank), ("agreed", 0):
+        client.upload(name, np.eye(K))
+        try:
+            results[name] = len(list(BatchSampler(client, name, global_batch_size=4, seed=seed)))
+        except varibatch.Error as error:
+            results[name] = str(error)
     trainer = make_trainer(folder)
     os.environ["LOCAL_WORLD_SIZE"] = "1"  # As torchrun sets it on each of two machines.
     results["machines"] = refusal(trainer)

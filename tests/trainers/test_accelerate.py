@@ -5,7 +5,7 @@ import itertools
 import pytest
 import torch
 from accelerate import Accelerator, skip_first_batches
-from torch.utils.data import DataLoader, SubsetRandomSampler
+from torch.utils.data import DataLoader, RandomSampler, SequentialSampler, SubsetRandomSampler
 
 import varibatch
 from tests.support.data import draw
@@ -45,6 +45,29 @@ class Run:
 @pytest.fixture
 def steps(expected):
     return [sorted(rows) for rows in expected[: 3 * STEPS_PER_EPOCH]]
+
+
+@pytest.mark.parametrize(
+    "sampler",
+    [
+        RandomSampler(range(ROWS // 2)),
+        RandomSampler(range(ROWS), replacement=True),
+        RandomSampler(range(ROWS), num_samples=ROWS // 2),
+        SequentialSampler(range(ROWS // 2)),
+    ],
+)
+def test_a_plain_sampler_of_other_rows_is_refused(make_sampler, sampler):
+    with pytest.raises(refused, match="own way to choose rows"):
+        attach(Accelerator(), DataLoader(range(ROWS), 4, sampler=sampler), make_sampler())
+
+
+def test_a_resumed_loop_that_skips_batches_by_itself_is_stopped(make_sampler, tmp_path):
+    first, second = Run(make_sampler()), Run(make_sampler())
+    first.train(2)
+    first.accelerator.save_state(tmp_path)
+    second.accelerator.load_state(tmp_path)
+    with pytest.raises(refused, match="do not skip"):
+        list(second.loader)
 
 
 # huggingface/accelerate 4071, pytorch/pytorch 1917

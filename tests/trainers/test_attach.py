@@ -150,8 +150,8 @@ def test_a_changed_plan_is_never_resumed_silently(client, tmp_path):
     saved = json.loads((folder / "trainer_state.json").read_text())["stateful_callbacks"]
     assert saved["varibatch"]["step"] == 3
     for changes, message in [
-        ({"seed": 1}, "other options"),
-        ({"dataset": corpus(ROWS - 1)}, "other data"),
+        ({"seed": 1}, r"other options \(seed=42, now 1\)"),
+        ({"dataset": corpus(ROWS - 1)}, r"other data \(60 rows, now 59\)"),
         ({"per_device_train_batch_size": 3}, "steps of 12 rows.*is now 6"),
     ]:
         with pytest.raises(varibatch.PlanChangedError, match=message):
@@ -268,4 +268,4 @@ def test_a_model_that_is_made_anew_for_the_run(client, tmp_path):
     )
     attach(trainer, client=client)
     trainer.train()
-    assert given.trained == served(client)
+    assert given.trained[-2 * STEPS :] == served(client)  # It has noted attach's trials too.

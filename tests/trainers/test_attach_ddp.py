@@ -12,10 +12,8 @@ from tests.support.waiting import eventually
 from tests.trainers.attach_jobs import (
     LONGEST,
     STEPS_PER_EPOCH,
-    TASKS,
     K,
     distance,
-    error_against_trainer,
     make_trainer,
     pairs,
     parameters,
@@ -24,7 +22,7 @@ from tests.trainers.attach_jobs import (
 )
 from varibatch.transformers import attach
 
-SCENES = "paused", "gradients", "local", "resumed", "sentences", "focus", "neighbors", "refusals"
+SCENES = "paused", "by_rank", "local", "resumed", "sentences", "focus", "neighbors", "refusals"
 STEPS = 2 * STEPS_PER_EPOCH
 
 
@@ -95,19 +93,12 @@ def rows_of(result):
     return list(itertools.chain(*result["trained"]))
 
 
-@pytest.mark.parametrize("task", TASKS)
-def test_the_gradient_is_that_of_the_whole_step(scenes, tmp_path, task):
-    first, second = (rank[task] for rank in scenes["gradients"])
-    assert len({len(part) for part in first["trained"]}) > 1
-    rows = rows_of(first) + rows_of(second)
-    assert error_against_trainer(first["gradient"], tmp_path, rows, TASKS[task]) < 1e-4
-
-
 def test_without_average_tokens_across_devices_each_rank_has_its_own_mean(scenes, tmp_path):
-    ranks = [rank["by_rank"] for rank in scenes["gradients"]]
+    ranks = scenes["by_rank"]
     mean = sum(trainers_gradient(tmp_path, rows_of(rank), {}) for rank in ranks) / 2
     assert distance(ranks[0]["gradient"], mean) < 1e-4
-    assert distance(scenes["gradients"][0]["causal"]["gradient"], mean) > 1e-3
+    whole = trainers_gradient(tmp_path, rows_of(ranks[0]) + rows_of(ranks[1]), {})
+    assert distance(whole, mean) > 1e-3
 
 
 # huggingface/sentence-transformers 3348
@@ -130,6 +121,13 @@ def test_two_ranks_with_focus_end_where_one_process_does(scenes, tmp_path):
     torch.testing.assert_close(scenes["focus"][0]["parameters"], parameters(trainer))
 
 
+def test_one_process_resumes_focus_from_the_checkpoint_of_two(scenes, folder, tmp_path):
+    trainer = make_trainer(tmp_path, num_train_epochs=3)
+    attach(trainer, focus=True, max_tokens=2 * LONGEST)
+    trainer.train(f"{folder}/focus/checkpoint-7")
+    torch.testing.assert_close(scenes["focus"][0]["parameters"], parameters(trainer))
+
+
 def test_two_ranks_with_neighbors_train_on_each_row_once_an_epoch(scenes):
     ranks = [rank["trained"][STEPS_PER_EPOCH:] for rank in scenes["neighbors"]]
     rows = [
@@ -143,3 +141,9 @@ def test_all_ranks_are_refused_together(scenes):
         assert "the ranks differ" in rank["unlike"]
         assert "no column 'nothing'" in rank["one_rank"]
         assert 'client="HOST:PORT"' in rank["machines"]
+
+
+def test_ranks_of_a_plain_sampler_that_disagree_all_raise(scenes):
+    for rank in scenes["refusals"]:
+        assert "the ranks differ in their plans for 'disagreed'" in rank["disagreed"]
+        assert rank["agreed"] == 3

@@ -8,7 +8,7 @@ import pytest
 import transformers
 
 import varibatch
-from tests.trainers.attach_jobs import ROWS, corpus, make_trainer
+from tests.trainers.attach_jobs import ROWS, K, corpus, make_trainer
 from varibatch.transformers import attach
 
 GROUPING = (
@@ -50,7 +50,7 @@ def test_trainers(client, tmp_path, arguments, message):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"weights": "unbiased"}, "cannot reach the loss"),
+        ({"weights": np.ones(ROWS)}, "give their weights as target="),
         ({"batch_size": 8}, "takes batch_size from the trainer"),
         ({"mix_by": "origin"}, "no column 'origin'; it has input_ids, source"),
         ({"features": "source"}, "does not hold numbers"),
@@ -66,6 +66,36 @@ def test_options_and_a_refused_trainer_is_untouched(client, tmp_path, options, m
     with refused(message):
         attach(trainer, client=client, **options)
     assert (set(vars(trainer)), trainer.callback_handler.callbacks) == before
+
+
+@pytest.mark.parametrize("when", ["before attach", "after attach"])
+def test_a_sampler_that_was_set_on_the_instance(client, tmp_path, when):
+    trainer = make_trainer(tmp_path)
+    if when == "after attach":
+        attach(trainer, client=client)
+    trainer._get_train_sampler = lambda dataset=None: range(ROWS // 2)
+    with refused("this trainer overrides _get_train_sampler"):
+        trainer.train() if when == "after attach" else attach(trainer, client=client)
+
+
+def test_a_loader_that_chooses_rows_in_some_other_way(client, tmp_path):
+    class HoldsOut(transformers.Trainer):
+        def _get_dataloader(self, dataset, **keywords):
+            return super()._get_dataloader(dataset.select(range(ROWS // 2)), **keywords)
+
+    with refused("own loader chooses its rows"):
+        attach(make_trainer(tmp_path, kind=HoldsOut), client=client)
+
+
+def test_messages_name_what_the_user_of_attach_can_change(client, tmp_path):
+    with refused("gradient_accumulation_steps") as refusal:
+        attach(make_trainer(tmp_path, dataset=corpus(K - 2)), client=client)
+    assert " batch_size" not in str(refusal.value)
+    with refused("the value 'web' of 'source'"):
+        attach(make_trainer(tmp_path), client=client, distinct="source")
+    several = corpus().add_column("labels", [[1.0, 0.0]] * ROWS)
+    with refused("target_by"):
+        attach(make_trainer(tmp_path, dataset=several), client=client, target="balanced")
 
 
 def test_changes_after_attach(client, tmp_path):

@@ -25,6 +25,10 @@ from varibatch.transformers._data.sentences import duplicate_attributes
 WORDS = np.array([[int(text[1:]) for text in row.values()] for row in pairs()])
 
 
+def with_column(name, prefix):
+    return pairs().add_column(name, [f"{prefix}{row // 2}" for row in range(ROWS)])
+
+
 def trained(trainer, *arguments, checkpoint=None, **options):
     attach(trainer, *arguments, **options)
     trainer.train(checkpoint)
@@ -75,6 +79,34 @@ def test_columns_that_describe_rows_are_not_trained_on(client, tmp_path):
     assert {len(columns) for columns in batches} == {2}
 
 
+def test_a_text_id_is_no_input_and_no_text_reaches_the_server(start_server, tmp_path):
+    server = start_server("--state-dir", tmp_path / "state")
+    dataset = with_column("question_id", "private-")
+    trainer = make_sentence_trainer(tmp_path / "out", dataset, batch_sampler="no_duplicates")
+    batches = trained(trainer, client=server.client(), distinct="question_id")
+    assert {len(columns) for columns in batches} == {2}
+    [uploaded] = server.client().datasets()
+    attributes = server.client().describe(uploaded.name).attributes
+    assert len(attributes) > 1
+    assert {each.type for each in attributes.values()} == {"integer"}
+
+
+def test_no_duplicates_sees_the_texts_of_a_transform(client, tmp_path):
+    stored = [{"a": f"w{row}", "b": [f"w{70 + row % 15}", f"w{row}"]} for row in range(ROWS)]
+    dataset = datasets.Dataset.from_list(stored).with_transform(
+        lambda rows: {"anchor": rows["a"], "positive": [each[0] for each in rows["b"]]}
+    )
+    trainer = make_sentence_trainer(tmp_path, dataset, batch_sampler="no_duplicates")
+    assert not any(map(repeats_a_word, trained(trainer, client=client)))
+
+
+def test_group_by_label_gives_every_micro_batch_positive_pairs(client, tmp_path):
+    dataset = pairs().add_column("label", [row // 2 for row in range(ROWS)])
+    trainer = make_sentence_trainer(tmp_path, dataset, 3, batch_sampler="group_by_label")
+    batches = trained(trainer, client=client)  # Rows of one class share their anchor.
+    assert [len(set(anchors)) for anchors, _ in batches] == [2] * 6 * STEPS_PER_EPOCH
+
+
 @pytest.mark.parametrize("step", [3, STEPS_PER_EPOCH])
 def test_a_resume_is_exact_after_the_server_is_killed(start_server, tmp_path, step):
     server, arguments = start_server(), {"batch_sampler": "no_duplicates", "accumulation": 2}
@@ -92,7 +124,11 @@ def test_a_resume_is_exact_after_the_server_is_killed(start_server, tmp_path, st
 @pytest.mark.parametrize(
     ("arguments", "options", "message"),
     [
-        ({"batch_sampler": "group_by_label"}, {}, "batch_sampler='group_by_label'"),
+        (
+            {"dataset": with_column("topic", "t")},
+            {"distinct": "topic"},
+            "rename an id to 'topic_id'",
+        ),
         ({"dataset": {"a": pairs(), "b": pairs()}}, {}, "DatasetDict"),
         ({}, {"max_tokens": 100}, "in-batch negatives"),
     ],

@@ -1,7 +1,9 @@
 """Feedback through BatchSampler."""
 
+import json
 import pickle
 
+import numpy as np
 import pytest
 import torch
 from torch.utils.data import DataLoader
@@ -100,6 +102,29 @@ def test_misuse_is_named(client, dataset, sampler):
             other.report(SIGNALS[rows])
 
 
+@pytest.mark.parametrize("options", [{}, {"focus": True}], ids=str)
+def test_a_state_alone_resumes_on_a_fresh_server(start_server, options):
+    features, signals = gaussian(640, 4), gaussian(640, 3, seed=1) ** 3
+
+    def run(state=None):
+        client = start_server().client()
+        client.upload("rows", features)
+        sampler, states, seen = BatchSampler(client, "rows", global_batch_size=4, **options), {}, []
+        if state is not None:
+            sampler.load_state_dict(json.loads(state))
+        while sampler.step < 480:
+            for rows in sampler.follow(sampler):
+                sampler.report(signals[rows] + np.sin(sampler.step))
+                seen.append((list(rows), rows.weights.tolist()))
+                if state is None and sampler.step in (70, 155, 160, 230, 315):
+                    states[sampler.step] = json.dumps(sampler.state_dict())
+        return seen, states
+
+    unbroken, states = run()
+    for step, state in states.items():
+        assert run(state)[0] == unbroken[step:], step
+
+
 def test_a_lost_snapshot_is_not_silent(start_server, toy_flags):
     server = start_server(*toy_flags)
 
@@ -110,6 +135,7 @@ def test_a_lost_snapshot_is_not_silent(start_server, toy_flags):
     for rows in (rows for _ in range(2) for rows in first.follow(first)):
         first.report(gaussian(len(rows), 2))
     state = first.state_dict() | {"step": 3}
+    del state["feedback"]["kept"]  # As in a loader's own state.
     server.kill()
     server.start()
     strict, lenient = make(), make(allow_plan_change=True)

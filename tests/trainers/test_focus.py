@@ -269,9 +269,10 @@ def test_attach_weighs_each_row_and_reports_its_gradient(client, tmp_path, repor
     lengths, total = {row: np.linalg.norm(signal) for step, row, signal in reported if step == 7}, 0
     for row, weight in zip(batch.indices.tolist(), batch.weights.tolist(), strict=True):
         inputs = plain.data_collator([corpus()[row]])
-        count = int(inputs["labels"].ne(-100).sum()) - (task in ("causal", "smoothed"))
+        items = plain.get_batch_samples(iter([inputs]), 1, "cpu")[1]
+        count = int(inputs["labels"].ne(-100).sum() if items is None else items)
         if count:
-            loss, outputs = plain.compute_loss(plain.model, inputs, return_outputs=True)
+            loss, outputs = plain.compute_loss(plain.model, inputs, True, items)
             outputs.logits.retain_grad()
             (weight * count * loss).backward()
             assert lengths[row] == pytest.approx(
@@ -288,37 +289,19 @@ def test_attach_weighs_each_row_and_reports_its_gradient(client, tmp_path, repor
 
 
 @pytest.mark.parametrize("step", [5, 7])
-def test_attach_resumes_exactly_with_no_client(tmp_path, step):
-    def run(checkpoint=None, **arguments):
-        trainer = make_trainer(tmp_path, num_train_epochs=3, bf16=True, **arguments)
+def test_the_checkpoint_folder_alone_resumes_exactly(tmp_path, step):
+    def run(folder, checkpoint=None, **arguments):
+        trainer = make_trainer(tmp_path / folder, num_train_epochs=3, bf16=True, **arguments)
         attach(trainer, focus=True)
         trainer.train(checkpoint)
         return trainer
 
-    whole = run(save_strategy="steps", save_steps=step)
-    resumed = run(f"{tmp_path}/checkpoint-{step}")
+    whole = run("first", save_strategy="steps", save_steps=step)
+    assert all(path.name.startswith("checkpoint-") for path in (tmp_path / "first").iterdir())
+    moved = (tmp_path / f"first/checkpoint-{step}").rename(tmp_path / "moved")
+    resumed = run("second", str(moved))
     assert resumed.trained == whole.trained[2 * step :]
     assert torch.equal(parameters(resumed), parameters(whole))
-
-
-def with_a_penalty():
-    model = attach_jobs.gpt2()
-    model.loss_function = lambda *a, own=model.loss_function, **k: own(*a, **k) + 1
-    return model
-
-
-@pytest.mark.parametrize(
-    ("task", "message"),
-    [
-        (TASKS["loss_function"], "of its own"),
-        (TASKS["no_loss_kwargs"], 'no "logits"'),
-        ({"model": with_a_penalty}, "not the mean"),
-    ],
-)
-def test_attach_refuses_a_loss_that_it_cannot_weigh(client, tmp_path, task, message):
-    def run(trainer):
-        attach(trainer, client=client, focus=True)
-        trainer.train()
-
-    with pytest.raises(varibatch.InvalidArgumentError, match=message):
-        run(make_trainer(tmp_path, **task))
+    (moved / "varibatch_signals.json").unlink()
+    with pytest.raises(varibatch.InvalidArgumentError, match="no whole checkpoint"):
+        run("third", str(moved))

@@ -41,7 +41,7 @@ def group_by_label(
             "GROUP_BY_LABEL chooses the rows of a batch by their labels; leave out features and "
             "method, or use another batch_sampler"
         )
-    label = next((name for name in names if name in columns.names), names[0])
+    label = next(name for name in names if name in columns.names)
     classes, of_row = np.unique(columns.values(label), return_inverse=True)
     options.update(method="neighbors", group_size=2, hard_core=0)
     return np.random.default_rng(0).normal(size=(len(classes), 16)).astype(np.float32)[of_row]

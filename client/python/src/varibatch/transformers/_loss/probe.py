@@ -12,9 +12,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 
 from varibatch.torch._untouched import seeded
-from varibatch.transformers._data.collation import Collated
+from varibatch.transformers._data.collation import Collated, tensors_of
 from varibatch.transformers._data.lengths import sample_of
 from varibatch.transformers._data.training_data import TrainingData
 from varibatch.transformers._loss.layouts import SUM, Layout, counted, units_of
@@ -84,8 +85,8 @@ def _measure(trials: Trials, pairs: Iterator[list[Collated]], earlier_unit: str 
             trials.remove_noise(pair)
         both = trials.run(pair)
         if watched is None:
-            watched, outermost = both.frontier(), both.frontier(outermost=True)
-            weighed = next((each for each in (watched, outermost) if each.is_whole), None)
+            watched = (frontiers := trials.frontiers(both))[0]
+            weighed = next((each for each in frontiers if each.is_whole), None)
         together, pair_loss = both.lengths(watched.sites), both.loss.item()
         del both
         alone, losses = [], []
@@ -138,8 +139,10 @@ def _pairs(trainer: Any, data: TrainingData, slices: bool) -> Iterator[list[Coll
         with seeded(*rows):
             return data.collation(rows)
 
-    classes = _one_row_of_each_class(data)
-    alone = {row: collate(row) for row in sample_of(data.drawable, _SAMPLED_ROWS) + classes}
+    sample = sample_of(data.drawable, _SAMPLED_ROWS)
+    if data.upload.labels is not None:
+        sample += _of_each_class(data.drawable, np.asarray(data.upload.labels)[data.drawable])
+    alone = {row: collate(row) for row in sample}
     sizes = {row: data.ruler(part) for row, part in alone.items()}
     units = units_of(next(iter(alone.values())).inputs)
     counts = {
@@ -153,20 +156,22 @@ def _pairs(trainer: Any, data: TrainingData, slices: bool) -> Iterator[list[Coll
     for place in range(len(units)):
         in_order = sorted(rows, key=lambda row: counts[row][place])
         pairs.append((in_order[0], in_order[-1]))
-    classes = [row for row in classes if row in rows]
+    classes = _of_each_class(np.array(rows), [_class_of(alone[row]) for row in rows])
     for pair in dict.fromkeys(pairs + list(zip(classes, classes[1:]))):
         both = collate(*pair)
         yield [both, *(_slice(both, at) if slices else alone[row] for at, row in enumerate(pair))]
 
 
-def _one_row_of_each_class(data: TrainingData) -> list[int]:
-    """The rarest, which have the largest weights if any have, and the commonest."""
-    if data.upload.labels is None:
-        return []
-    labels = np.asarray(data.upload.labels)[data.drawable]
-    _, first, counts = np.unique(labels, return_index=True, return_counts=True)
-    rows = data.drawable[first[np.argsort(counts, kind="stable")]].tolist()
-    return list(dict.fromkeys(rows[: _MOST_CLASSES - 1] + rows[-1:]))
+def _of_each_class(rows: NDArray[Any], classes: Any) -> list[int]:
+    """A row of the rarest classes, which have the largest weights if any has, and the commonest."""
+    _, first, counts = np.unique(classes, return_index=True, return_counts=True)
+    found = rows[first[np.argsort(counts, kind="stable")]].tolist()
+    return list(dict.fromkeys(found[: _MOST_CLASSES - 1] + found[-1:]))
+
+
+def _class_of(row: Collated) -> str:
+    tensors = tensors_of(row.inputs).items()
+    return str([x.item() for name, x in tensors if "label" in name and x.numel() == 1])
 
 
 def _slice(pair: Collated, row: int) -> Collated:

@@ -7,7 +7,8 @@ from __future__ import annotations
 
 import contextlib
 import functools
-from collections import Counter
+import math
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any, Callable, NamedTuple
 
@@ -81,7 +82,7 @@ class Output(NamedTuple):
 class Frontier(NamedTuple):
     sites: tuple[Site, ...]
     is_whole: bool
-    """Whether no parameter gets a gradient that has not passed through the sites."""
+    """Whether all the gradient passes through them, but for that of terms added to the loss."""
 
 
 def find_frontier(loss: torch.Tensor, outputs: Mapping[Site, Output]) -> Frontier:
@@ -92,13 +93,36 @@ def find_frontier(loss: torch.Tensor, outputs: Mapping[Site, Output]) -> Frontie
     nearest = [edge for edge in reached if edge in site_at]
     # What also feeds another site, as a router's logits do, gets its weights from that one.
     behind = _walk((edge for node, _ in nearest for edge in node.next_functions), ())
-    found = {site_at[edge] for edge in nearest if edge not in behind}
+    ends = {edge for edge in nearest if edge not in behind}
+    found = {site_at[edge] for edge in ends}
     sites = []
     for site in filter(found.__contains__, outputs):
         calls = [other for other in outputs if other[:2] == site[:2]]
         sites.append(site._replace(call=EVERY_CALL) if found.issuperset(calls) else site)
-    is_whole = not any(hasattr(edge[0], "variable") for edge in reached if edge not in site_at)
-    return Frontier(tuple(dict.fromkeys(sites)), is_whole)
+    return Frontier(tuple(dict.fromkeys(sites)), _is_whole(reached - site_at.keys(), ends))
+
+
+def _is_whole(between: Collection[Any], ends: set[Any]) -> bool:
+    """Whether whatever else joins the way from `ends` to the loss joins it as one number."""
+    users = defaultdict(list)
+    for edge in between:
+        for source in edge[0].next_functions:
+            users[source].append(edge)
+    on_the_way, waiting = set(ends), list(ends)
+    while waiting:
+        fresh = set(users[waiting.pop()]) - on_the_way
+        on_the_way |= fresh
+        waiting += fresh
+    return bool(ends) and all(
+        _is_one_number(edge) and _is_one_number(source)
+        for edge in on_the_way - ends
+        for source in edge[0].next_functions
+        if source[0] is not None and source not in on_the_way
+    )
+
+
+def _is_one_number(edge: Any) -> bool:
+    return bool(math.prod(edge[0]._input_metadata[edge[1]].shape) == 1)
 
 
 def _walk(starts: Iterable[Any], stops: Collection[Any]) -> set[Any]:

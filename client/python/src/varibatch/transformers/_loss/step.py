@@ -80,18 +80,10 @@ class StepLoss:
 
     def compute_loss(self, compute: Compute, inputs: Any) -> Any:
         part, share = self._parts[self._number], self._shares[self._number]
-        if self._is_mean and not share and not part.alone:
-            return self._of_nothing(compute, inputs)
-        if self._rows is None:
-            result = compute(inputs)
-        elif part.alone:
-            result = self._row_by_row(compute, part)
-        else:
-            weights = self._weights(part) * self._lift
-            with self._rows.weighing(part.collated, weights) as this:
-                result = compute(inputs)
-            count = 1 if self._rule.unit == SUM else self._counts[self._number]
-            this.measure(_loss_in(result), weights / count)
+        with contextlib.ExitStack() as stack:
+            if self._is_mean and not share and not part.alone:
+                stack.enter_context(self._without_gradient())
+            result = self._row_by_row(compute, part) if part.alone else self._whole(compute, inputs)
         return _times(result, share * self._ranks) if self._is_mean else result
 
     def close(self) -> None:
@@ -123,13 +115,24 @@ class StepLoss:
         values = [torch.as_tensor(each).to(device, torch.float32) for each in table]
         return torch.stack(values).reshape(len(parts), -1)
 
-    def _of_nothing(self, compute: Compute, inputs: Any) -> Any:
+    @contextlib.contextmanager
+    def _without_gradient(self) -> Iterator[None]:
         """A mean of no labels may be 0 / 0. The other ranks still need its backward pass."""
         listener = Listener(self._trainer.model, self._rule.watched)
         zeroing = listener.telling(lambda _, outputs: outputs.register_hook(torch.zeros_like))
         with contextlib.closing(listener), zeroing:
+            yield
+
+    def _whole(self, compute: Compute, inputs: Any) -> Any:
+        if self._rows is None:
+            return compute(inputs)
+        part = self._parts[self._number]
+        weights = self._weights(part) * self._lift
+        with self._rows.weighing(part.collated, weights) as this:
             result = compute(inputs)
-        return _times(result, 0)
+        count = 1 if self._rule.unit == SUM else max(self._counts[self._number], 1)
+        this.measure(_loss_in(result), weights / count)
+        return result
 
     def _row_by_row(self, compute: Compute, part: Part) -> torch.Tensor:
         """For a loss that uses parameters after the last outputs in which rows are apart."""
@@ -140,7 +143,10 @@ class StepLoss:
             share = count / max(sum(counts), 1) if self._is_mean else 1.0
             inputs = trainer._prepare_inputs(send_to_device(row.inputs, trainer.args.device))
             items = self._items * share if self._items is not None and share else self._items
-            with self._rows.weighing(row, None) as this:
+            with contextlib.ExitStack() as stack:
+                if not share:
+                    stack.enter_context(self._without_gradient())
+                this = stack.enter_context(self._rows.weighing(row, None))
                 loss = _loss_in(compute(inputs, num_items_in_batch=items))
             this.measure(loss, torch.tensor([1 / max(count, 1)]))
             terms.append(_times(loss, share))

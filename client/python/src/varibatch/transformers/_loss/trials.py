@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import math
 from collections.abc import Collection, Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import Any, Callable, NamedTuple
 
 import torch
 from accelerate.utils import send_to_device
@@ -30,13 +30,13 @@ class Trial(NamedTuple):
     loss: torch.Tensor
     outputs: Mapping[Site, Output]
 
-    def frontier(self, *, outermost: bool = False) -> Frontier:
+    def frontier(self, admits: Callable[[str], bool]) -> Frontier:
         return find_frontier(
             self.loss,
             {
                 site: output
                 for site, output in self.outputs.items()
-                if not (outermost and site.module)
+                if admits(site.module)
                 and any(each.rows_of(output.shape, self.part) is not None for each in Layout)
             },
         )
@@ -71,6 +71,13 @@ class Trials:
         with self._listener.telling(note), trainer.compute_loss_context_manager():
             loss = trainer.compute_loss(trainer.model, inputs, num_items_in_batch=items)
         return Trial(part, loss.mean(), outputs)
+
+    def frontiers(self, trial: Trial) -> list[Frontier]:
+        """Within the model, and then at its own outputs, which may be one number a token."""
+        sizes = {n: len(list(each.parameters())) for n, each in self._trainer.model.named_modules()}
+        inner = trial.frontier(lambda module: sizes[module] < sizes[""])
+        outer = trial.frontier(lambda module: sizes[module] == sizes[""])
+        return [each for each in (inner, outer) if each.sites] or [inner]
 
     def remove_noise(self, part: Collated) -> None:
         """Turns dropout off. Where it can, it keeps what else differs between the modes."""
