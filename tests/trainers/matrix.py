@@ -1,13 +1,12 @@
 """Trainers, models, losses and collators, and a job that takes one step with each on any ranks.
 
-    python -m tests.trainers.matrix FOLDER [ARGUMENTS_AS_JSON [CASE...]]
+    python -m tests.trainers.matrix FOLDER
 
 It leaves FOLDER/RANK.pt.
 """
 
 import functools
 import importlib.util
-import json
 import os
 import sys
 import warnings
@@ -217,6 +216,7 @@ WAYS = {
         "max_tokens": 3 * longest,
     },
 }
+EVERY_CASE = [(name, way) for name in CASES for way in WAYS]
 
 
 def one_step(accumulation, **changes):
@@ -236,33 +236,27 @@ class Step(transformers.TrainerCallback):
         self.gradient = before - jobs.parameters(trainer)
         self.logs = trainer.state.log_history[0]
 
+    def result(self):
+        rows = {"rows": self.batch.indices.tolist(), "weights": self.batch.weights.tolist()}
+        return {"gradient": self.gradient, "logs": self.logs} | rows
+
     def on_step_begin(self, *_, **__):
         if hasattr(self.trainer, "_varibatch"):
             self.batch = self.trainer._varibatch.run.fetch(0)
 
 
-def attached_step(name, way, folder, client, **changes):
+def attached_step(name, way, folder, client):
     build = CASES[name]
-    trainer = build(folder, range(ROWS), **one_step(3, **changes))
+    trainer = build(folder, range(ROWS), **one_step(3))
     with warnings.catch_warnings():
         warnings.filterwarnings("error", ".*attach")
         attach(trainer, client=client, **WAYS[way](build.longest))
-        step = Step(trainer)
-    return {
-        "gradient": step.gradient,
-        "logs": step.logs,
-        "rows": step.batch.indices.tolist(),
-        "weights": step.batch.weights.tolist(),
-    }
+        return Step(trainer).result()
 
 
-def main(folder, changes="{}", *names):
-    client, changes = varibatch.Client(), json.loads(changes)
-    results = {
-        (name, way): attached_step(name, way, folder, client, **changes)
-        for name in names or CASES
-        for way in WAYS
-    }
+def main(folder):
+    client = varibatch.Client()
+    results = {key: attached_step(*key, folder, client) for key in EVERY_CASE}
     torch.save(results, Path(folder, f"{os.environ['RANK']}.pt"))
     torch.distributed.destroy_process_group()
 

@@ -9,11 +9,10 @@ import torch
 from tests.support.server import run
 from tests.support.torchrun import LOOPBACK, torchrun
 from tests.trainers.attach_jobs import K, distance
-from tests.trainers.matrix import CASES, WAYS, Step, attached_step, one_step
+from tests.trainers.matrix import CASES, EVERY_CASE, Step, attached_step, one_step
 from varibatch.transformers._loss import choice, step
 
 NOT_OF_THE_STEP = "epoch", "step_time"
-EVERY_CASE = [(name, way) for name in CASES for way in WAYS]
 
 
 def plain_trainer(name, rows):

@@ -1,0 +1,33 @@
+"""Under DeepSpeed and FSDP2 on CPUs, a step is still the one that a plain trainer takes."""
+
+import pytest
+import torch
+
+import varibatch
+from tests.support.server import run
+from tests.support.torchrun import LOOPBACK, torchrun
+from tests.trainers import matrix
+from tests.trainers.attach_jobs import K, distance
+from tests.trainers.sharded_job import KINDS, signals_of_first_step
+from tests.trainers.test_attach_matrix import errors
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_gradients_and_signals(server, tmp_path, monkeypatch, kind):
+    plain = matrix.CASES["llama"](tmp_path, range(K), **matrix.one_step(1))
+    plain.model.save_pretrained(tmp_path / "model")
+    env = LOOPBACK | {"VARIBATCH_SERVER": server.address}
+    run(*torchrun(2, "-m", "tests.trainers.sharded_job", tmp_path, kind), env=env, timeout=280)
+    ranks = [torch.load(tmp_path / f"{rank}.pt") for rank in range(2)]
+    tolerance = 0.02 if "fp16" in kind else 2e-4
+    for way in matrix.WAYS:
+        assert errors("llama", way, [rank[way] for rank in ranks])[0] < tolerance, way
+        assert False not in ranks[0][way]["unreduced"]
+    monkeypatch.setenv("VARIBATCH_SERVER", server.address)
+    monkeypatch.setattr(varibatch.Feedback, "report", None)
+    with pytest.warns(UserWarning, match="first epoch"):
+        expected = signals_of_first_step(plain)
+    found = ranks[0]["signals"] | ranks[1]["signals"]
+    assert max(distance(found[row], expected[row]) for row in range(K)) < tolerance
