@@ -1,4 +1,4 @@
-"""Code search: the first paragraph of a docstring, and its function without it.
+"""The first paragraph of a docstring, and its function without it.
 
 The functions are those of the libraries that are installed beside PyTorch.
 """
@@ -24,7 +24,8 @@ LIBRARIES = (
     "sympy",
     "torch",
 )
-CACHE = ROOT / "build/docstrings.json"
+CACHE = ROOT / "build/functions.json"
+SEARCHED_LETTERS = 1000
 
 
 def pairs_in(path):
@@ -36,7 +37,7 @@ def pairs_in(path):
         summary = " ".join((ast.get_docstring(node) or "").split("\n\n")[0].split())
         if len(summary.split()) >= 4 and len(node.body) > 1:
             node.body, node.decorator_list = node.body[1:], []
-            yield summary, " ".join(ast.unparse(node).split())[:1000]
+            yield summary, " ".join(ast.unparse(node).split())
 
 
 def digest(text):
@@ -50,15 +51,26 @@ def collect():
         # A file's functions are alike, so they all go to one part.
         share = int(digest(str(path.relative_to(root))), 16) % 8
         for pair in [] if "tests" in path.parts else pairs_in(path):
-            if seen.isdisjoint(pair):
-                seen.update(pair)
+            if seen.isdisjoint(texts := (pair[0], pair[1][:SEARCHED_LETTERS])):
+                seen.update(texts)
                 parts[{0: "test", 1: "validation"}.get(share, "train")].append(pair)
     return {name: sorted(pairs, key=lambda pair: digest(pair[0])) for name, pairs in parts.items()}
 
 
 @functools.cache
-def pairs(part):
+def whole_pairs(part):
     """Of "train", "validation" or "test", in a fixed random order. No text comes twice."""
     if not CACHE.exists():
         CACHE.write_text(json.dumps(collect()))
     return json.loads(CACHE.read_text())[part]
+
+
+@functools.cache
+def pairs(part):
+    """For code search, with the start of each function."""
+    return [[summary, code[:SEARCHED_LETTERS]] for summary, code in whole_pairs(part)]
+
+
+def texts(part):
+    """For language models. Their lengths have a long tail."""
+    return [f"{summary}\n{code}" for summary, code in whole_pairs(part)]

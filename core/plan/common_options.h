@@ -18,6 +18,9 @@ constexpr Option<Index> kMicroBatches{
 constexpr Option<Index> kMaxTokens{
     .name = "max_tokens", .lowest = 1, .highest = Index{1} << 40, .in_plan_id = false};
 constexpr Option<bool> kAlignParts{.name = "align_parts", .in_plan_id = false};
+constexpr Option<bool> kPack{.name = "pack", .in_plan_id = false};
+constexpr Option<double> kAttentionLength{
+    .name = "attention_length", .lowest = 1, .highest = 1e12, .in_plan_id = false};
 
 // Plan ids hold the number that was drawn, if any were.
 constexpr Option<Index> kMarginalDraws{

@@ -32,8 +32,8 @@ void CheckSignals(const Dataset& dataset, const SamplerSpec& spec) {
 }
 
 OptionValues WithDefaults(const SamplerSpec& spec) {
-  std::vector<AnyOption> declared{kMarginalDraws, kDistinct,  kLength,
-                                  kMicroBatches,  kMaxTokens, kAlignParts};
+  std::vector<AnyOption> declared{kMarginalDraws, kDistinct,   kLength, kMicroBatches,
+                                  kMaxTokens,     kAlignParts, kPack,   kAttentionLength};
   declared.insert(declared.end(), spec.method->options.begin(), spec.method->options.end());
   OptionValues options = spec.options;
   options.Resolve(spec.method->name, declared);

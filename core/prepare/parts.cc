@@ -38,15 +38,33 @@ std::shared_ptr<const Extremes> FindExtremes(const SamplerSetup& setup, Computat
   });
 }
 
+// For each place of a sorted batch, a length that no row there exceeds.
+Buffer<double> BoundsOf(const Sampler& sampler, const SamplerSetup& setup,
+                        Computation& computation) {
+  Buffer<double> bounds = Buffer<double>::CopyOf(FindExtremes(setup, computation)->longest);
+  // Each round of focus has bounds of its own, and the number of parts must not change.
+  const auto own =
+      setup.spec.options.Get(kFocus) ? std::span<const double>() : sampler.LengthBounds();
+  for (Index i = 0; i < std::ssize(own); ++i) bounds[i] = std::min(bounds[i], own[i]);
+  return bounds;
+}
+
 }  // namespace
 
 void CheckLengths(const SamplerSetup& setup, Computation& computation) {
   const Attribute* length = setup.length;
   const auto max_tokens = setup.spec.options.Find(kMaxTokens);
+  const bool packs = setup.spec.options.Find(kPack).value_or(false);
+  if (!packs && setup.spec.options.Find(kAttentionLength)) {
+    Fail(Reason::kInvalidRequest, "attention_length is for packed rows; give pack too");
+  }
+  if (packs && setup.spec.options.Find(kAlignParts).value_or(false)) {
+    Fail(Reason::kInvalidRequest, "packs hold unequal numbers of rows; leave align_parts out");
+  }
   if (length == nullptr) {
-    if (!max_tokens) return;
-    Fail(Reason::kInvalidRequest,
-         "max_tokens needs length; name the attribute that has each row's");
+    if (!max_tokens && !packs) return;
+    Fail(Reason::kInvalidRequest, packs ? "pack" : "max_tokens",
+         " needs length; name the attribute that has each row's");
   }
   const auto extremes = FindExtremes(setup, computation);
   if (const int32_t code = length->codes[extremes->shortest_row]; length->Number(code) < 0) {
@@ -66,18 +84,20 @@ MicroBatches PlanParts(const Sampler& sampler, const SamplerSetup& setup, Index 
                        Computation& computation) {
   const auto count = setup.spec.options.Find(kMicroBatches);
   const auto max_tokens = setup.spec.options.Find(kMaxTokens);
+  if (setup.spec.options.Find(kPack).value_or(false)) {
+    const Packing packing{.attention_length = setup.spec.options.Find(kAttentionLength),
+                          .max_tokens = max_tokens.value_or(0)};
+    return MicroBatches::Packed(packing, count, *setup.length,
+                                BoundsOf(sampler, setup, computation), world_size);
+  }
   const Index rank_rows = Shard{0, world_size}.RowsOf(setup.spec.batch_size);
   if (!max_tokens && !count) return {};
   if (sampler.group_count() > 0) {
     return MicroBatches::OfGroups(count.value(), rank_rows, world_size, sampler.group_count());
   }
   if (!max_tokens) return MicroBatches::Equal(*count, rank_rows);
-  Buffer<double> bounds = Buffer<double>::CopyOf(FindExtremes(setup, computation)->longest);
-  // Each round of focus has bounds of its own, and the number of parts must not change.
-  const auto own =
-      setup.spec.options.Get(kFocus) ? std::span<const double>() : sampler.LengthBounds();
-  for (Index i = 0; i < std::ssize(own); ++i) bounds[i] = std::min(bounds[i], own[i]);
-  MicroBatches parts = MicroBatches::Within(*max_tokens, count, *setup.length, bounds, world_size);
+  MicroBatches parts = MicroBatches::Within(*max_tokens, count, *setup.length,
+                                            BoundsOf(sampler, setup, computation), world_size);
   parts.aligned = setup.spec.options.Find(kAlignParts).value_or(false);
   return parts;
 }

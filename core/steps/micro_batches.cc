@@ -78,6 +78,34 @@ MicroBatches MicroBatches::Within(Index max_tokens, std::optional<Index> parts,
   return {count, &length, max_tokens};
 }
 
+MicroBatches MicroBatches::Packed(Packing packing, std::optional<Index> parts,
+                                  const Attribute& length, std::span<const double> bounds,
+                                  Index world_size) {
+  Index count = parts.value_or(0);
+  if (packing.max_tokens > 0) {
+    packing.safe =
+        std::make_shared<const Packing::Assignment>(Packing::BestFit(bounds, packing.max_tokens));
+    const Index fewest = CeilDiv(std::ranges::max(*packing.safe) + 1, world_size);
+    count = parts.value_or(fewest);
+    if (count < fewest) {
+      Fail(Reason::kInvalidRequest, "micro_batches is ", count, ", but a step may need ", fewest,
+           " packs on each rank to keep to max_tokens ", packing.max_tokens, "; use at least ",
+           fewest, ", leave micro_batches out, or raise max_tokens");
+    }
+  }
+  packing.bins = std::max<Index>(count, 1) * world_size;
+  if (packing.bins > std::ssize(bounds)) {
+    Fail(Reason::kInvalidRequest, "a step's ", bounds.size(), " rows cannot fill ", packing.bins,
+         " packs on ", world_size, " ranks; use a larger batch size, fewer micro_batches or a ",
+         "larger max_tokens");
+  }
+  if (count > kMost) {
+    Fail(Reason::kLimitExceeded, "a rank's ", count, " packs are above the limit of ", kMost,
+         "; raise max_tokens, or use more ranks");
+  }
+  return {.count = count, .length = &length, .packing = std::move(packing)};
+}
+
 std::span<const Index> PartCutter::Cut(std::span<const Index> rows) {
   ends_.resize(parts_.count);
   if (parts_.length == nullptr) {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/data/attribute.h"
+#include "core/steps/packing.h"
 
 namespace varibatch {
 
@@ -21,8 +22,19 @@ struct MicroBatches {
   static MicroBatches Within(Index max_tokens, std::optional<Index> parts, const Attribute& length,
                              std::span<const double> bounds, Index world_size);
 
-  // What a PartCutter takes for so many rows.
-  Index CutterBytes(Index rows) const { return length == nullptr ? 0 : rows * (32 + 4 * count); }
+  // Packs: `parts` on each rank, or else the fewest that always keep to packing.max_tokens.
+  static MicroBatches Packed(Packing packing, std::optional<Index> parts, const Attribute& length,
+                             std::span<const double> bounds, Index world_size);
+
+  // The most rows that one rank can get.
+  Index MostRows(Index batch_size, Index world_size) const {
+    return packing ? batch_size - (world_size - 1) : batch_size / world_size;
+  }
+  // What it takes to cut or pack so many rows.
+  Index WorkBytes(Index rows) const {
+    if (packing) return 64 * rows + 256 * packing->bins;
+    return length == nullptr ? 0 : rows * (32 + 4 * count);
+  }
 
   // 0 for none.
   Index count = 0;
@@ -33,6 +45,8 @@ struct MicroBatches {
   bool interleaved = false;
   // Every rank cuts where rank 0 does. Its rows are the longest, so the others' fit too.
   bool aligned = false;
+  // If set, the ranks share the rows by it, and nothing is cut.
+  std::optional<Packing> packing = std::nullopt;
 };
 
 // Finds the parts of one rank's batches. Keeps its memory between them. For one thread.
@@ -43,7 +57,7 @@ struct MicroBatches {
 // each p in n log n.
 class PartCutter {
  public:
-  explicit PartCutter(MicroBatches parts) : parts_(parts) {}
+  explicit PartCutter(MicroBatches parts) : parts_(std::move(parts)) {}
 
   // Where each part ends, valid until the next call. No part is empty.
   std::span<const Index> Cut(std::span<const Index> rows);

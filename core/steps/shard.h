@@ -9,7 +9,7 @@
 
 namespace varibatch {
 
-// A rank gets positions rank, rank + world_size, ... of each global batch.
+// A rank gets positions rank, rank + world_size, ... of each global batch, unless rows are packed.
 struct Shard {
   void Validate() const;
   // The rows that each rank gets. Refuses a batch size that the ranks cannot share equally.
@@ -37,19 +37,28 @@ struct RankBatch {
 // Cuts a rank's rows out of global batches, which outlive it. For one thread.
 class RankSlicer {
  public:
-  RankSlicer(const Batches& batches, Shard shard, MicroBatches parts = {})
-      : batches_(batches), shard_(shard), parts_(parts), cutter_(parts) {}
+  RankSlicer(const Batches& batches, Shard shard, const MicroBatches& parts = {})
+      : batches_(batches),
+        shard_(shard),
+        parts_(parts),
+        cutter_(parts),
+        packer_(parts.packing.value_or(Packing())) {}
 
   // Valid until the next call.
   RankBatch At(Index step);
 
  private:
-  void CutIntoParts(RankBatch& batch);
+  void TakeEveryNth(Index step, RankBatch& batch);
+  void TakePacks(Index step, RankBatch& batch);
+  void WeighParts(RankBatch& batch);
 
   const Batches& batches_;
   Shard shard_;
   MicroBatches parts_;
   PartCutter cutter_;
+  Packer packer_;
+  std::vector<double> lengths_;
+  std::vector<Index> pack_ends_;
   std::vector<Index> indices_;
   std::vector<float> weights_;
   std::vector<Index> first_rank_;

@@ -18,14 +18,17 @@ constexpr Index kMessageBytes = Index{1} << 20;
 // No new span is begun while so much waits for the reader.
 constexpr Index kAheadBytes = Index{256} << 10;
 
+Index MostRows(const PreparedPlan& plan, Shard shard) {
+  return plan.micro_batches().MostRows(plan.spec().batch_size, shard.world_size);
+}
+
 Index EncodedBatchBytes(const PreparedPlan& plan, Shard shard) {
   constexpr Index kForBatch = 48;
   // An index takes seven bits to the byte, and a weight four bytes.
   const Index for_row = CeilDiv(std::bit_width<uint64_t>(plan.dataset().rows()), 7) + 4;
   // Parts repeat the rows, and each is a small batch.
   const Index parts = plan.micro_batches().count;
-  return (1 + parts) * kForBatch +
-         shard.RowsOf(plan.spec().batch_size) * (parts > 0 ? 2 : 1) * for_row;
+  return (1 + parts) * kForBatch + MostRows(plan, shard) * (parts > 0 ? 2 : 1) * for_row;
 }
 
 Lane LaneOf(const PreparedPlan& plan) { return plan.has_slow_spans() ? Lane::kSlow : Lane::kQuick; }
@@ -45,7 +48,7 @@ BatchFeed::BatchFeed(std::shared_ptr<const PreparedPlan> plan, const StreamReque
       remaining_(request.steps()),
       window_(std::min(plan_->longest_span(), request.steps().size()) * batch_bytes_) {
   if (request.steps().size() == 0) return;
-  const Index cutter = plan_->micro_batches().CutterBytes(shard_.RowsOf(plan_->spec().batch_size));
+  const Index cutter = plan_->micro_batches().WorkBytes(MostRows(*plan_, shard_));
   admission_ = sampling_.pool.workspaces().Admit(LaneOf(*plan_), plan_->span_bytes() + cutter);
 }
 

@@ -21,7 +21,12 @@ void StreamRequest::Validate(Index most_batch_size) const {
   shard.Validate();
   const bool has_parts = spec.options.Find(kMicroBatches) || spec.options.Find(kMaxTokens);
   const Index most = has_parts ? kMostRowsForRank / 2 : kMostRowsForRank;
-  if (const Index rows = shard.RowsOf(spec.batch_size); rows > most) {
+  if (spec.options.Find(kPack).value_or(false)) {
+    if (spec.batch_size > most) {
+      Fail(Reason::kLimitExceeded, "with pack one rank may get nearly all of a step's ",
+           spec.batch_size, " rows, and a message holds ", most, "; use smaller batches");
+    }
+  } else if (const Index rows = shard.RowsOf(spec.batch_size); rows > most) {
     Fail(Reason::kLimitExceeded, "each rank would get ", rows, " rows a step, and a message holds ",
          most, "; use more ranks or smaller batches");
   }

@@ -216,7 +216,15 @@ WAYS = {
         "max_tokens": 3 * longest,
     },
 }
+PACKED_WAYS = {
+    "packed": lambda longest: {"pack": True},
+    "packed_weighted": lambda longest: WAYS["weighted"](longest) | {"pack": True},
+}
+PACKABLE = [name for name in CASES if name.startswith(("llama", "mean_f", "flattened", "sft"))]
+if not transformers.__version__.startswith("4"):  # Its GPT-2 lets packed rows see each other.
+    PACKABLE += ["causal", "smoothed", "loss_function"]
 EVERY_CASE = [(name, way) for name in CASES for way in WAYS]
+EVERY_CASE += [(name, way) for name in PACKABLE for way in PACKED_WAYS]
 
 
 def one_step(accumulation, **changes):
@@ -250,7 +258,7 @@ def attached_step(name, way, folder, client):
     trainer = build(folder, range(ROWS), **one_step(3))
     with warnings.catch_warnings():
         warnings.filterwarnings("error", ".*attach")
-        attach(trainer, client=client, **WAYS[way](build.longest))
+        attach(trainer, client=client, **(WAYS | PACKED_WAYS)[way](build.longest))
         return Step(trainer).result()
 
 

@@ -60,7 +60,9 @@ def make_trainer(folder, kind, rows):
 def signals_of_first_step(trainer, **options):
     """By row."""
     found = {}
-    varibatch.Feedback.report = lambda _, step, rows, sent: found.update(zip(rows.tolist(), sent, strict=True))
+    varibatch.Feedback.report = lambda _, step, rows, sent: found.update(
+        zip(rows.tolist(), sent, strict=True)
+    )
     attach(trainer, client=varibatch.Client(), focus=True, **options)
     trainer.train()
     trainer._varibatch.run.flush()
@@ -69,7 +71,7 @@ def signals_of_first_step(trainer, **options):
 
 def main(folder, kind):
     jobs.parameters, results = whole_parameters, {}
-    for way, options in matrix.WAYS.items():
+    for way, options in (matrix.WAYS | matrix.PACKED_WAYS).items():
         trainer, unreduced = make_trainer(folder, kind, range(matrix.ROWS)), []
         if kind == "fsdp2":
             trainer.model.set_requires_gradient_sync = unreduced.append

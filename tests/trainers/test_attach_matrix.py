@@ -52,14 +52,17 @@ def labels_of(name, inputs, items):
 
 def errors(name, way, ranks):
     """Of the gradient, and the logs that differ."""
+    # A rank's weights also make up for its number of rows.
     weights = {
-        row: w for rank in ranks for row, w in zip(rank["rows"], rank["weights"], strict=True)
+        row: weight * K / len(ranks) / len(rank["rows"])
+        for rank in ranks
+        for row, weight in zip(rank["rows"], rank["weights"], strict=True)
     }
     rows, found = tuple(sorted(weights)), ranks[0]
     assert len(rows) == K
     gradient, logs = as_one_micro_batch(name, rows)
     skipped = NOT_OF_THE_STEP
-    if way == "weighted":
+    if way.endswith("weighted"):
         assert max(weights.values()) > 2 * min(weights.values())
         gradient = weighted_gradient(name, rows, [weights[row] for row in rows])
         skipped += ("grad_norm",)

@@ -22,7 +22,7 @@ def test_gradients_and_signals(server, tmp_path, monkeypatch, kind):
     run(*torchrun(2, "-m", "tests.trainers.sharded_job", tmp_path, kind), env=env, timeout=280)
     ranks = [torch.load(tmp_path / f"{rank}.pt") for rank in range(2)]
     tolerance = 0.02 if "fp16" in kind else 2e-4
-    for way in matrix.WAYS:
+    for way in matrix.WAYS | matrix.PACKED_WAYS:
         assert errors("llama", way, [rank[way] for rank in ranks])[0] < tolerance, way
         assert False not in ranks[0][way]["unreduced"]
     monkeypatch.setenv("VARIBATCH_SERVER", server.address)

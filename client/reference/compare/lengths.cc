@@ -15,19 +15,23 @@ constexpr Index kPlottedSteps = 100;
 // Counts the tokens of one run's micro-batches.
 class TokenTally {
  public:
-  TokenTally(std::span<const Index> lengths, const LengthOptions& options)
+  TokenTally(std::span<const Index> lengths, const LengthOptions& options, bool packs = false)
       : lengths_(lengths),
+        packs_(packs),
         ranks_(options.world_size),
         tokens_(options.steps),
         padded_(options.steps, ranks_) {}
 
   void Add(Index step, Index rank, std::span<const Index> part) {
     Index longest = 0;
+    double tokens = 0;
     for (const Index row : part) {
-      tokens_[step] += static_cast<double>(lengths_[row]);
+      tokens += static_cast<double>(lengths_[row]);
       longest = std::max(longest, lengths_[row]);
     }
-    const double padded = static_cast<double>(longest) * static_cast<double>(part.size());
+    tokens_[step] += tokens;
+    const double padded =
+        packs_ ? tokens : static_cast<double>(longest) * static_cast<double>(part.size());
     padded_[step * ranks_ + rank] += padded;
     largest_part_ = std::max(largest_part_, padded);
   }
@@ -50,6 +54,7 @@ class TokenTally {
 
  private:
   std::span<const Index> lengths_;
+  bool packs_;
   Index ranks_;
   // By step, and by step and rank.
   Buffer<double> tokens_;
@@ -59,7 +64,7 @@ class TokenTally {
 
 Run DrawFromServer(const client::Client& client, std::span<const Index> lengths,
                    const LengthOptions& options, uint64_t seed, MethodResult& method) {
-  TokenTally tally(lengths, options);
+  TokenTally tally(lengths, options, method.spec.pack());
   v1::StreamBatchesRequest request = options.rows.Request(method.spec);
   request.mutable_spec()->set_seed(seed);
   request.set_count(options.steps);

@@ -111,7 +111,7 @@ std::vector<std::string> PythonLines(const compare::Comparison& comparison,
     loop += spec.has_neighbors() ? ", with sampler.report(embeddings)"
                                  : ", with sampler.watch(outputs)";
   }
-  if (weighted || focus || spec.has_max_tokens()) loop += ", over Weighted(dataset)";
+  if (weighted || focus || spec.has_max_tokens() || spec.pack()) loop += ", over Weighted(dataset)";
   lines.push_back(loop + ":");
   lines.push_back(absl::StrCat("sampler = BatchSampler(client, ", Literal(dataset),
                                ", global_batch_size=", spec.batch_size(), keywords, ")"));

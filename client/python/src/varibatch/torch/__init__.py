@@ -1,7 +1,9 @@
-"""Varibatch for PyTorch: a batch sampler for DataLoader, and its weights."""
+"""Varibatch for PyTorch: a batch sampler for DataLoader, its weights, and packing."""
 
 import os
 
+from varibatch.torch._isolation import check_packing
+from varibatch.torch._packing import PackCollate, row_sums
 from varibatch.torch._sampler import BatchSampler
 from varibatch.torch._weighted import Weighted, WeightedCollate
 
@@ -9,4 +11,11 @@ from varibatch.torch._weighted import Weighted, WeightedCollate
 # crash the child. gRPC reads this when the first channel opens.
 os.environ.setdefault("GRPC_ENABLE_FORK_SUPPORT", "0")
 
-__all__ = ["BatchSampler", "Weighted", "WeightedCollate"]
+__all__ = [
+    "BatchSampler",
+    "PackCollate",
+    "Weighted",
+    "WeightedCollate",
+    "check_packing",
+    "row_sums",
+]

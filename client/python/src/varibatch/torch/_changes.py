@@ -8,11 +8,11 @@ from typing import Any
 from varibatch._results import Plan
 
 # They cut a step, and leave its rows as they are.
-_NOT_IN_PLAN_ID = "micro_batches", "max_tokens", "align_parts"
+NOT_IN_PLAN_ID = "micro_batches", "max_tokens", "align_parts", "pack", "attention_length"
 
 
 def describe_plan(plan: Plan) -> dict[str, Any]:
-    options = {name: value for name, value in plan.options.items() if name not in _NOT_IN_PLAN_ID}
+    options = {name: value for name, value in plan.options.items() if name not in NOT_IN_PLAN_ID}
     return {"content_id": plan.content_id, "rows": plan.rows, "options": options}
 
 

@@ -45,6 +45,8 @@ def fault_of_dataset(loader: DataLoader[Any], plan: Plan) -> str:
     if plan.options.get("focus"):
         return _UNWEIGHTED_FOCUS
     remedy = "wrap the dataset in varibatch.torch.Weighted"
+    if plan.options.get("pack"):
+        return f"pack gives unequal numbers of rows, whose weights must reach the loss; {remedy}"
     if "max_tokens" in plan.options and plan.micro_batches > 1:
         return f"max_tokens gives unequal parts, whose weights must reach the loss; {remedy}"
     if plan.options.get("weights", "none") != "none":

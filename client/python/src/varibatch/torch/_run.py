@@ -78,6 +78,12 @@ class Run:
             source.options["micro_batches"] = parts
             self.close()
 
+    def stop_packing(self) -> None:
+        """The steps keep their rows."""
+        self._source.options["pack"] = self._source.options["attention_length"] = None
+        self._source.ask_for_plan(self.plan.plan_id)
+        self.close()
+
     def check_ranks_agree(self) -> None:
         # Groups that chose their own ranks may run different jobs.
         if self._source.trainer_place is not None or is_whole_job(self.place):

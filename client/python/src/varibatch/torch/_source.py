@@ -124,5 +124,5 @@ class Source:
         """The world size and the parts that were asked for. Only a plan with parts needs the first,
         which may be unknown until a pass begins."""
         parts = self.options.get("micro_batches")
-        is_uncut = parts is None and self.options.get("max_tokens") is None
+        is_uncut = not (parts or self.options.get("max_tokens") or self.options.get("pack"))
         return 1 if is_uncut else self.place.world_size, parts

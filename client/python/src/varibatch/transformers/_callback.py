@@ -16,6 +16,7 @@ from varibatch.transformers import _checkpoints as checkpoints
 from varibatch.transformers import _messages as messages
 from varibatch.transformers import _refusals as refusals
 from varibatch.transformers._accumulation import accumulating, with_accumulation
+from varibatch.transformers._attention import attending_by_row
 from varibatch.transformers._data.lengths import check_size
 from varibatch.transformers._data.training_data import TrainingData
 from varibatch.transformers._job import agreed_run
@@ -44,6 +45,7 @@ class VaribatchCallback(TrainerCallback):  # type: ignore[misc,unused-ignore]
         self._loss: EmbeddingReporter | StepLoss | None = None
         self._unit: str | None = None  # What the loss was found to be a mean over.
         self._is_in_part = self._has_computed_loss = False
+        self._for_this_run = contextlib.ExitStack()
         with messages.in_the_trainers_terms(data.texts, self._is_local):
             self.run = agreed_run(trainer.args, data.upload, self._client, allow_plan_change)
 
@@ -66,11 +68,9 @@ class VaribatchCallback(TrainerCallback):  # type: ignore[misc,unused-ignore]
                 )
             self._given_accumulation = args.gradient_accumulation_steps
             try:
-                with accumulating(trainer, self.run.parts):
+                with self._for_this_run, accumulating(trainer, self.run.parts):
                     yield
             finally:
-                if self._loss is not None:
-                    self._loss.close()
                 self._given_accumulation, self._parts, self._loss = None, (), None
                 self.run.close()
 
@@ -90,6 +90,8 @@ class VaribatchCallback(TrainerCallback):  # type: ignore[misc,unused-ignore]
             for part in parts:
                 check_size(self._data.ruler(part.collated), limit, part.batch.indices.tolist())
         self._logs.count_step(parts)
+        if parts and self._data.options.get("pack"):
+            self._logs.count_packs(parts, self.run.plan.options, self._trainer.accelerator)
         return parts
 
     def begin_step(self, parts: Sequence[Part], samples: Sequence[Any]) -> None:
@@ -147,8 +149,11 @@ class VaribatchCallback(TrainerCallback):  # type: ignore[misc,unused-ignore]
         if rule is not None:
             given = self._given_accumulation or 1
             self._loss = StepLoss(trainer, run, rule, given, data.is_weighted)
+            self._for_this_run.callback(self._loss.close)
         elif data.has_feedback:
             self._loss = EmbeddingReporter(trainer, run)
+        if data.options.get("pack"):
+            self._for_this_run.enter_context(attending_by_row(trainer))
         if state.is_world_process_zero:
             messages.say_what_it_does(data, run, rule, self._needs)
         checkpoints.record(run, state, self._unit)
@@ -170,6 +175,7 @@ class VaribatchCallback(TrainerCallback):  # type: ignore[misc,unused-ignore]
                 "replace it before attach"
             )
         self._parts = ()
+        self._logs.end_step()
         self.run.set_step(state.global_step)
         checkpoints.record(self.run, state, self._unit)
 

@@ -20,6 +20,7 @@ from varibatch._client import Client
 from varibatch._feedback import kept
 from varibatch._feedback.feedback import Feedback
 from varibatch._serve import serve
+from varibatch.torch._changes import NOT_IN_PLAN_ID
 from varibatch.torch._run import Run
 from varibatch.transformers._data import sentences
 from varibatch.transformers._data.columns import Columns
@@ -89,7 +90,7 @@ def _signals(server: Client, old: Upload, saved: Mapping[str, Any]) -> dict[str,
 
 
 def _steps(server: Client, upload: Upload, args: Any, start: int) -> list[set[int]]:
-    options = sampler_options(args, upload) | {"micro_batches": None, "max_tokens": None}
+    options = sampler_options(args, upload) | dict.fromkeys(NOT_IN_PLAN_ID)
     size = step_rows(args)
     batches = server.batches(upload.name, size, start=start, count=_COMPARED_STEPS, **options)
     return [set(batch.indices.tolist()) for batch in batches]

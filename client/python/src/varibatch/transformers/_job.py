@@ -20,7 +20,7 @@ def sampler_options(args: Any, upload: Upload) -> dict[str, Any]:
     options = {"seed": args.seed if args.data_seed is None else args.data_seed, **upload.options}
     if not options.keys() & {"micro_batches", "max_tokens"}:
         options["micro_batches"] = args.gradient_accumulation_steps
-    if "max_tokens" in options and args.world_size > 1:
+    if "max_tokens" in options and args.world_size > 1 and not options.get("pack"):
         options.setdefault("align_parts", True)  # A loss may gather a value for each row.
     if options.get("method") == "neighbors":
         options.setdefault("group_size", _largest_group(args.train_batch_size))

@@ -38,7 +38,9 @@ def say_what_it_does(data: TrainingData, run: Run, rule: Rule | None, needs: Nee
         done.append("draws rows by the target")
     if "distinct" in options:
         done.append("keeps duplicates apart")
-    if "length" in options:
+    if options.get("pack"):
+        done.append(f"packs rows into {run.parts} even micro-batches on each rank")
+    elif "length" in options:
         sorts = run.parts > 1 and not needs.unsorted_parts
         done.append(f"sorts by length into {run.parts} micro-batches" if sorts else "evens lengths")
     if rule is not None and rule.unit not in (None, SUM):

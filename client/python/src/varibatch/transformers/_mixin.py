@@ -35,6 +35,9 @@ class AttachedTrainer(_Trainer):  # type: ignore[misc]
         non_blocking = self.accelerator.non_blocking
         inputs = (send_to_device(x.collated.inputs, self.args.device, non_blocking) for x in parts)
         samples, items = super().get_batch_samples(inputs, count, *rest, **named)
+        if padded := [part.collated.padded.inputs for part in parts if part.collated.padded]:
+            # Packing masks each row's first label, which some trainers count.
+            items = self._get_num_items_in_batch(padded, self.args.device)
         self._varibatch.begin_step(parts, samples)
         return samples, items
 

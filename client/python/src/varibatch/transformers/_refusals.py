@@ -72,6 +72,15 @@ def check_own_loader(trainer: Any, own: Any) -> None:
         )
 
 
+def check_packable(trainer: Any) -> None:
+    for owner in type(trainer).__mro__:
+        if "get_batch_samples" in vars(owner) and _library_of(owner) not in (*_OLDEST, "varibatch"):
+            raise InvalidArgumentError(
+                f"{owner.__name__} works on its micro-batches in get_batch_samples, where it would "
+                "take a pack for one row; leave pack out"
+            )
+
+
 def check_run(trainer: Any, arguments: Mapping[str, Any], dataset: Any) -> None:
     if arguments.get("trial") is not None:
         raise InvalidArgumentError(
@@ -96,9 +105,9 @@ def check_options(trainer: Any, options: Mapping[str, Any]) -> None:
             "focus needs a loss for each row, and this trainer's is of a batch; use "
             'method="neighbors"'
         )
-    if is_sentence_trainer(trainer) and options.get("max_tokens") is not None:
+    for name in filter(options.get, ("max_tokens", "pack") if is_sentence_trainer(trainer) else ()):
         raise InvalidArgumentError(
-            "max_tokens gives unequal micro-batches, which would change a loss with in-batch "
+            f"{name} gives unequal micro-batches, which would change a loss with in-batch "
             "negatives; leave it out, and use a cached loss to save memory"
         )
 

@@ -41,6 +41,12 @@ class PlainOptions(TypedDict, total=False):
     align_parts: bool | None
     """With max_tokens, cut every rank's rows at the same places, for a trainer that gathers a value
     for each row from all ranks."""
+    pack: bool | None
+    """For rows that are joined without padding: share a step's rows among all ranks and parts so
+    that each part has the same sum of lengths, which max_tokens then limits. Ranks get unequal
+    numbers of rows, so the weights must reach the loss. Needs length."""
+    attention_length: float | None
+    """With pack, a row of length L costs L + L * L / attention_length. Default: L."""
     radius: float | None
     """For poisson_disk: The least distance between two rows of a batch: 1 - k(x, y) for cosine and
     rbf, and Euclidean for linear. Default: half the median distance between rows."""

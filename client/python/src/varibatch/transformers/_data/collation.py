@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 
 import torch
 
+from varibatch.torch._packing import join_rows, real_tokens
+
 Shapes = Mapping[str, tuple[int, ...]]
 
 
@@ -14,7 +16,31 @@ class Collated(NamedTuple):
     inputs: Any
     rows: int
     spans: list[int] | None = None
-    """Each row's tokens, if the collator has joined the rows into one sequence."""
+    """Each row's tokens, if the rows are joined into one sequence."""
+    padded: Collated | None = None
+    """What the collator gave, if attach has joined the rows."""
+    padding: int = 0
+    """How many tokens at the end of the last span only fill the pack."""
+
+
+class Joining(NamedTuple):
+    """How attach packs rows."""
+
+    is_the_collators: bool
+    """Whether the collator joins them itself."""
+    accepted: Collection[str] | None
+    """The keywords that the model takes, unless it takes any."""
+    pad_to: int | None = None
+
+    def __call__(self, padded: Collated, real: torch.Tensor) -> Collated:
+        pack = join_rows(padded.inputs, real, self.pad_to)
+        inputs = {k: v for k, v in pack.items() if k in padded.inputs or self.accepts(k)}
+        spans = real.sum(1).tolist()
+        padding = pack["input_ids"].shape[1] - sum(spans)
+        return Collated(inputs, padded.rows, [*spans[:-1], spans[-1] + padding], padded, padding)
+
+    def accepts(self, keyword: str) -> bool:
+        return self.accepted is None or keyword in self.accepted
 
 
 class Collation:
@@ -24,6 +50,7 @@ class Collation:
         self.dataset = dataset
         self._collator = collator
         self._withheld = withheld
+        self.joining: Joining | None = None
 
     def fetch(self, rows: Sequence[int]) -> list[Any]:
         many = getattr(self.dataset, "__getitems__", None)
@@ -34,6 +61,10 @@ class Collation:
 
     def collate(self, items: list[Any]) -> Collated:
         inputs = self._collator(items)
+        if self.joining is not None and not self.joining.is_the_collators:
+            return self.joining(Collated(inputs, len(items)), real_tokens(inputs, items))
+        if self.joining is not None and self.joining.accepts("use_cache"):
+            inputs = {"use_cache": False, **inputs}  # With a cache, rows see each other.
         return Collated(inputs, len(items), _spans(inputs, items))
 
     def __call__(self, rows: Sequence[int]) -> Collated:

@@ -13,7 +13,8 @@ from varibatch.torch._untouched import attributes_kept
 from varibatch.transformers._data import sentences
 from varibatch.transformers._data.collation import Collation, Ruler
 from varibatch.transformers._data.columns import Columns
-from varibatch.transformers._data.lengths import Lengths
+from varibatch.transformers._data.lengths import Lengths, sample_of
+from varibatch.transformers._data.packing import attention_length, choose_joining
 from varibatch.transformers._data.upload import Upload, to_ids
 from varibatch.transformers._ranks import failing_together
 from varibatch.transformers._refusals import check_own_loader, is_sentence_trainer
@@ -40,12 +41,15 @@ class TrainingData:
             with failing_together():
                 check_own_loader(trainer, own)
                 columns = Columns(self.dataset)
+                _check_columns_survive(trainer, columns, self.options)
                 self._read_columns(columns)
                 if is_sentence_trainer(trainer):
                     self._describe_sentences(trainer, own, columns)
+                else:
+                    choose_joining(trainer, self.collation, sample_of(self.drawable, 2), given)
                 lengths = self._prepare_lengths(trainer, columns)
             if lengths is not None:
-                self._measure(lengths)
+                self._measure(lengths, trainer)
         if self.upload.features is None and self.upload.labels is None:
             self.upload.attributes = self.upload.attributes or {"row": np.arange(len(self.dataset))}
 
@@ -128,7 +132,7 @@ class TrainingData:
         options, stored = self.options, {}
         if (name := options.get("length")) is not None:
             self.upload.attributes[name] = columns.lengths(name)
-            if "max_tokens" not in options:
+            if "max_tokens" not in options and self.collation.joining is None:
                 return None
             if (own := np.asarray(self.upload.attributes[name])).dtype.kind in "iuf":
                 stored[name] = own
@@ -139,15 +143,22 @@ class TrainingData:
         stored |= Columns(self.collation.dataset).stored_sizes()
         return Lengths(self.collation, stored, self.drawable)
 
-    def _measure(self, lengths: Lengths) -> None:
-        self.ruler, is_limited = lengths.ruler, "max_tokens" in self.options
-        if lengths.vary or (is_limited and lengths.are_known):
-            name = self.options.get("length", _LENGTH)
-            # Another option may need that column as it is.
-            while name in (self.options.get("mix_by"), self.options.get("target_by")):
-                name += "_collated"
-            self.upload.attributes[name] = lengths.of_all_rows(exact=is_limited)
-            self.options["length"] = name
+    def _measure(self, lengths: Lengths, trainer: Any) -> None:
+        options, joining = self.options, self.collation.joining
+        self.ruler, is_asked = lengths.ruler, "max_tokens" in options or options.get("pack")
+        if not (lengths.vary or (is_asked and lengths.are_known)):
+            return
+        name = options.get("length", _LENGTH)
+        # Another option may need that column as it is.
+        while name in (options.get("mix_by"), options.get("target_by")):
+            name += "_collated"
+        self.upload.attributes[name] = lengths.of_all_rows(exact=bool(is_asked or joining))
+        options["length"] = name
+        if joining is not None:
+            options["pack"] = True
+            options.setdefault("attention_length", attention_length(trainer))
+            if trainer.args.torch_compile:
+                self.collation.joining = joining._replace(pad_to=options.get("max_tokens"))
 
 
 def distinct_columns(options: Mapping[str, Any]) -> list[str]:
@@ -163,6 +174,16 @@ def read_labels(columns: Columns) -> list[Any] | None:
             if all(isinstance(x, str) or (isinstance(x, int) and x >= 0) for x in labels):
                 return labels
     return None
+
+
+def _check_columns_survive(trainer: Any, columns: Columns, options: Mapping[str, Any]) -> None:
+    named = [options.get("mix_by"), options.get("target_by"), *distinct_columns(options)]
+    for name in filter(None, named if getattr(trainer.args, "packing", False) else ()):
+        if name not in columns.names:
+            raise InvalidArgumentError(
+                f"packing=True has joined the rows, and dropped the column {name!r}; turn it off, "
+                "and give attach pack=True"
+            )
 
 
 def _check_rows(features: Any, items: int) -> None:

@@ -40,9 +40,6 @@ class EmbeddingReporter:
         self._rows = self._parts[number].collated.rows
         yield items
 
-    def close(self) -> None:
-        pass
-
     def compute_loss(self, compute: Any, inputs: Any) -> Any:
         columns = self._trainer.collect_features(inputs)[0][:_SIDES]
         expected = [_sum_tokens(column) for column in columns]

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import enum
 from collections.abc import Sequence
-from typing import Any
 
 import torch
 
+from varibatch.torch._packing import IGNORED
 from varibatch.transformers._data.collation import Collated, tensors_of
 
-IGNORED = -100
 ROWS = "rows"
 SUM = "sum"
 _SHIFTED = " after the first"
@@ -41,8 +40,9 @@ class Layout(enum.Enum):
         return None
 
 
-def units_of(inputs: Any) -> list[str]:
+def units_of(part: Collated) -> list[str]:
     """What a mean might be taken over, the likeliest first."""
+    inputs = (part.padded or part).inputs
     tensors = {k: v for k, v in tensors_of(inputs).items() if not v.is_floating_point() and v.ndim}
     names = [name for name in tensors if "label" in name and not name.endswith("mask")]
     names += sorted((n for n in tensors if n.endswith("mask")), key=lambda n: "attention" in n)
@@ -53,11 +53,13 @@ def units_of(inputs: Any) -> list[str]:
 
 
 def counted(unit: str, part: Collated) -> torch.Tensor:
-    """True for each entry that counts."""
+    """True for each entry that counts, as the collator gave them."""
     if unit in (ROWS, SUM):
         return torch.ones(part.rows, dtype=torch.bool)
     name = unit.removesuffix(_SHIFTED)
-    counts = tensors_of(part.inputs)[name].ne(0 if name.endswith("mask") else IGNORED)
+    counts = tensors_of((part.padded or part).inputs)[name].ne(
+        0 if name.endswith("mask") else IGNORED
+    )
     if name != unit:
         counts[..., 0] = False
     return counts

@@ -12,8 +12,8 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from varibatch.torch._packing import IGNORED
 from varibatch.transformers._data.collation import Collated, tensors_of
-from varibatch.transformers._loss.layouts import IGNORED
 
 # The places of what a metric is a mean over, among the counts.
 _ROWS, _TOKENS, _CHOSEN, _REJECTED = range(4)

@@ -20,7 +20,7 @@ from varibatch.transformers._data.lengths import sample_of
 from varibatch.transformers._data.training_data import TrainingData
 from varibatch.transformers._loss.layouts import SUM, Layout, counted, units_of
 from varibatch.transformers._loss.sites import Site
-from varibatch.transformers._loss.trials import Trials, trials_of
+from varibatch.transformers._loss.trials import Trial, Trials, forgetting_activations, trials_of
 from varibatch.transformers._ranks import gather
 
 _SAMPLED_ROWS = 32
@@ -64,7 +64,7 @@ class _Reading(NamedTuple):
 def measure_rule(trainer: Any, data: TrainingData, earlier_unit: str | None = None) -> Rule:
     """Every rank calls it, and gets the same answer. A resumed run keeps a unit that still fits."""
     rule = Rule()
-    with trials_of(trainer) as trials:
+    with trials_of(trainer) as trials, forgetting_activations(trainer.model):
         # A collator may mask at random, or a model heed padding. A pair's slices escape both.
         for slices in False, True:
             try:
@@ -89,6 +89,10 @@ def _measure(trials: Trials, pairs: Iterator[list[Collated]], earlier_unit: str 
             weighed = next((each for each in frontiers if each.is_whole), None)
         together, pair_loss = both.lengths(watched.sites), both.loss.item()
         del both
+        if pair.padded is not None and together:
+            change = _change(trials.run(pair.padded), watched.sites, together, pair_loss)
+            if not change <= _tolerance(trials):
+                return Rule(fault="it differs between padded and packed rows")
         alone, losses = [], []
         for trial in map(trials.run, rows):
             alone.append(next(iter(trial.lengths(watched.sites).values()), [math.nan])[0])
@@ -99,13 +103,26 @@ def _measure(trials: Trials, pairs: Iterator[list[Collated]], earlier_unit: str 
             return Rule(fault="a row's loss depends on the other rows of its micro-batch")
         if all(0 < length < math.inf for length in alone):
             ratios = {k: np.divide(lengths, alone).tolist() for k, lengths in together.items()}
-            counts = {u: [int(counted(u, x).sum()) for x in rows] for u in units_of(pair.inputs)}
+            counts = {u: [int(counted(u, x).sum()) for x in rows] for u in units_of(pair)}
             readings.append(_Reading(ratios, counts, losses, pair_loss))
     if watched is None or not readings:
         return Rule(fault="no two of the sampled rows had a gradient")
-    is_rough = trials.is_half or torch.get_float32_matmul_precision() != "highest"
-    rule = _judge(readings, _HALF_TOLERANCE if is_rough else _TOLERANCE, earlier_unit)
+    rule = _judge(readings, _tolerance(trials), earlier_unit)
     return rule._replace(watched=watched.sites, weighed=weighed.sites if weighed else ())
+
+
+def _tolerance(trials: Trials) -> float:
+    is_rough = trials.is_half or torch.get_float32_matmul_precision() != "highest"
+    return _HALF_TOLERANCE if is_rough else _TOLERANCE
+
+
+def _change(
+    padded: Trial, sites: Sequence[Site], packed: Mapping[Layout, Sequence[float]], loss: float
+) -> float:
+    """How far packing moves the rows' gradients or their loss, as a share."""
+    lengths = padded.lengths(sites).get(Layout.TOGETHER, [math.nan] * 2)
+    pairs = zip([*packed[Layout.JOINED], loss], [*lengths, padded.loss.item()])
+    return max(0 if found == expected else _gap(found, expected) for found, expected in pairs)
 
 
 def _judge(readings: Sequence[_Reading], tolerance: float, earlier_unit: str | None) -> Rule:
@@ -129,7 +146,8 @@ def _judge(readings: Sequence[_Reading], tolerance: float, earlier_unit: str | N
 
 
 def _gap(found: float, expected: float) -> float:
-    return abs(found / expected - 1) if expected and math.isfinite(found) else math.inf
+    gap = abs(found / expected - 1) if expected else math.inf
+    return gap if math.isfinite(gap) else math.inf
 
 
 def _pairs(trainer: Any, data: TrainingData, slices: bool) -> Iterator[list[Collated]]:
@@ -144,7 +162,7 @@ def _pairs(trainer: Any, data: TrainingData, slices: bool) -> Iterator[list[Coll
         sample += _of_each_class(data.drawable, np.asarray(data.upload.labels)[data.drawable])
     alone = {row: collate(row) for row in sample}
     sizes = {row: data.ruler(part) for row, part in alone.items()}
-    units = units_of(next(iter(alone.values())).inputs)
+    units = units_of(next(iter(alone.values())))
     counts = {
         row: [int(counted(unit, part).sum()) for unit in units] for row, part in alone.items()
     }
@@ -159,7 +177,10 @@ def _pairs(trainer: Any, data: TrainingData, slices: bool) -> Iterator[list[Coll
     classes = _of_each_class(np.array(rows), [_class_of(alone[row]) for row in rows])
     for pair in dict.fromkeys(pairs + list(zip(classes, classes[1:]))):
         both = collate(*pair)
-        yield [both, *(_slice(both, at) if slices else alone[row] for at, row in enumerate(pair))]
+        yield [
+            both,
+            *(_slice(both, at, data) if slices else alone[row] for at, row in enumerate(pair)),
+        ]
 
 
 def _of_each_class(rows: NDArray[Any], classes: Any) -> list[int]:
@@ -174,7 +195,11 @@ def _class_of(row: Collated) -> str:
     return str([x.item() for name, x in tensors if "label" in name and x.numel() == 1])
 
 
-def _slice(pair: Collated, row: int) -> Collated:
+def _slice(pair: Collated, row: int, data: TrainingData) -> Collated:
+    if pair.padded is not None and data.collation.joining is not None:
+        own = _slice(pair.padded, row, data)
+        return data.collation.joining(own, own.inputs["attention_mask"].bool())
+
     def cut(value: Any) -> Any:
         if isinstance(value, Mapping):
             return {name: cut(each) for name, each in value.items()}

@@ -17,7 +17,7 @@ from accelerate.utils import send_to_device
 
 from varibatch.torch._run import Run
 from varibatch.transformers._loader import Part
-from varibatch.transformers._loss.layouts import ROWS, SUM, counted, spread
+from varibatch.transformers._loss.layouts import ROWS, SUM, Layout, counted, spread
 from varibatch.transformers._loss.metrics import StepMetrics
 from varibatch.transformers._loss.probe import Rule
 from varibatch.transformers._loss.rows import RowGradients
@@ -103,7 +103,8 @@ class StepLoss:
             units = counted(unit, part.collated)
             weighted = total = units.sum()
             if self._rows is not None and self._rule.layout and units.numel() > part.collated.rows:
-                rows = self._rule.layout.rows_of(units.shape, part.collated)
+                layout = Layout.TOGETHER if part.collated.padded else self._rule.layout
+                rows = layout.rows_of(units.shape, part.collated.padded or part.collated)
                 if rows is not None:
                     weighted = (units * spread(self._weights(part), rows, units)).sum()
             table += [

@@ -67,7 +67,8 @@ class Trials:
             self.is_half |= tensor.element_size() < 4
 
         inputs = trainer._prepare_inputs(send_to_device(part.inputs, trainer.args.device))
-        items = trainer._get_num_items_in_batch([inputs], trainer.args.device)
+        counted = inputs if part.padded is None else part.padded.inputs
+        items = trainer._get_num_items_in_batch([counted], trainer.args.device)
         with self._listener.telling(note), trainer.compute_loss_context_manager():
             loss = trainer.compute_loss(trainer.model, inputs, num_items_in_batch=items)
         return Trial(part, loss.mean(), outputs)
@@ -110,14 +111,13 @@ def trials_of(trainer: Any) -> Iterator[Trials]:
     with contextlib.ExitStack() as stack:
         stack.enter_context(untouched(model, trainer, trainer.state, trainer.data_collator))
         stack.enter_context(as_whole_step(trainer))
-        stack.enter_context(_forgetting_activations(model))
         trainer.log = lambda *_, **__: None
         yield Trials(trainer, stack.enter_context(contextlib.closing(Listener(model))))
 
 
 @contextlib.contextmanager
-def _forgetting_activations(model: torch.nn.Module) -> Iterator[None]:
-    """No trial goes back into the layers, and outside training they are not checkpointed."""
+def forgetting_activations(model: torch.nn.Module) -> Iterator[None]:
+    """For trials that do not go back into the layers, which only training checkpoints."""
     depth = 0
 
     def count(change: int) -> Any:
