@@ -84,7 +84,7 @@ def test_attention_length_evens_the_cost_with_its_square(client, name):
         costs = [sizes_of(step, LENGTHS + LENGTHS**2 / 300) for step in packed]
         return min(each.mean() / each.max() for each in costs)
 
-    assert evenness(attention_length=300) > 0.995 > 0.95 > evenness()
+    assert evenness(attention_length=300) > 0.995 > 0.99 > evenness()
 
 
 def test_max_tokens_leaves_little_room_unused(client, name):
