@@ -90,6 +90,35 @@ def test_few_rows_are_collated_where_a_column_gives_their_order(client, tmp_path
     assert len(calls) < 100
 
 
+def test_one_row_whose_other_column_is_the_longer_is_measured_right(client, tmp_path):
+    rows = [{"input_ids": x, "labels": x[:1]} for x in corpus()["input_ids"]] * 20
+    rows[700] = {"input_ids": [9, 9], "labels": [9] * 10}
+    collator = transformers.DataCollatorForSeq2Seq(matrix.tokenizer())
+    trainer = make_trainer(tmp_path, t5, collator, dataset=datasets.Dataset.from_list(rows))
+    attach(trainer, client=client, max_tokens=LONGEST)
+    assert trainer._varibatch._data.upload.attributes["input_ids"][700] == 10
+
+
+def test_a_large_dataset_is_not_collated_unasked(client, tmp_path, capsys):
+    class Made:
+        fetched = 0
+
+        def __len__(self):
+            return 60_000
+
+        def __getitem__(self, row):
+            self.fetched += 1
+            return row
+
+    def collator(rows):
+        return collate([{"input_ids": [9] * (2 + row % 9)} for row in rows])
+
+    trainer = make_trainer(tmp_path, collator=collator, dataset=Made(), max_steps=1)
+    received(trainer, client)
+    assert trainer.train_dataset.fetched < 200
+    assert "does not sort" in capsys.readouterr().err
+
+
 def test_a_part_that_grows_after_it_was_measured_never_reaches_the_model(client, tmp_path):
     def pad_at_random(items):
         extra = [9] * LONGEST if len(items) > 2 and random.random() < 0.5 else []

@@ -1,11 +1,15 @@
 """Under DeepSpeed and FSDP2 on CPUs, a step is still the one that a plain trainer takes."""
 
+import json
+
 import pytest
 import torch
 
 import varibatch
+from tests.support.data import gaussian
 from tests.support.server import run
 from tests.support.torchrun import LOOPBACK, torchrun
+from tests.trainers import lightning_deepspeed_job as job
 from tests.trainers import matrix
 from tests.trainers.attach_jobs import K, distance
 from tests.trainers.sharded_job import KINDS, signals_of_first_step
@@ -31,3 +35,12 @@ def test_gradients_and_signals(server, tmp_path, monkeypatch, kind):
         expected = signals_of_first_step(plain)
     found = ranks[0]["signals"] | ranks[1]["signals"]
     assert max(distance(found[row], expected[row]) for row in range(K)) < tolerance
+
+
+def test_lightning_trains_under_deepspeed(server, client):
+    client.upload("deepspeed", gaussian(job.ROWS, 2))
+    env = LOOPBACK | {"VARIBATCH_SERVER": server.address}
+    output = run(*torchrun(1, "-m", job.__name__), env=env, timeout=280).stdout
+    batches = client.batches("deepspeed", job.K, count=job.STEPS, micro_batches=2)
+    expected = [part.indices.tolist() for batch in batches for part in batch.parts]
+    assert json.dumps(expected) in output

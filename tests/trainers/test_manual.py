@@ -10,6 +10,7 @@ from torch.utils.data import DataLoader, TensorDataset
 from tests.support.data import clusters
 from tests.support.manual import GUIDES, blocks, needs_pytorch, run_python
 from tests.trainers import attach_jobs as jobs
+from tests.trainers.matrix import decoder
 from varibatch.transformers import attach
 
 FEATURES, LABELS = clusters((300, 100))
@@ -38,7 +39,7 @@ def classifier(code, folder, client):
 
 
 def language_model(code, folder, client):
-    rows, model = jobs.corpus(100), jobs.gpt2()
+    rows, model = jobs.corpus(100), decoder()
     data = {"tokenised": rows, "collator": jobs.collate}
     if "Trainer(" in code:
         args = transformers.TrainingArguments(str(folder), **jobs.plain_sgd(2))
@@ -49,14 +50,9 @@ def language_model(code, folder, client):
         first.train()
         return {"trainer": jobs.make_trainer(folder), "checkpoint": str(folder / "checkpoint-3")}
     if "trainer" in code:
-        return {"trainer": jobs.make_trainer(folder)}
-
-    def loss_per_row(inputs):
-        logits = model(inputs["input_ids"]).logits[:, :-1].transpose(1, 2)
-        return cross_entropy(logits, inputs["labels"][:, 1:], reduction="none").sum(1)
-
+        return {"trainer": jobs.make_trainer(folder, decoder)}
     lengths = [len(tokens) for tokens in rows["input_ids"]]
-    return own_loop(model) | data | {"lengths": lengths, "loss_per_row": loss_per_row}
+    return own_loop(model) | data | {"lengths": lengths}
 
 
 def embedding_model(code, folder, client):

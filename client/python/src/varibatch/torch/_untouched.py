@@ -48,7 +48,9 @@ def untouched(model: torch.nn.Module, *others: object) -> Iterator[None]:
 
     The model runs uncompiled meanwhile, so that no graph is built for the measurement's shapes.
     """
-    buffers = [(each, each.to("cpu", copy=True)) for each in model.buffers() if not each.is_meta]
+    # Large buffers of whole numbers are quantised weights.
+    changeable = (x for x in model.buffers() if x.is_floating_point() or x.numel() < 100_000)
+    buffers = [(each, each.to("cpu", copy=True)) for each in changeable if not each.is_meta]
     devices = {
         each.device for each in model.parameters() if each.device.type not in ("cpu", "meta")
     }

@@ -154,6 +154,7 @@ class VaribatchCallback(TrainerCallback):  # type: ignore[misc,unused-ignore]
             self._loss = EmbeddingReporter(trainer, run)
         if data.options.get("pack"):
             self._for_this_run.enter_context(attending_by_row(trainer))
+            self._needs.pad_to = data.options.get("max_tokens") if args.torch_compile else None
         if state.is_world_process_zero:
             messages.say_what_it_does(data, run, rule, self._needs)
         checkpoints.record(run, state, self._unit)

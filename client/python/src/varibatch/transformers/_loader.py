@@ -34,10 +34,11 @@ class Part(NamedTuple):
 
 @dataclasses.dataclass
 class Needs:
-    """What the loss turns out to need. That is known before any worker starts."""
+    """What the model and its loss turn out to need. That is known before any worker starts."""
 
     unsorted_parts: bool = False
     rows_alone: bool = False
+    pad_to: int | None = None
 
 
 class Loader(DataLoader[Any]):  # type: ignore[misc,unused-ignore]
@@ -159,7 +160,7 @@ class _Parts(torch.utils.data.Dataset[Any]):  # type: ignore[misc,unused-ignore]
             )
         batch = Batch(rows.step, np.array(rows), rows.weights, rows.filled, None)
         with seeded(self._seed, rows.step, rows[0]):
-            collated = self._collation(rows)
+            collated = self._collation(rows, self._needs.pad_to)
             alone = [self._collation([row]) for row in rows] if self._needs.rows_alone else []
         return Part(batch, collated, alone)
 

@@ -47,6 +47,10 @@ def say_what_it_does(data: TrainingData, run: Run, rule: Rule | None, needs: Nee
         done.append(f"weighs micro-batches by their {rule.unit}")
     if data.is_weighted:
         done.append("weighs rows" + (", with a pass for each" if needs.rows_alone else ""))
+    if data.is_unmeasured:
+        done.append(
+            "does not sort, since measuring every row would be slow (give length= a column)"
+        )
     if not done:
         done.append("only shuffles, since it has no features, classes or unequal lengths to use")
     if data.inputs:

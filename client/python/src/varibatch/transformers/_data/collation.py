@@ -30,10 +30,9 @@ class Joining(NamedTuple):
     """Whether the collator joins them itself."""
     accepted: Collection[str] | None
     """The keywords that the model takes, unless it takes any."""
-    pad_to: int | None = None
 
-    def __call__(self, padded: Collated, real: torch.Tensor) -> Collated:
-        pack = join_rows(padded.inputs, real, self.pad_to)
+    def __call__(self, padded: Collated, real: torch.Tensor, pad_to: int | None = None) -> Collated:
+        pack = join_rows(padded.inputs, real, pad_to)
         inputs = {k: v for k, v in pack.items() if k in padded.inputs or self.accepts(k)}
         spans = real.sum(1).tolist()
         padding = pack["input_ids"].shape[1] - sum(spans)
@@ -59,16 +58,16 @@ class Collation:
             return items
         return [{k: v for k, v in item.items() if k not in self._withheld} for item in items]
 
-    def collate(self, items: list[Any]) -> Collated:
+    def collate(self, items: list[Any], pad_to: int | None = None) -> Collated:
         inputs = self._collator(items)
         if self.joining is not None and not self.joining.is_the_collators:
-            return self.joining(Collated(inputs, len(items)), real_tokens(inputs, items))
+            return self.joining(Collated(inputs, len(items)), real_tokens(inputs, items), pad_to)
         if self.joining is not None and self.joining.accepts("use_cache"):
             inputs = {"use_cache": False, **inputs}  # With a cache, rows see each other.
         return Collated(inputs, len(items), _spans(inputs, items))
 
-    def __call__(self, rows: Sequence[int]) -> Collated:
-        return self.collate(self.fetch(rows))
+    def __call__(self, rows: Sequence[int], pad_to: int | None = None) -> Collated:
+        return self.collate(self.fetch(rows), pad_to)
 
 
 def tensors_of(inputs: Any, prefix: str = "") -> dict[str, torch.Tensor]:

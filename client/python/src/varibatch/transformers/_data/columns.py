@@ -53,9 +53,13 @@ class Columns:
         return np.array([np.shape(value)[-1] for value in self._of_items(name)])
 
     def stored_sizes(self) -> dict[str, NDArray[Any]]:
-        """Of a table, the length of every list and the bytes of every text, by column."""
+        """Of a table, the length of every list and the bytes of every text, by column.
+
+        Of another dataset, that of any tokens, since each column costs a pass.
+        """
         if not self.is_table:
-            return {}
+            has_tokens = "input_ids" in self._first and isinstance(self.first("input_ids"), list)
+            return {"input_ids": self.lengths("input_ids")} if has_tokens else {}
         compute, sizes = importlib.import_module("pyarrow.compute"), {}
         for name, first in self._first.items():
             if isinstance(first, (list, str)):

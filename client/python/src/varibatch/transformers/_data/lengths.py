@@ -6,6 +6,7 @@ order, that measure stands for the rest.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -21,8 +22,9 @@ from varibatch.transformers._ranks import failing_together, gather
 
 _SAMPLED_ROWS = 48
 _MOST_KNOTS = 1024
-# Beyond this a likely order is enough, unless a limit has to hold.
-_MOST_COLLATED_ROWS = 50_000
+# Beyond these a pass over all rows may cost more than sorting saves.
+_MOST_COLLATED_ROWS, _MOST_COLLATED_NUMBERS = 50_000, 200_000_000
+_LEAST_LIKENESS = 0.5
 _Numbers = NDArray[Any]
 
 
@@ -39,8 +41,11 @@ class Lengths:
     ) -> None:
         self._collation, self._stored, self._drawable = collation, stored, drawable
         rows = sample_of(drawable, _SAMPLED_ROWS)
-        for key in (lengths[drawable] for lengths in stored.values()):
-            rows += [int(drawable[key.argmin()]), int(drawable[key.argmax()])]
+        columns = [lengths[drawable] for lengths in stored.values()]
+        for column, next_one in zip(columns, columns[1:] + columns[:1]):
+            # The extremes, and the rows in which one column would misjudge another most.
+            for key in column, column - next_one:
+                rows += [int(drawable[key.argmin()]), int(drawable[key.argmax()])]
         self._sample = np.unique(rows)
         try:
             shapes = [self._shapes(row) for row in self._sample.tolist()]
@@ -48,6 +53,10 @@ class Lengths:
             shapes = []
         self.ruler = Ruler(shapes)
         self._sizes = np.array([self.ruler.measure(each) for each in shapes], np.int64)
+        numbers = np.mean([sum(map(math.prod, each.values())) for each in shapes] or [0])
+        self._is_small = len(drawable) <= min(
+            _MOST_COLLATED_ROWS, _MOST_COLLATED_NUMBERS / (numbers + 1)
+        )
 
     @property
     def are_known(self) -> bool:
@@ -57,21 +66,22 @@ class Lengths:
     def vary(self) -> bool:
         return len(set(self._sizes.tolist())) > 1
 
-    def of_all_rows(self, *, exact: bool) -> _Numbers:
-        """Unless `exact`, they need only be in the right order. Every rank must call it."""
+    def of_all_rows(self, *, exact: bool) -> _Numbers | None:
+        """Unless `exact`, a likely order will do, or None. Every rank must call it."""
         share, lengths, rows = None, None, len(self._collation.dataset)
         with failing_together():
             keys = list(_keys(self._stored))
             if (key := next(filter(self._is_in_order, keys), None)) is not None:
                 lengths = self._converted(key) if exact else key
-            elif keys and not exact and len(self._drawable) > _MOST_COLLATED_ROWS:
-                lengths = max(keys, key=self._likeness)
+            elif not exact and not self._is_small:
+                likely = [key for key in keys if self._likeness(key) >= _LEAST_LIKENESS]
+                lengths = max(likely, key=self._likeness, default=None)
             else:
                 rank, world_size = find_rank()
                 mine = self._drawable[rank::world_size]
                 share = mine, self._measure(mine.tolist())
         shares = gather(share)
-        if lengths is None:
+        if share is not None:
             lengths = np.zeros(rows, np.int64)
             for numbers, sizes in filter(None, shares):
                 lengths[numbers[numbers < rows]] = sizes[numbers < rows]

@@ -36,6 +36,7 @@ class TrainingData:
         self.collation, self.ruler = Collation(own.dataset, own.collate_fn), Ruler()
         self.texts: dict[str, list[str]] = {}  # By attribute, what each id stands for.
         self.inputs: list[str] = []  # Of Sentence Transformers.
+        self.is_unmeasured = False  # Whether its lengths differ, and would take too long to find.
         self.has_feedback = bool(self.options.get("focus"))
         with attributes_kept(self.collator):  # It may have a generator of its own.
             with failing_together():
@@ -152,13 +153,13 @@ class TrainingData:
         # Another option may need that column as it is.
         while name in (options.get("mix_by"), options.get("target_by")):
             name += "_collated"
-        self.upload.attributes[name] = lengths.of_all_rows(exact=bool(is_asked or joining))
-        options["length"] = name
+        if (found := lengths.of_all_rows(exact=bool(is_asked or joining))) is None:
+            self.is_unmeasured = True
+            return
+        self.upload.attributes[name], options["length"] = found, name
         if joining is not None:
             options["pack"] = True
             options.setdefault("attention_length", attention_length(trainer))
-            if trainer.args.torch_compile:
-                self.collation.joining = joining._replace(pad_to=options.get("max_tokens"))
 
 
 def distinct_columns(options: Mapping[str, Any]) -> list[str]:

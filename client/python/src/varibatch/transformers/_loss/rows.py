@@ -35,7 +35,7 @@ class RowGradients:
                 raise _changed()
             if weights is not None and is_among(site, self._rule.weighed):
                 if not any(outputs is each for each in weighed):
-                    outputs.register_hook(lambda g: (g * spread(weights, rows, g)).to(g.dtype))
+                    outputs.register_hook(lambda g: g * spread(weights, rows, g).to(g.dtype))
                 weighed.append(outputs)
             if not this.is_watched and is_among(site, self._watched):
                 this.watch(outputs, rows, part.rows)
