@@ -15,7 +15,7 @@ from benchmarks.harness import print_table
 from benchmarks.runs import TUNING_SEED, best_rate, descend, kept, spread, two_at_a_time
 from varibatch.transformers import attach
 
-K, USUAL_ROWS, VALIDATION_ROWS = 32, 8, 192
+K, USUAL_ROWS, VALIDATION_ROWS = 16, 8, 192
 STEPS, MOST_STEPS, FIRST_VALIDATED, VALIDATED_EVERY = 200, 300, 160, 10
 SEEDS, TIMED_STEPS, FIRST_RATE = (1, 2, 3), 10, 4e-3
 # Each side, and the one with the same rows in every step, whose rate is therefore its best too.
@@ -114,7 +114,7 @@ def fastest_micro_batch():
         ends = run("shuffle", rows, FIRST_RATE, TUNING_SEED, TIMED_STEPS)["processor"]
         return ends[-1] - ends[0]
 
-    return descend([1, 2, 4, 8, 16, 32], 2, seconds)
+    return descend([1, 2, 4, 8, 16], 2, seconds)
 
 
 def arrival(curve, goal):

@@ -23,7 +23,7 @@ from varibatch.torch import (
     check_packing,
     row_sums,
 )
-from varibatch.transformers import _attention, attach
+from varibatch.transformers import attach
 
 ITEMS = [{"input_ids": row} for row in TOKENS]
 SMALL = {"vocab_size": VOCABULARY, "hidden_size": 16, "num_hidden_layers": 2}
@@ -153,7 +153,6 @@ def test_max_tokens_holds_and_a_row_that_is_too_long_is_named(client, tmp_path):
 
 @pytest.mark.parametrize("window", [None, 4])
 def test_attention_by_row_changes_no_gradient(client, tmp_path, monkeypatch, window):
-    monkeypatch.setattr(_attention, "_LEAST_ON_CPU", 10)
     own, sizes = torch.nn.functional.scaled_dot_product_attention, []
     model = functools.partial(decoder, "MistralForCausalLM", sliding_window=window)
     whole, packed = (trainer_of(tmp_path, model, steps=1, rows=range(K)) for _ in range(2))

@@ -52,7 +52,7 @@ def row_sums(values: torch.Tensor, pack: Mapping[str, Any], rows: int) -> torch.
 
 def real_tokens(padded: Any, items: Sequence[Any]) -> torch.Tensor:
     """True where a collator's `input_ids` are no padding."""
-    tokens = padded.get("input_ids") if isinstance(padded, Mapping) else None
+    tokens: Any = padded.get("input_ids") if isinstance(padded, Mapping) else None
     if not torch.is_tensor(tokens) or tokens.ndim != 2 or len(tokens) != len(items):
         raise _cannot('the collator does not give one sequence of "input_ids" for each row')
     if (mask := padded.get("attention_mask")) is not None and mask.shape == tokens.shape:

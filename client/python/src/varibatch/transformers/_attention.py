@@ -15,9 +15,9 @@ from torch.utils.weak import WeakIdKeyDictionary
 from transformers import AttentionInterface, AttentionMaskInterface
 
 _NAME = "varibatch_sdpa"
-# Shorter rows share a call, since a call has a cost of its own.
-_LEAST_ON_CPU, _LEAST_ON_DEVICE = 96, 1024
-_blocks: Any = WeakIdKeyDictionary()  # By a pack's position ids, which every layer gets.
+# On a GPU shorter rows share a call, since a call has a cost of its own.
+_LEAST_ON_DEVICE = 1024
+_corners: Any = WeakIdKeyDictionary()  # By a pack's mask, which many layers get.
 
 
 def base_model(trainer: Any) -> Any:
@@ -59,32 +59,35 @@ def _can_split(trainer: Any) -> bool:
 
 
 def _attend(module: Any, query: Any, key: Any, value: Any, attention_mask: Any, **rest: Any) -> Any:
-    own, positions = AttentionInterface()["sdpa"], rest.get("position_ids")
-    tokens = query.shape[2]
+    own, tokens = AttentionInterface()["sdpa"], query.shape[2]
+    positions: Any = rest.get("position_ids")
     is_pack = (
         module.training
-        and torch.is_tensor(positions)
-        and positions.shape == (1, tokens)
+        and getattr(positions, "shape", None) == (1, tokens)
         and getattr(attention_mask, "shape", None) == (1, 1, tokens, tokens)
+        and attention_mask.dtype == torch.bool
         and not any(torch.is_tensor(each) and each.ndim > 2 for each in rest.values())
     )
     if not is_pack:
         return own(module, query, key, value, attention_mask, **rest)
-    if positions not in _blocks:
-        _blocks[positions] = _sizes_of_blocks(positions)
-    sizes, start, outputs = _blocks[positions], 0, []
-    for size, *pieces in zip(sizes, *(each.split(sizes, 2) for each in (query, key, value))):
-        corner = attention_mask[:, :, start : start + size, start : start + size]
-        outputs.append(own(module, *pieces, corner.contiguous(), **rest)[0])
-        start += size
+    if attention_mask not in _corners:
+        _corners[attention_mask] = _corners_of(attention_mask, positions)
+    sizes, corners = _corners[attention_mask]
+    outputs = [
+        own(module, *pieces, corner, **rest | {"is_causal": corner is None})[0]
+        for corner, *pieces in zip(corners, *(each.split(sizes, 2) for each in (query, key, value)))
+    ]
     return torch.cat(outputs, 1), None
 
 
-def _sizes_of_blocks(positions: torch.Tensor) -> list[int]:
-    least = _LEAST_ON_CPU if positions.is_cpu else _LEAST_ON_DEVICE
-    starts = positions[0].diff().ne(1).nonzero().flatten().add(1).tolist()
-    cuts = [0]
-    for start in starts:
+def _corners_of(mask: torch.Tensor, positions: torch.Tensor) -> tuple[list[int], list[Any]]:
+    """Each block's size and mask. A causal one is None, for which there are faster kernels."""
+    least, cuts = 1 if mask.is_cpu else _LEAST_ON_DEVICE, [0]
+    for start in positions[0].diff().ne(1).nonzero().flatten().add(1).tolist():
         if start - cuts[-1] >= least:
             cuts.append(start)
-    return [end - start for start, end in zip(cuts, [*cuts[1:], positions.shape[1]])]
+    blocks = list(zip(cuts, [*cuts[1:], mask.shape[-1]]))
+    corners = [mask[:, :, start:end, start:end].clone() for start, end in blocks]
+    are_causal = torch.stack([x.eq(torch.ones_like(x).tril()).all() for x in corners]).tolist()
+    sizes = [end - start for start, end in blocks]
+    return sizes, [None if is_causal else x for x, is_causal in zip(corners, are_causal)]

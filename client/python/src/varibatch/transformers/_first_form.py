@@ -90,7 +90,7 @@ def _signals(server: Client, old: Upload, saved: Mapping[str, Any]) -> dict[str,
 
 
 def _steps(server: Client, upload: Upload, args: Any, start: int) -> list[set[int]]:
-    options = sampler_options(args, upload) | dict.fromkeys(NOT_IN_PLAN_ID)
+    options: dict[str, Any] = sampler_options(args, upload) | dict.fromkeys(NOT_IN_PLAN_ID)
     size = step_rows(args)
     batches = server.batches(upload.name, size, start=start, count=_COMPARED_STEPS, **options)
     return [set(batch.indices.tolist()) for batch in batches]
@@ -101,7 +101,7 @@ def _upload_of(trainer: Any, data: TrainingData) -> Upload:
     options = {name: value for name, value in data.given.items() if value is not None}
     named = [options[name] for name in ("mix_by", "target_by") if name in options]
     distinct = distinct_columns(options)
-    attributes = {name: columns.values(name) for name in named + distinct if name != LABEL}
+    attributes: dict[str, Any] = {x: columns.values(x) for x in named + distinct if x != LABEL}
     has_groups = options.get("method") == "neighbors"
     may_sort = "length" not in data.given and "input_ids" in columns.names and not has_groups
     if may_sort and ("max_tokens" in options or np.ptp(columns.lengths("input_ids")) > 0):

@@ -115,7 +115,7 @@ class Lengths:
         values, first = np.unique(key[self._drawable], return_index=True)
         knots = np.unique(np.linspace(0, len(values) - 1, _MOST_KNOTS).round().astype(int))
         sizes = np.maximum.accumulate(self._measure(self._drawable[first[knots]].tolist()))
-        return sizes[np.searchsorted(values[knots], key).clip(max=len(knots) - 1)]
+        return np.asarray(sizes[np.searchsorted(values[knots], key).clip(max=len(knots) - 1)])
 
 
 def sample_of(rows: _Numbers, count: int) -> list[int]:

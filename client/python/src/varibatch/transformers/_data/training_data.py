@@ -96,7 +96,7 @@ class TrainingData:
             )
         if upload.labels is not None and not names_classes:  # They may be a model's targets.
             upload.labels, self.texts[LABEL] = to_ids(upload.labels)
-        if hasattr(mix := options.get("mix"), "items") and "mix_by" in options:
+        if isinstance(mix := options.get("mix"), Mapping) and "mix_by" in options:
             numbers = columns.class_numbers(options["mix_by"])
             options["mix"] = {numbers.get(source, source): share for source, share in mix.items()}
             if len(options["mix"]) < len(mix):
@@ -114,7 +114,7 @@ class TrainingData:
             upload.features = sentences.group_by_label(options, columns, labels, self.features)
         # Diverse batches make in-batch negatives easy.
         options.setdefault("method", "uniform")
-        described = [options.get(name) for name in ("mix_by", "target_by", "length")]
+        described = [options[name] for name in ("mix_by", "target_by", "length") if name in options]
         described += [self.features] if isinstance(self.features, str) else []
         first = {k: v for k, v in own.dataset[0].items() if k not in (*labels, *described)}
         described += sentences.id_columns(first, distinct_columns(options))

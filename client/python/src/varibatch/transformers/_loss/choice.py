@@ -84,7 +84,7 @@ def _shortened(item: Any) -> Any:
     """The test keeps every layer's activations, so it takes only a row's start where it can."""
     if not isinstance(item, Mapping) or "input_ids" not in item:
         return item
-    lists = {k: v for k, v in item.items() if isinstance(v, list) or getattr(v, "ndim", 0)}
+    lists = {k: v for k, v in item.items() if isinstance(v, list) or getattr(v, "shape", None)}
     if any(len(each) != len(item["input_ids"]) for each in lists.values()):
         return item
     return {**item, **{name: each[:_TESTED_TOKENS] for name, each in lists.items()}}
