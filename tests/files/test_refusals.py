@@ -40,6 +40,11 @@ def test_pickles_are_refused(reader, tmp_path, text):
     assert not (tmp_path / "sprung").exists()
 
 
+def test_bfloat16_as_numpy_saves_it_is_named(reader, tmp_path):
+    np.save(tmp_path / "halves.npy", np.ones((8, 4), np.int16).view("V2"))
+    reader.refuse(tmp_path / "halves.npy", "bfloat16")
+
+
 @pytest.mark.parametrize(
     "name", ["a.npz", "csr.npz", "a.safetensors", "list.parquet", "pandas.feather", "pandas.CSV.GZ"]
 )

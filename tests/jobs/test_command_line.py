@@ -41,6 +41,16 @@ def test_sample_takes_every_option_of_a_job(cli, client, corpus, tmp_path):
         ] == expected
 
 
+def test_sample_packs(cli, client, corpus):
+    options = {"length": "length", "pack": True, "attention_length": 9, "micro_batches": 2}
+    stream = client.batches(corpus, 13, count=4, rank=1, world_size=3, **options)
+    flags = "--length=length", "--pack", "--attention-length=9", "--micro-batches=2"
+    result = cli("sample", corpus, "-k13", "--count=4", "--rank=1", "--world-size=3", *flags)
+    assert [[part["indices"] for part in line["parts"]] for line in lines(result)] == [
+        [part.indices.tolist() for part in batch.parts] for batch in stream
+    ]
+
+
 def test_select_goes_on_from_the_given_rows(cli, client, corpus):
     flags = ("--count=5", "--given=3,10:12", "--rows=0:60", "--distinct=question", "--method=sbq")
     options = {"given": [3, 10, 11], "rows": range(60), "distinct": "question", "method": "sbq"}

@@ -148,3 +148,12 @@ def test_inspection_without_features_gives_marginals_and_shares_alone(client, ba
     assert [share.batch_share for share in report.class_shares.values()] == pytest.approx(
         [1 / 3] * 3
     )
+
+
+def test_a_source_that_is_too_small_names_only_an_option_that_was_given(client, make_table):
+    rare = np.arange(100) < 2
+    name = make_table(source=rare, weight=np.where(rare, 100.0, 1.0)).name
+    with pytest.raises(varibatch.InvalidArgumentError, match="lower its share"):
+        client.plan(name, 20, mix_by="source", mix={0: 1, 1: 1})
+    with pytest.raises(varibatch.InvalidArgumentError, match="the target gives.*a share with mix"):
+        client.plan(name, 20, mix_by="source", target_by="weight")

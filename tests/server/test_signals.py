@@ -50,6 +50,20 @@ class Job:
         request = pb.ReportSignalsRequest(round=self.round, columns=values.shape[1], **fields)
         return self._start("unary_unary", "ReportSignals", request).result()
 
+    def read(self, **fields):
+        """The reports, and whether the round is sealed."""
+        parse = pb.ReadSignalsResponse.FromString
+        call = self.channel.unary_stream(
+            SERVICE + "ReadSignals", pb.ReadSignalsRequest.SerializeToString, parse
+        )
+        *parts, last = call(pb.ReadSignalsRequest(round=self.round, **fields))
+        return [part.report for part in parts], last.sealed
+
+    def replay(self, reports):
+        for report in reports:
+            report.round.CopyFrom(self.round)
+            self._start("unary_unary", "ReportSignals", report).result()
+
     def start_seal(self, **fields):
         request = pb.SealSignalsRequest(round=self.round, **fields)
         return self._start("unary_unary", "SealSignals", request)
@@ -118,6 +132,42 @@ def test_reports_make_the_snapshot_that_an_upload_would(job, columns):
     assert (seal.reported_rows, seal.timed_out) == (200, False)
     assert job.advance() == job.upload(np.concatenate([new[:200], old[200:]]))
     assert job.round.base_signals == job.advance()
+
+
+@pytest.mark.parametrize(
+    ("kind", "columns"), [("SIGNAL_KIND_GRADIENT", 700), ("SIGNAL_KIND_EMBEDDING", 3000)]
+)
+def test_what_is_read_back_makes_the_same_snapshots_on_another_server(own_job, kind, columns):
+    (_, first), (_, second) = own_job(), own_job()
+    first.report(ALL[:300], gaussian(300, columns, seed=1), kind=kind)
+    base = first.advance()
+    first.report(ALL[200:], gaussian(300, columns, seed=2), step=7, kind=kind)
+    (of_base, _), (added, is_sealed) = first.read(base=True), first.read()
+    assert not is_sealed
+    assert [step for report in added for step in report.steps] == [7] * 300
+    second.replay(of_base)
+    assert second.advance() == base
+    second.replay(added)
+    assert second.seal().signals == first.seal().signals != base
+    added, is_sealed = first.read()
+    assert is_sealed
+    assert [row for report in added for row in report.rows] == list(ALL[200:])
+
+
+@pytest.mark.parametrize(
+    ("change", "reason", "message"),
+    [
+        ({"kept": b"short"}, "INVALID_REQUEST", "kept bytes"),
+        ({"kept": np.full(3, np.nan, "<f4").tobytes()}, "INVALID_DATA", "not finite"),
+        ({"values": OLD[0].tobytes()}, "INVALID_REQUEST", "both values and kept"),
+    ],
+)
+def test_kept_signals_that_were_changed_are_refused(job, change, reason, message):
+    job.report([4], OLD[:1])
+    [report], _ = job.read()
+    report.MergeFrom(pb.ReportSignalsRequest(**change))
+    with refused("INVALID_ARGUMENT", reason, message):
+        job.replay([report])
 
 
 def test_a_round_without_reports_or_base_has_no_snapshot(job):

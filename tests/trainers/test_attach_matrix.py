@@ -93,6 +93,14 @@ def test_on_two_ranks(on_two_ranks, name, way):
     assert (error < 2e-4, unlike) == (True, {}), error
 
 
+def test_packs_give_two_ranks_unequal_rows_and_like_work(on_two_ranks):
+    packed = [[rank[key] for rank in on_two_ranks] for key in EVERY_CASE if "packed" in key[1]]
+    assert any(len(first["rows"]) != len(second["rows"]) for first, second in packed)
+    logs = [first["logs"] for first, _ in packed]
+    assert all(0 < entry["varibatch_pack_fill"] <= 1 for entry in logs)
+    assert any(entry["varibatch_rank_wait_seconds"] > 0 for entry in logs)
+
+
 @pytest.mark.parametrize(
     ("name", "unit"), [("llama", "rows"), ("no_loss_kwargs", "labels"), ("ctc", "labels")]
 )
