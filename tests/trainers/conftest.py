@@ -9,6 +9,12 @@ from tests.trainers.jobs import BATCH_SIZE, ROWS, STEPS_PER_EPOCH, make_data
 from varibatch.torch import BatchSampler
 
 
+@pytest.fixture(autouse=True)
+def _own_precision(monkeypatch):
+    """transformers 4 leaves a trainer's mixed precision in the environment, for the next one."""
+    monkeypatch.setenv("ACCELERATE_MIXED_PRECISION", "no")
+
+
 @pytest.fixture(scope="session")
 def dataset(upload):
     return upload(*clusters((ROWS - 30, 30)))

@@ -34,18 +34,21 @@ def weighted_gradient(name, rows, weights):
         [inputs], items = trainer.get_batch_samples(
             iter([own.collate_fn([own.dataset[place]])]), 1, "cpu"
         )
-        count = 1 if CASES[name].by_rows else labels_of(name, inputs, items)
+        count = 1 if CASES[name].by_rows else labels_of(name, trainer, inputs, items)
         if count:
-            loss = trainer.compute_loss(trainer.model.train(), inputs, num_items_in_batch=items)
-            (weight * count * loss).backward()
+            (weight * count * loss_of(trainer, inputs, items)).backward()
         total += 1 if CASES[name].by_rows else weight * count
     found = [p * 0 if p.grad is None else p.grad for p in trainer.model.parameters()]
     return torch.cat([each.detach().flatten() for each in found]) / total
 
 
-def labels_of(name, inputs, items):
+def loss_of(trainer, inputs, items):
+    return trainer.compute_loss(trainer.model.train(), dict(inputs), num_items_in_batch=items)
+
+
+def labels_of(name, trainer, inputs, items):
     """Those that the row's own loss is divided by."""
-    if items is not None and name not in ("ignored_loss_kwargs", "mean_function", "masked"):
+    if items and loss_of(trainer, inputs, items) != loss_of(trainer, inputs, 2 * items):
         return int(items)
     return int(inputs["labels"][:, name not in ("seq2seq", "masked") :].ne(-100).sum())
 

@@ -73,8 +73,8 @@ def test_a_model_whose_rows_would_see_each_other_is_refused(client, tmp_path, na
     assert trainer.state.global_step == 0
 
     def forward(pack):
-        del pack["seq_idx"]  # Given that, some models say themselves that they cannot.
-        return trainer.model(**pack)
+        # Given the boundaries too, some models say themselves that they cannot.
+        return trainer.model(pack["input_ids"], position_ids=pack["position_ids"], use_cache=False)
 
     with refused("its rows would see each other"):
         check_packing(trainer.model, PackCollate()(ITEMS[:3]), forward)

@@ -53,7 +53,7 @@ def check_trainer(trainer: Any) -> None:
     _check_parallelism(trainer)
     owners = [(kind.__name__, kind) for kind in type(trainer).__mro__]
     for who, owner in ("this trainer", trainer), *owners:
-        is_stock = owner is not trainer and _library_of(owner) in (*_OLDEST, "varibatch")
+        is_stock = isinstance(owner, type) and _library_of(owner) in (*_OLDEST, "varibatch")
         for name in _ORDERING_METHODS:
             if name in vars(owner) and not is_stock:
                 raise InvalidArgumentError(

@@ -94,7 +94,7 @@ class StepLoss:
         """Those of the step, without the factor for the part's size."""
         lists = self._run.parts * self._run.place.world_size
         even_rows = self._run.plan.options["batch_size"] / lists
-        return torch.tensor(part.batch.weights) * (even_rows / part.collated.rows)
+        return torch.tensor(part.batch.weights * (even_rows / part.collated.rows))
 
     def _count(self, parts: Sequence[Part], unit: str) -> torch.Tensor:
         """For each part: its units, the same at their rows' weights, and the metrics' counts."""
