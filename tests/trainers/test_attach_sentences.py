@@ -92,9 +92,11 @@ def test_a_text_id_is_no_input_and_no_text_reaches_the_server(start_server, tmp_
 
 
 def test_no_duplicates_sees_the_texts_of_a_transform(client, tmp_path):
-    stored = [{"a": f"w{row}", "b": [f"w{70 + row % 15}", f"w{row}"]} for row in range(ROWS)]
+    stored = [
+        {"anchor": f"w{row}", "positive": [f"w{70 + row % 15}", f"w{row}"]} for row in range(ROWS)
+    ]
     dataset = datasets.Dataset.from_list(stored).with_transform(
-        lambda rows: {"anchor": rows["a"], "positive": [each[0] for each in rows["b"]]}
+        lambda rows: {"anchor": rows["anchor"], "positive": [each[0] for each in rows["positive"]]}
     )
     trainer = make_sentence_trainer(tmp_path, dataset, batch_sampler="no_duplicates")
     assert not any(map(repeats_a_word, trained(trainer, client=client)))
