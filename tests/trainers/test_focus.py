@@ -11,6 +11,7 @@ import varibatch
 from tests.support.data import gaussian
 from tests.trainers import attach_jobs
 from tests.trainers.attach_jobs import TASKS, corpus, make_trainer, parameters
+from tests.trainers.test_attach_matrix import labels_of
 from varibatch.torch import BatchSampler, Weighted
 from varibatch.transformers import attach
 
@@ -270,7 +271,7 @@ def test_attach_weighs_each_row_and_reports_its_gradient(client, tmp_path, repor
     for row, weight in zip(batch.indices.tolist(), batch.weights.tolist(), strict=True):
         inputs = plain.data_collator([corpus()[row]])
         items = plain.get_batch_samples(iter([inputs]), 1, "cpu")[1]
-        count = int(inputs["labels"].ne(-100).sum() if items is None else items)
+        count = labels_of(task, plain, inputs, items) if task != "classes" else 1
         if count:
             loss, outputs = plain.compute_loss(plain.model, inputs, True, items)
             outputs.logits.retain_grad()
