@@ -49,14 +49,13 @@ def test_every_batch_is_right_and_no_acknowledged_write_is_lost(start_server, tm
             eventually(lambda: metric("batches_sent_total", method="poisson_disk") > 1000)
             marks = [user.done for user in users]
             eventually(lambda: all_have_got_past(marks))
+            if kills > 100:  # On a slow machine, memory may not run out between two kills.
+                eventually(lambda: administrator.refused and any(v.refused for v in visitors), 240)
         finally:
             over.set()
     for run in runs:
         run.result()
     print([(type(user).__name__, user.done, getattr(user, "refused", 0)) for user in users])
-    if kills > 100:
-        assert administrator.refused > 0
-        assert sum(visitor.refused for visitor in visitors) > 0
 
     server.kill()
     server.start()

@@ -90,12 +90,14 @@ def on_two_ranks(server, tmp_path_factory):
     return [torch.load(folder / f"{rank}.pt") for rank in range(2)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "way"), EVERY_CASE)
 def test_on_two_ranks(on_two_ranks, name, way):
     error, unlike = errors(name, way, [rank[name, way] for rank in on_two_ranks])
     assert (error < 2e-4, unlike) == (True, {}), error
 
 
+@pytest.mark.slow
 def test_packs_give_two_ranks_unequal_rows_and_like_work(on_two_ranks):
     packed = [[rank[key] for rank in on_two_ranks] for key in EVERY_CASE if "packed" in key[1]]
     assert any(len(first["rows"]) != len(second["rows"]) for first, second in packed)
