@@ -47,6 +47,15 @@ def fault_of_packing(model: torch.nn.Module, forward: Callable[[], Any], first_r
     The gradient of one side's last hidden states at the other's embeddings is then exactly zero,
     so the test needs no tolerance, and finds a leak however small it still is.
     """
+    # A pass for each side, since a sharded model gives up its weights in the backward pass.
+    return next(
+        filter(None, (_fault_of_side(model, forward, first_row, x) for x in (True, False))), ""
+    )
+
+
+def _fault_of_side(
+    model: torch.nn.Module, forward: Callable[[], Any], first_row: int, is_first: bool
+) -> str:
     embedded: list[torch.Tensor] = []
     states: list[torch.Tensor] = []
 
@@ -70,12 +79,7 @@ def fault_of_packing(model: torch.nn.Module, forward: Callable[[], Any], first_r
             return f"it failed on them with {error!r:.200}"
     if not states:
         return "it has no embeddings and hidden states by which to test that rows stay apart"
-    is_first = torch.arange(states[0].shape[1], device=states[0].device) < first_row
-    direction = torch.randn_like(states[0])
-    for side in is_first, ~is_first:
-        [reach] = torch.autograd.grad(
-            states, embedded, direction * side[:, None], retain_graph=True
-        )
-        if reach[0, ~side.to(reach.device)].ne(0).any():
-            return "its rows would see each other"
-    return ""
+    side = (torch.arange(states[0].shape[1], device=states[0].device) < first_row) == is_first
+    [reach] = torch.autograd.grad(states, embedded, torch.randn_like(states[0]) * side[:, None])
+    leaks = reach[0, ~side.to(reach.device)].ne(0).any()
+    return "its rows would see each other" if leaks else ""
