@@ -17,6 +17,8 @@ ROWS, K, STEPS = 48, 12, 6
 class OnCpu(DeepSpeedStrategy):
     """Lightning allows it only on GPUs, though DeepSpeed runs on CPUs."""
 
+    root_device = torch.device("cpu", 0)  # DeepSpeed wants a number.
+
     def setup_environment(self):
         DDPStrategy.setup_environment(self)
 
