@@ -50,6 +50,11 @@ def row_sums(values: torch.Tensor, pack: Mapping[str, Any], rows: int) -> torch.
     return values.new_zeros(rows + 1).index_add(0, owners, values)[:rows]
 
 
+def restarts(positions: torch.Tensor) -> list[int]:
+    """Where each sequence but the first begins, from one row of position ids."""
+    return list(positions.diff().ne(1).nonzero().flatten().add(1).tolist())
+
+
 def real_tokens(padded: Any, items: Sequence[Any]) -> torch.Tensor:
     """True where a collator's `input_ids` are no padding."""
     tokens: Any = padded.get("input_ids") if isinstance(padded, Mapping) else None
@@ -79,10 +84,10 @@ def join_rows(padded: Mapping[str, Any], real: torch.Tensor, pad_to: int | None)
     if pad_to is not None:
         pack = _padded_to(pad_to, pack, len(real))
     positions = pack["position_ids"][0]
-    starts = pad(positions.diff().ne(1), (1, 0), value=True)
+    starts = [0, *restarts(positions)]
     if "labels" in pack:
         pack["labels"][0, starts] = IGNORED
-    ends = pad(starts.nonzero().flatten(), (0, 1), value=len(positions)).int()
+    ends = torch.tensor([*starts, len(positions)], dtype=torch.int32)
     longest = int(ends.diff().max())
     if pad_to is not None:  # Sequences of no tokens fill the room.
         room = pad_to // _SHORTEST_MEAN + 2

@@ -39,6 +39,12 @@ class Indices(list[int]):
         return vars(self)
 
 
+def fetch_items(dataset: Any, rows: Sequence[int]) -> list[Any]:
+    """In one call where the dataset allows it, as DataLoader does."""
+    many = getattr(dataset, "__getitems__", None)
+    return many(list(rows)) if many else [dataset[row] for row in rows]
+
+
 class Weighted(torch.utils.data.Dataset[Any]):  # type: ignore[misc,unused-ignore]
     """Pairs each item of a dataset with its weight: `for (x, y), weights in loader`."""
 
@@ -57,9 +63,7 @@ class Weighted(torch.utils.data.Dataset[Any]):  # type: ignore[misc,unused-ignor
                 "these indices carry no weights; give the DataLoader Weighted(dataset) and a "
                 "varibatch.torch.BatchSampler as its batch_sampler, neither of them wrapped"
             )
-        fetch = getattr(self.dataset, "__getitems__", None)
-        items = fetch(list(indices)) if fetch else [self.dataset[index] for index in indices]
-        return list(zip(items, indices.weights))
+        return list(zip(fetch_items(self.dataset, indices), indices.weights))
 
 
 class WeightedCollate:

@@ -14,6 +14,8 @@ import torch
 from torch.utils.weak import WeakIdKeyDictionary
 from transformers import AttentionInterface, AttentionMaskInterface
 
+from varibatch.torch._packing import restarts
+
 _NAME = "varibatch_sdpa"
 # On a GPU shorter rows share a call, since a call has a cost of its own.
 _LEAST_ON_DEVICE = 1024
@@ -83,7 +85,7 @@ def _attend(module: Any, query: Any, key: Any, value: Any, attention_mask: Any, 
 def _corners_of(mask: torch.Tensor, positions: torch.Tensor) -> tuple[list[int], list[Any]]:
     """Each block's size and mask. A causal one is None, for which there are faster kernels."""
     least, cuts = 1 if mask.is_cpu else _LEAST_ON_DEVICE, [0]
-    for start in positions[0].diff().ne(1).nonzero().flatten().add(1).tolist():
+    for start in restarts(positions[0]):
         if start - cuts[-1] >= least:
             cuts.append(start)
     blocks = list(zip(cuts, [*cuts[1:], mask.shape[-1]]))

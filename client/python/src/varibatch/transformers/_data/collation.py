@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 import torch
 
-from varibatch.torch._packing import join_rows, real_tokens
+from varibatch.torch._packing import join_rows, real_tokens, restarts
+from varibatch.torch._weighted import fetch_items
 
 Shapes = Mapping[str, tuple[int, ...]]
 
@@ -52,8 +53,7 @@ class Collation:
         self.joining: Joining | None = None
 
     def fetch(self, rows: Sequence[int]) -> list[Any]:
-        many = getattr(self.dataset, "__getitems__", None)
-        items = many(list(rows)) if many else [self.dataset[row] for row in rows]
+        items = fetch_items(self.dataset, rows)
         if not self._withheld:
             return items
         return [{k: v for k, v in item.items() if k not in self._withheld} for item in items]
@@ -117,7 +117,7 @@ def _spans(inputs: Any, items: Sequence[Any]) -> list[int] | None:
     if tokens is None or positions is None or tokens.ndim != 2 or len(tokens) != 1:
         return None
     total = tokens.shape[1]
-    starts = positions.reshape(-1, total)[0].diff().ne(1).nonzero().flatten().add(1).tolist()
+    starts = restarts(positions.reshape(-1, total)[0])
     spans = [end - start for start, end in zip([0, *starts], [*starts, total])]
     if len(spans) > len(items) and all("input_ids" in item for item in items):
         spans = [len(item["input_ids"]) for item in items]  # A row is itself several sequences.
