@@ -24,6 +24,6 @@ endfunction()
 varibatch_proto_library(varibatch_proto
   varibatch/v1/sampler.proto varibatch/v1/dataset.proto varibatch/v1/statistics.proto
   varibatch/v1/signals.proto varibatch/v1/selection.proto varibatch/v1/target.proto
-  varibatch/v1/config.proto varibatch/v1/service.proto)
+  varibatch/v1/curriculum.proto varibatch/v1/config.proto varibatch/v1/service.proto)
 # Apart from the rest, so that a user's program may link its own copy of the health protocol.
 varibatch_proto_library(varibatch_health_proto grpc/health/v1/health.proto)

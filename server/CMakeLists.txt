@@ -4,10 +4,10 @@ find_package(utf8_range CONFIG REQUIRED)
 
 # Everything that needs no gRPC, so that it can be tested, fuzzed and run under TSan by itself.
 file(GLOB sources CONFIGURE_DEPENDS
-  access/*.cc base/*.cc datasets/*.cc monitoring/*.cc signals/*.cc state/*.cc streaming/*.cc)
+  access/*.cc base/*.cc curricula/*.cc datasets/*.cc monitoring/*.cc signals/*.cc state/*.cc streaming/*.cc)
 add_library(varibatch_engine STATIC engine.cc ${sources})
 target_link_libraries(varibatch_engine
-  PUBLIC varibatch_io varibatch_stats utf8_range::utf8_validity
+  PUBLIC varibatch_curriculum varibatch_io varibatch_stats utf8_range::utf8_validity
   PRIVATE absl::time nlohmann_json::nlohmann_json OpenSSL::Crypto prometheus-cpp::pull)
 
 file(GLOB sources CONFIGURE_DEPENDS rpc/*.cc)

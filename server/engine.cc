@@ -42,6 +42,7 @@ Engine::Engine(Options options)
       feedback_(StateFolder(options_, "rounds"), SignalsCapacity(options_), live_jobs_, snapshots_),
       registry_(options_.limits.datasets, state_ ? &state_->datasets() : nullptr,
                 [this](const std::string& content_id) { Forget(content_id); }),
+      curricula_(options_.limits.streams, options_.job_idle_seconds),
       spans_(kSharedSpanBytes),
       // The thread that drives a computation works too.
       preparation_helpers_(options_.threads - 1),
@@ -133,6 +134,7 @@ void Engine::KeepHouse(const std::stop_token& stop) {
   while (!stopped.WaitForNotificationWithTimeout(kTick)) {
     TickStreams();
     registry_.ForgetRetired();
+    curricula_.ForgetIdle();
     samplers_.workspaces().FreeIdle();
     heap.TrimIfDue();
   }

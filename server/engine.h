@@ -9,6 +9,7 @@
 #include "absl/synchronization/mutex.h"
 #include "core/base/computation.h"
 #include "server/base/call_gate.h"
+#include "server/curricula/curricula.h"
 #include "server/datasets/registry.h"
 #include "server/monitoring/metrics.h"
 #include "server/options.h"
@@ -31,6 +32,7 @@ class Engine {
   Registry& registry() { return registry_; }
   Snapshots& snapshots() { return snapshots_; }
   Feedback& feedback() { return feedback_; }
+  Curricula& curricula() { return curricula_; }
   CallGate& gate() { return gate_; }
 
   // A computation for one caller. It also stops when the server drains.
@@ -58,6 +60,7 @@ class Engine {
   Snapshots snapshots_;
   Feedback feedback_;
   Registry registry_;
+  Curricula curricula_;
   SpanCache spans_;
   ThreadPool preparation_helpers_;
   FairPool samplers_;

@@ -1,5 +1,5 @@
 add_library(varibatch_client STATIC
-  batch_stream.cc client.cc connection.cc feedback_stream.cc watchdog.cc)
+  batch_stream.cc client.cc connection.cc curriculum.cc feedback_stream.cc watchdog.cc)
 add_library(varibatch::client ALIAS varibatch_client)
 set_target_properties(varibatch_client PROPERTIES EXPORT_NAME client)
 target_include_directories(varibatch_client PUBLIC

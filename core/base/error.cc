@@ -20,6 +20,12 @@ std::string_view ReasonName(Reason reason) {
       return "SIGNALS_NOT_FOUND";
     case Reason::kTargetNotFound:
       return "TARGET_NOT_FOUND";
+    case Reason::kRunNotFound:
+      return "RUN_NOT_FOUND";
+    case Reason::kRunReplaced:
+      return "RUN_REPLACED";
+    case Reason::kRewardsMissing:
+      return "REWARDS_MISSING";
     case Reason::kPlanChanged:
       return "PLAN_CHANGED";
     case Reason::kLimitExceeded:

@@ -46,6 +46,14 @@ void SolveWithRidge(const double* matrix, Index stride, double ridge, std::span<
   solution = ridged.ldlt().solve(Eigen::VectorXd(solution));
 }
 
+void SolvePositive(Index size, double* matrix, std::span<double> rights) {
+  // Its rows are Eigen's columns.
+  Eigen::Map<MatrixXd> transposed(matrix, size, size);
+  transposed.triangularView<Eigen::StrictlyLower>() = transposed.transpose();
+  Eigen::Map<MatrixXd> solutions(rights.data(), size, std::ssize(rights) / size);
+  Eigen::LLT<Eigen::Ref<MatrixXd>>(transposed).solveInPlace(solutions);
+}
+
 void InvertLower(Index size, double* matrix) {
   const MatrixXd lower = RowMajor<double>(matrix, size, size);
   MatrixXd inverse = MatrixXd::Identity(size, size);

@@ -24,6 +24,10 @@ double DecompositionWork(Index size);
 // Replaces `right` with the x of (matrix + ridge I) x = right.
 void SolveWithRidge(const double* matrix, Index stride, double ridge, std::span<double> right);
 
+// The same for each of several right sides, one after another, and a positive definite matrix of
+// which only the lower triangle is read. It overwrites the matrix.
+void SolvePositive(Index size, double* matrix, std::span<double> rights);
+
 // Replaces the lower triangle of a size by size matrix with its inverse, and the rest with zeros.
 void InvertLower(Index size, double* matrix);
 

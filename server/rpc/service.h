@@ -47,6 +47,20 @@ class Service final : public v1::VaribatchService::WithRawCallbackMethod_StreamB
   grpc::Status ReadSignals(grpc::ServerContext* context, const v1::ReadSignalsRequest* request,
                            grpc::ServerWriter<v1::ReadSignalsResponse>* writer) override;
 
+  grpc::Status OpenCurriculum(grpc::ServerContext* context,
+                              grpc::ServerReader<v1::OpenCurriculumRequest>* reader,
+                              v1::OpenCurriculumResponse* response) override;
+  grpc::Status DrawPrompts(grpc::ServerContext* context, const v1::DrawPromptsRequest* request,
+                           v1::DrawPromptsResponse* response) override;
+  grpc::Status ReportRewards(grpc::ServerContext* context, const v1::ReportRewardsRequest* request,
+                             v1::ReportRewardsResponse* response) override;
+  grpc::Status EstimatePrompts(grpc::ServerContext* context,
+                               const v1::EstimatePromptsRequest* request,
+                               grpc::ServerWriter<v1::EstimatePromptsResponse>* writer) override;
+  grpc::Status CloseCurriculum(grpc::ServerContext* context,
+                               const v1::CloseCurriculumRequest* request,
+                               v1::CloseCurriculumResponse* response) override;
+
   grpc::Status InspectSampler(grpc::ServerContext* context,
                               const v1::InspectSamplerRequest* request,
                               grpc::ServerWriter<v1::InspectSamplerResponse>* writer) override;
@@ -66,6 +80,10 @@ class Service final : public v1::VaribatchService::WithRawCallbackMethod_StreamB
   grpc::Status Compute(std::string_view rpc, grpc::ServerContext& context,
                        const google::protobuf::Message& request,
                        const std::function<void(Call&, Computation&)>& body);
+  // The same for a call on an open curriculum. `body` gets the run, and a check for its waits.
+  template <typename Request, typename Body>
+  grpc::Status UseRun(std::string_view rpc, grpc::ServerContext& context, const Request& request,
+                      const Body& body);
 
   Engine& engine_;
   const CredentialFiles& credentials_;

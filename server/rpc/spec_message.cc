@@ -142,6 +142,10 @@ TargetSpec FromProto(const v1::Target& target) {
   return spec;
 }
 
+RowSubsetSpec FromProto(const v1::RowSubset& rows) {
+  return {{rows.indices().begin(), rows.indices().end()}, rows.mask(), rows.mask_rows()};
+}
+
 SamplerSpec FromProto(const v1::SamplerSpec& spec) {
   SamplerSpec result;
   ReadMethodAndOptions(spec, result);
@@ -150,9 +154,7 @@ SamplerSpec FromProto(const v1::SamplerSpec& spec) {
   result.kernel = FromProto(spec.kernel());
   result.target = FromProto(spec.target());
   result.weights = WeightingOf(spec.weights());
-  if (const v1::RowSubset& rows = spec.rows(); spec.has_rows()) {
-    result.rows = {{rows.indices().begin(), rows.indices().end()}, rows.mask(), rows.mask_rows()};
-  }
+  if (spec.has_rows()) result.rows = FromProto(spec.rows());
   return result;
 }
 

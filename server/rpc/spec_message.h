@@ -13,6 +13,7 @@ namespace varibatch::server {
 
 KernelSpec FromProto(const v1::Kernel& kernel);
 SignalForm FromProto(Index columns, v1::SignalKind kind);
+RowSubsetSpec FromProto(const v1::RowSubset& rows);
 TargetSpec FromProto(const v1::Target& target);
 // Leaves the signals for the caller to look up.
 SamplerSpec FromProto(const v1::SamplerSpec& spec);

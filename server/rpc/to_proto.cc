@@ -76,11 +76,14 @@ grpc::StatusCode CodeOf(Reason reason) {
     case Reason::kLabelsRequired:
     case Reason::kFeaturesRequired:
     case Reason::kNoUnbiasedWeights:
+    case Reason::kRunReplaced:
+    case Reason::kRewardsMissing:
     case Reason::kPlanChanged:
       return grpc::FAILED_PRECONDITION;
     case Reason::kDatasetNotFound:
     case Reason::kSignalsNotFound:
     case Reason::kTargetNotFound:
+    case Reason::kRunNotFound:
       return grpc::NOT_FOUND;
     case Reason::kLimitExceeded:
     case Reason::kMemoryExhausted:

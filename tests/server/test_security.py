@@ -17,6 +17,7 @@ ADMIN = "admin-0123456789abcdef"
 TRAINER = "trainer-0123456789abcdef"
 WRITES = {"UploadDataset", "LoadDataset", "DeleteDataset"}
 FEEDBACK = {"UploadSignals", "ReportSignals", "SealSignals", "ReadSignals"}
+FEEDBACK |= {"OpenCurriculum", "DrawPrompts", "ReportRewards", "EstimatePrompts", "CloseCurriculum"}
 
 
 @pytest.fixture

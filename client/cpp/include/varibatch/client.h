@@ -92,6 +92,7 @@ class Client {
   v1::TestResult TestHsic(const v1::TestHsicRequest& request) const;
 
  private:
+  friend class Curriculum;
   friend class FeedbackStream;
 
   std::shared_ptr<const Connection> connection_;

@@ -1,6 +1,8 @@
 """Client of Varibatch, a service that streams diversified mini-batches."""
 
 from varibatch._client import Client
+from varibatch._curriculum.curriculum import Curriculum
+from varibatch._curriculum.estimates import Estimates
 from varibatch._errors import (
     AccessError,
     Error,
@@ -35,8 +37,10 @@ __all__ = [
     "BatchStream",
     "ClassShare",
     "Client",
+    "Curriculum",
     "DatasetInfo",
     "Error",
+    "Estimates",
     "Feedback",
     "Inspection",
     "InvalidArgumentError",

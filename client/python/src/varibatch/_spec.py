@@ -125,7 +125,7 @@ def make_target(
     return pb.Target(custom=pb.CustomTarget())
 
 
-def _make_mix(mix: Any) -> dict[str, float]:
+def make_mix(mix: Any) -> dict[str, float]:
     if not hasattr(mix, "items") or len(mix) == 0:
         raise InvalidArgumentError(f"mix is {mix!r:.80}; give a share for each source, as a dict")
     shares: dict[str, float] = {}
@@ -151,7 +151,7 @@ def make_spec(
     given = _given(options, SamplerOptions.__annotations__)
     method = _one_of("method", given.pop("method", default_method), _METHOD_OPTIONS)
     if "mix" in given:
-        given["mix"] = _make_mix(given["mix"])
+        given["mix"] = make_mix(given["mix"])
     for name in "mix_by", "length":
         if isinstance(given.get(name), str) and not given[name]:  # The wire would drop it.
             raise InvalidArgumentError(f"{name} is empty; name an attribute, or give None")

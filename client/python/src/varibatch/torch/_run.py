@@ -13,13 +13,13 @@ import torch
 from varibatch._errors import InvalidArgumentError, NotFoundError, PlanChangedError
 from varibatch._feedback.feedback import Feedback
 from varibatch._feedback.steering import Place, Rounds, Steering
+from varibatch._ranks import check_ranks_agree, is_whole_job, shared_job_name
 from varibatch._results import Plan
 from varibatch._streams.stream import Batch, BatchStream
 from varibatch.torch._changes import describe_plan, what_changed
 from varibatch.torch._checks import check_weighed
 from varibatch.torch._fork import stop_grpc
 from varibatch.torch._gradients import LossScale, Scalers, off_device, watch_gradient
-from varibatch.torch._ranks import check_ranks_agree, is_whole_job, shared_job_name
 from varibatch.torch._source import Source
 
 # Version 1 does not say what its plan id stands for.

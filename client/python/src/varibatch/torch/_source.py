@@ -8,11 +8,11 @@ from collections.abc import Iterator
 from varibatch._client import Client
 from varibatch._errors import PlanChangedError, UnavailableError
 from varibatch._feedback.steering import Place
+from varibatch._ranks import find_rank
 from varibatch._results import Plan
 from varibatch._spec import SamplerOptions
 from varibatch._streams.stream import BatchStream
 from varibatch.torch._fork import blame_fork
-from varibatch.torch._ranks import find_rank
 
 
 class Source:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from varibatch._client import Client
@@ -12,9 +13,17 @@ from varibatch.transformers import _refusals as refusals
 from varibatch.transformers._callback import VaribatchCallback
 from varibatch.transformers._data.training_data import TrainingData
 from varibatch.transformers._mixin import AttachedTrainer
+from varibatch.transformers._prompts.callback import CurriculumCallback
+from varibatch.transformers._prompts.mixin import AttachedRewardTrainer
+from varibatch.transformers._prompts.pool import PromptPool
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
+
+
+class AttachOptions(SamplerOptions, total=False):
+    attributes: str | Sequence[str] | None
+    """For GRPO and RLOO, the columns that may say how hard a prompt is. Default: all that can."""
 
 
 def attach(
@@ -24,13 +33,17 @@ def attach(
     *,
     allow_plan_change: bool = False,
     keep_missing: bool = False,
-    **options: Unpack[SamplerOptions],
+    **options: Unpack[AttachOptions],
 ) -> None:
     """Makes `trainer.train()` take its batches from Varibatch. Call it on every rank.
 
     A batch is one optimiser step, over all ranks and all accumulation. Its size and its seed come
     from the trainer's arguments. Evaluation is left as it is. The trainer's logs gain the time
     spent waiting for batches, the padding and the filled rows.
+
+    With TRL's GRPOTrainer or RLOOTrainer, a varibatch.Curriculum chooses each generation's prompts
+    by reward, and is `trainer.curriculum`. Its features default to the policy's hidden states, and
+    `features=False` does without. Its options are `seed`, `rows`, `mix_by`, `mix` and `attributes`.
 
     Args:
         trainer: A transformers.Trainer, or a subclass such as TRL's or Sentence Transformers'.
@@ -44,11 +57,19 @@ def attach(
     """
     refusals.check_trainer(trainer)
     refusals.check_options(trainer, options)
-    if isinstance(trainer, AttachedTrainer):
+    if isinstance(trainer, (AttachedTrainer, AttachedRewardTrainer)):
         raise InvalidArgumentError("this trainer is attached already; make a new trainer")
-    data = TrainingData(trainer, trainer.get_train_dataloader(), features, options, keep_missing)
     client = Client(client) if isinstance(client, str) else client
-    trainer._varibatch = VaribatchCallback(trainer, data, client, allow_plan_change)
+    mixin: type
+    if refusals.is_reward_trainer(trainer):
+        pool = PromptPool(trainer.train_dataset, features, options, keep_missing)
+        trainer._varibatch = CurriculumCallback(trainer, pool, client, allow_plan_change)
+        mixin = AttachedRewardTrainer
+    else:
+        own = trainer.get_train_dataloader()
+        data = TrainingData(trainer, own, features, options, keep_missing)
+        trainer._varibatch = VaribatchCallback(trainer, data, client, allow_plan_change)
+        mixin = AttachedTrainer
     # First, so that the other callbacks find the step finished and the logs complete.
     trainer.callback_handler.callbacks.insert(0, trainer._varibatch)
-    extend(trainer, AttachedTrainer)
+    extend(trainer, mixin)

@@ -30,17 +30,22 @@ def record(run: Run, state: Any, unit: str | None) -> None:
     state.stateful_callbacks[_KEY] = run.state(with_signals=False) | own
 
 
-def save_signals(run: Run, trainer: Any, folder: Any) -> None:
-    """Every rank calls it, whenever the trainer saves its model."""
+def being_saved(trainer: Any, folder: Any) -> Path | None:
+    """The folder that save_model was given, if it is that of this step's checkpoint."""
     name = f"{PREFIX_CHECKPOINT_DIR}-{trainer.state.global_step}"
-    if folder is None or Path(folder).name != name:
+    return Path(folder) if folder is not None and Path(folder).name == name else None
+
+
+def save_signals(run: Run, trainer: Any, output_dir: Any) -> None:
+    """Every rank calls it, whenever the trainer saves its model."""
+    if (folder := being_saved(trainer, output_dir)) is None:
         return
     with failing_together():
         run.flush()
     with failing_together():
         if trainer.args.should_save and (feedback := run.state().get("feedback")):
-            Path(folder).mkdir(parents=True, exist_ok=True)
-            Path(folder, _SIGNALS_FILE).write_text(json.dumps(feedback), encoding="utf-8")
+            folder.mkdir(parents=True, exist_ok=True)
+            (folder / _SIGNALS_FILE).write_text(json.dumps(feedback), encoding="utf-8")
 
 
 def find(trainer: Any, checkpoint: Any) -> Path | None:

@@ -18,12 +18,15 @@ from varibatch.transformers._loss.probe import Rule
 from varibatch.transformers._refusals import is_sentence_trainer
 
 _log = logging.getLogger("varibatch")
+ROWS_IN_STEP = (
+    "per_device_train_batch_size times gradient_accumulation_steps times the number of ranks"
+)
+PROMPTS_IN_STEP = "generation_batch_size over num_generations"
 _BATCH_SIZE = re.compile(r"(?<![\w-])batch[_ ]size\b")
 _VALUE = re.compile(r"the value '(\d+)' of '([^']*)'")
 
 
 def say_what_it_does(data: TrainingData, run: Run, rule: Rule | None, needs: Needs) -> None:
-    """Where the job logs at INFO it goes to the log, and otherwise to the terminal."""
     options, upload, done = data.options, data.upload, []
     method = run.plan.options["method"]
     if upload.features is not None and method != "uniform":
@@ -55,7 +58,11 @@ def say_what_it_does(data: TrainingData, run: Run, rule: Rule | None, needs: Nee
         done.append("only shuffles, since it has no features, classes or unequal lengths to use")
     if data.inputs:
         done.append(f"gives the model the columns {', '.join(data.inputs)}")
-    text = f"attach makes steps of {run.plan.options['batch_size']} rows. It {'; '.join(done)}."
+    say(f"attach makes steps of {run.plan.options['batch_size']} rows. It {'; '.join(done)}.")
+
+
+def say(text: str) -> None:
+    """Where the job logs at INFO it goes to the log, and otherwise to the terminal."""
     if _log.isEnabledFor(logging.INFO):
         _log.info("%s", text)
     else:
@@ -85,16 +92,20 @@ def one_epoch_warning(trainer: Any, data: TrainingData) -> str:
 
 
 @contextlib.contextmanager
-def in_the_trainers_terms(texts: Mapping[str, Sequence[str]], is_local: bool) -> Iterator[None]:
+def in_the_trainers_terms(
+    texts: Mapping[str, Sequence[str]], is_local: bool, step_size: str = ROWS_IN_STEP
+) -> Iterator[None]:
     """The server knows ids in place of texts, and has flags and a batch size of its own."""
     try:
         yield
     except Error as error:
-        error.args = (_reworded(str(error), texts, is_local),)
+        error.args = (_reworded(str(error), texts, is_local, step_size),)
         raise
 
 
-def _reworded(message: str, texts: Mapping[str, Sequence[str]], is_local: bool) -> str:
+def _reworded(
+    message: str, texts: Mapping[str, Sequence[str]], is_local: bool, step_size: str
+) -> str:
     def value(match: re.Match[str]) -> str:
         number, name = int(match[1]), match[2]
         if number >= len(texts.get(name, ())):
@@ -104,10 +115,7 @@ def _reworded(message: str, texts: Mapping[str, Sequence[str]], is_local: bool) 
 
     message, sizes = _BATCH_SIZE.subn("step size", message)
     if sizes:
-        message += (
-            ". The step size is per_device_train_batch_size times gradient_accumulation_steps "
-            "times the number of ranks"
-        )
+        message += f". The step size is {step_size}"
     if is_local and re.search(r"(^|[ (])--[a-z]", message):
         message += ". To set such a flag, start varibatch-server yourself and give attach client="
     return _VALUE.sub(value, message)

@@ -28,6 +28,17 @@ _HOOKS = {
     "_get_num_items_in_batch": [],
     "_prepare_inputs": [],
 }
+_NEWEST_TESTED_TRL = "1.20"
+_REWARD_TRAINERS = ("GRPOTrainer", "RLOOTrainer")
+_REWARD_HOOKS = (
+    "_generate_and_score_completions",
+    "_calculate_rewards",
+    "_step",
+    "reward_weights",
+    "num_generations",
+    "num_iterations",
+    "shuffle_dataset",
+)
 _ORDERING_METHODS = ("get_train_dataloader", "_get_train_sampler", "get_batch_sampler")
 _FLAGS = {
     "group_by_length": "attach sorts within each step instead",
@@ -41,6 +52,10 @@ def is_sentence_trainer(trainer: Any) -> bool:
     return "sentence_transformers" in map(_library_of, type(trainer).__mro__)
 
 
+def is_reward_trainer(trainer: Any) -> bool:
+    return any(map(_learns_from_rewards, type(trainer).__mro__))
+
+
 def check_trainer(trainer: Any) -> None:
     if not isinstance(trainer, transformers.Trainer):
         raise InvalidArgumentError(
@@ -48,12 +63,15 @@ def check_trainer(trainer: Any) -> None:
             "use varibatch.torch.BatchSampler"
         )
     _check_libraries(trainer)
+    _check_rewards(trainer)
     _check_dataset(trainer.train_dataset)
     _check_arguments(trainer.args)
     _check_parallelism(trainer)
     owners = [(kind.__name__, kind) for kind in type(trainer).__mro__]
     for who, owner in ("this trainer", trainer), *owners:
-        is_stock = isinstance(owner, type) and _library_of(owner) in (*_OLDEST, "varibatch")
+        is_stock = isinstance(owner, type) and (
+            _library_of(owner) in (*_OLDEST, "varibatch") or _learns_from_rewards(owner)
+        )
         for name in _ORDERING_METHODS:
             if name in vars(owner) and not is_stock:
                 raise InvalidArgumentError(
@@ -114,6 +132,35 @@ def check_options(trainer: Any, options: Mapping[str, Any]) -> None:
 
 def _library_of(kind: type) -> str:
     return kind.__module__.partition(".")[0]
+
+
+def _learns_from_rewards(kind: type) -> bool:
+    # `extend` gives its classes the trainer's name, so this asks which class TRL exports.
+    return (
+        _library_of(kind) == "trl"
+        and kind.__name__ in _REWARD_TRAINERS
+        and (kind is getattr(sys.modules[kind.__module__], kind.__name__))
+    )
+
+
+def _check_rewards(trainer: Any) -> None:
+    if any(kind.__name__ == "AsyncGRPOTrainer" for kind in type(trainer).__mro__):
+        raise InvalidArgumentError(
+            "AsyncGRPOTrainer walks its prompts in a fixed order, in a process that checkpoints "
+            "leave out; use GRPOTrainer, or varibatch.Curriculum in a rollout loop of your own"
+        )
+    if not is_reward_trainer(trainer):
+        return
+    if missing := [name for name in _REWARD_HOOKS if not hasattr(trainer, name)]:
+        raise InvalidArgumentError(
+            f"this TRL's trainer lacks {missing[0]}, which attach relies on; upgrade varibatch, or "
+            f"install TRL {_NEWEST_TESTED_TRL}"
+        )
+    if not trainer.shuffle_dataset:
+        raise InvalidArgumentError(
+            "shuffle_dataset=False asks for the dataset's own order, and attach would discard it; "
+            "leave it at True"
+        )
 
 
 def _check_libraries(trainer: Any) -> None:

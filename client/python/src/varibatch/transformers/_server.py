@@ -13,8 +13,8 @@ import weakref
 
 from varibatch._client import Client
 from varibatch._errors import Error, InvalidArgumentError
+from varibatch._ranks import find_rank
 from varibatch._serve import serve
-from varibatch.torch._ranks import find_rank
 from varibatch.transformers._ranks import failing_together, gather
 
 _log = logging.getLogger("varibatch")
@@ -37,10 +37,15 @@ def local_client(owner: object, *, keeps_state: bool) -> Client:
     address = ""
     with failing_together():
         if len(hosts) == 1 or find_rank()[0] == 0:
-            server = _KeptServer(tempfile.mkdtemp(prefix="varibatch-") if keeps_state else None)
-            weakref.finalize(owner, server.stop)
-            address = server.address
+            address = own_client(owner, keeps_state=keeps_state).server
     return Client(gather(address)[0], tls=False, token="")
+
+
+def own_client(owner: object, *, keeps_state: bool = False) -> Client:
+    """Of a server that this process starts, whatever its rank."""
+    server = _KeptServer(tempfile.mkdtemp(prefix="varibatch-") if keeps_state else None)
+    weakref.finalize(owner, server.stop)
+    return Client(server.address, tls=False, token="")
 
 
 class _KeptServer:

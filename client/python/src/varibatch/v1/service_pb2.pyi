@@ -1,3 +1,4 @@
+from varibatch.v1 import curriculum_pb2 as _curriculum_pb2
 from varibatch.v1 import dataset_pb2 as _dataset_pb2
 from varibatch.v1 import sampler_pb2 as _sampler_pb2
 from varibatch.v1 import selection_pb2 as _selection_pb2

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from varibatch._errors import InvalidArgumentError
 from varibatch._progress import ProgressBar
-from varibatch.torch._ranks import find_rank
+from varibatch._ranks import find_rank
 from varibatch.torch._untouched import seeded
 from varibatch.transformers._data.collation import Collation, Ruler, shapes_of
 from varibatch.transformers._ranks import failing_together, gather

@@ -68,11 +68,7 @@ class TrainingData:
 
     def _read_columns(self, columns: Columns) -> None:
         options, upload, rows = self.options, self.upload, len(self.dataset)
-        upload.features = self.features
-        if isinstance(self.features, str):
-            upload.features = columns.vectors(self.features)
-        if upload.features is not None:
-            _check_rows(upload.features, rows)
+        upload.features = read_features(self.features, columns, rows)
         self.drawable = np.arange(rows)
         if "rows" in options:
             chosen = np.array(list_rows(options["rows"], "rows", lambda: rows), np.int64)
@@ -96,11 +92,8 @@ class TrainingData:
             )
         if upload.labels is not None and not names_classes:  # They may be a model's targets.
             upload.labels, self.texts[LABEL] = to_ids(upload.labels)
-        if isinstance(mix := options.get("mix"), Mapping) and "mix_by" in options:
-            numbers = columns.class_numbers(options["mix_by"])
-            options["mix"] = {numbers.get(source, source): share for source, share in mix.items()}
-            if len(options["mix"]) < len(mix):
-                raise InvalidArgumentError("mix has a source by name and by number; give it once")
+        if isinstance(options.get("mix"), Mapping) and "mix_by" in options:
+            options["mix"] = numbered_mix(options, columns)
 
     def _replace_by_ids(self, name: str) -> None:
         self.upload.attributes[name], self.texts[name] = to_ids(self.upload.attributes[name])
@@ -187,10 +180,24 @@ def _check_columns_survive(trainer: Any, columns: Columns, options: Mapping[str,
             )
 
 
-def _check_rows(features: Any, items: int) -> None:
+def numbered_mix(options: Mapping[str, Any], columns: Columns) -> dict[Any, float]:
+    """The names of a ClassLabel's values stand for their numbers."""
+    numbers = columns.class_numbers(options["mix_by"])
+    mix = {numbers.get(source, source): share for source, share in options["mix"].items()}
+    if len(mix) < len(options["mix"]):
+        raise InvalidArgumentError("mix has a source by name and by number; give it once")
+    return mix
+
+
+def read_features(features: Any, columns: Columns, items: int) -> Any:
+    if features is None or features is False:
+        return None
+    if isinstance(features, str):
+        return columns.vectors(features)
     shape = features.shape if hasattr(features, "shape") else np.shape(features)
     if tuple(shape[:1]) != (items,):
         raise InvalidArgumentError(
             f"features have shape {tuple(shape)} but train_dataset has {items} items; give one "
             "row for each item, in the same order"
         )
+    return features

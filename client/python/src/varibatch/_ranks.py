@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import os
+import sys
 import time
 import uuid
 from collections import Counter, defaultdict
 from typing import Any
-
-import torch.distributed
 
 from varibatch._errors import InvalidArgumentError
 from varibatch._feedback.steering import Place
@@ -29,8 +28,8 @@ _jobs: Counter[str] = Counter()
 
 def find_rank() -> Place:
     """From torch.distributed or else the launcher's variables."""
-    if _has_process_group():
-        return Place(torch.distributed.get_rank(), torch.distributed.get_world_size())
+    if distributed := _distributed():
+        return Place(distributed.get_rank(), distributed.get_world_size())
     for rank, world_size in _LAUNCHERS:
         if os.environ.get(world_size, "") in ("", "1"):
             continue
@@ -46,12 +45,13 @@ def find_rank() -> Place:
 
 
 def is_whole_job(place: Place) -> bool:
-    return _has_process_group() and place.world_size == torch.distributed.get_world_size()
+    distributed = _distributed()
+    return bool(distributed and place.world_size == distributed.get_world_size())
 
 
 def check_ranks_agree(dataset: str, plan_id: str, world_size: int) -> None:
     """It is no collective call, so a rank that looks at a batch alone waits a while at most."""
-    if world_size == 1 or not _has_process_group() or plan_id in _plans[dataset]:
+    if world_size == 1 or not _distributed() or plan_id in _plans[dataset]:
         return
     store, key = _store(), f"varibatch/plan/{dataset}/{len(_plans[dataset])}"
     differs = store.compare_set(key, "", plan_id).decode() != plan_id
@@ -73,7 +73,7 @@ def shared_job_name(plan_id: str, world_size: int) -> str:
     name = uuid.uuid4().hex
     if world_size == 1:
         return name
-    if not _has_process_group():
+    if not _distributed():
         raise InvalidArgumentError(
             "without torch.distributed the ranks cannot agree on a name for their feedback; "
             "give them all the same job=, a new one for each run"
@@ -84,8 +84,10 @@ def shared_job_name(plan_id: str, world_size: int) -> str:
 
 def _store() -> Any:
     """The process group's own. Unlike a broadcast, it needs no device and no fixed order."""
-    return torch.distributed.distributed_c10d._get_default_store()
+    return _distributed().distributed_c10d._get_default_store()
 
 
-def _has_process_group() -> bool:
-    return bool(torch.distributed.is_available() and torch.distributed.is_initialized())
+def _distributed() -> Any:
+    """torch.distributed, if this process has joined a group."""
+    module = sys.modules.get("torch.distributed")
+    return module if module and module.is_available() and module.is_initialized() else None

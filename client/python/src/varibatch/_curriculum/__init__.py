@@ -1,0 +1,1 @@
+"""Chooses prompts for reinforcement learning by their rewards."""

@@ -1,0 +1,1 @@
+"""Has a Curriculum choose the prompts of TRL's GRPOTrainer and RLOOTrainer."""
