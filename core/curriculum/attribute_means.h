@@ -21,6 +21,7 @@ class AttributeMeans {
   // `time` is in units of how long evidence lasts, and never goes back.
   Scores Predict(Index row, double time) const;
   void Observe(Index row, Scores scores, double time);
+  void Prefetch(Index row) const { __builtin_prefetch(&attribute_->codes[row]); }
 
  private:
   struct Bucket {

@@ -5,13 +5,18 @@
 #include <numeric>
 
 #include "core/simd/permutation.h"
+#include "core/simd/vectors.h"
 
 namespace varibatch {
 namespace {
 
 constexpr Index kCandidatesForPlace = 16;
 constexpr Index kFewestCandidates = 64;
-constexpr Index kListedForPlace = 2;
+// Scoring them is most of a step's cost, so beyond so many a place has half as many.
+constexpr Index kManyCandidates = 8192;
+constexpr Index kListedForPlace = 4;
+// A longer list is cut into stretches of similar prompts, so that the cost is linear.
+constexpr Index kPlacesInStretch = 32;
 // Rates, as multiples of the mean.
 constexpr double kLowestRate = 1.0 / 6;
 constexpr double kHighestRate = 8;
@@ -28,7 +33,8 @@ double EvenlySpread(uint64_t start, Index i) {
 
 Index CandidateCount(const PromptOrder::Source& source, Index batch_size) {
   const auto places = static_cast<Index>(std::ceil(source.share * batch_size));
-  return std::min(source.size, std::max(kFewestCandidates, kCandidatesForPlace * places));
+  const Index usual = std::max(kFewestCandidates, kCandidatesForPlace * places);
+  return std::min({source.size, usual, std::max(kManyCandidates, usual / 2)});
 }
 
 // Scales them to a mean of about 1, within the bounds.
@@ -116,11 +122,35 @@ std::vector<PromptChooser::Candidate> PromptChooser::Dues(Index step,
   return candidates;
 }
 
+// Greedily, by the squared distance to the nearest one taken, times a weight that falls from the
+// most due to the least. Where all distances are alike, that takes the most due.
+void PromptChooser::TakeUnlike(std::span<Candidate> list, Index count,
+                               std::vector<Index>& chosen) const {
+  std::ranges::sort(list, &Candidate::IsMoreDueThan);
+  const Index size = std::ssize(list);
+  const Index dimensions = size > count ? plan_.sketch->dimensions() : 0;
+  std::vector<float> points(size * dimensions);
+  for (Index i = 0; dimensions > 0 && i < size; ++i) {
+    Sketch::Room room;
+    std::copy_n(plan_.sketch->Row(plan_.order->rows[list[i].place], room), dimensions,
+                &points[i * dimensions]);
+  }
+  constexpr double kTaken = -1;
+  std::vector<double> worths(size, std::numeric_limits<double>::infinity());
+  for (; count > 0; --count) {
+    const Index next = std::ranges::max_element(worths) - worths.begin();
+    chosen.push_back(plan_.order->rows[list[next].place]);
+    worths[next] = kTaken;
+    for (Index i = 0; dimensions > 0 && i < size; ++i) {
+      const double squared =
+          SquaredDistance(&points[i * dimensions], &points[next * dimensions], dimensions);
+      worths[i] = std::min(worths[i], squared * (size - i));
+    }
+  }
+}
+
 std::vector<Index> PromptChooser::Choose(Index step, const Forecaster& forecaster) const {
   const Buffer<Index>& order = plan_.order->rows;
-  const auto is_more_due = [](const Candidate& a, const Candidate& b) {
-    return std::tie(a.due, a.place) > std::tie(b.due, b.place);
-  };
   std::vector<Index> chosen;
   for (Index source = -1; const Index quota : Quotas(step)) {
     ++source;
@@ -134,14 +164,14 @@ std::vector<Index> PromptChooser::Choose(Index step, const Forecaster& forecaste
         std::ranges::count_if(candidates, [](auto& each) { return each.due >= 0; });
     const Index listed =
         plan_.sketch ? std::clamp(rested / 4, quota, kListedForPlace * quota) : quota;
-    std::ranges::nth_element(candidates, candidates.begin() + listed - 1, is_more_due);
+    std::ranges::nth_element(candidates, candidates.begin() + listed - 1,
+                             &Candidate::IsMoreDueThan);
     const std::span<Candidate> list = std::span(candidates).first(listed);
     std::ranges::sort(list, {}, &Candidate::place);
-    for (Index group = 0; group < quota; ++group) {
-      chosen.push_back(
-          order[std::min_element(list.begin() + group * listed / quota,
-                                 list.begin() + (group + 1) * listed / quota, is_more_due)
-                    ->place]);
+    for (Index first = 0; first < quota; first += kPlacesInStretch) {
+      const Index last = std::min(quota, first + kPlacesInStretch);
+      TakeUnlike({list.begin() + first * listed / quota, list.begin() + last * listed / quota},
+                 last - first, chosen);
     }
   }
   return chosen;

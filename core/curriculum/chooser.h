@@ -12,8 +12,8 @@ namespace varibatch {
 // when its rate times its wait comes to 1. So prompts of equal rates come in turn as in a shuffle,
 // and not at random, and every prompt comes again.
 //
-// A step looks at some candidates from each source. It lists the most due, cuts that list into
-// groups of similar prompts, and takes the most due of each.
+// A step looks at some candidates from each source. It lists the most due, and takes from that
+// list those that are unlike each other.
 class PromptChooser {
  public:
   explicit PromptChooser(const CurriculumPlan& plan);
@@ -31,6 +31,10 @@ class PromptChooser {
     float recent = 0;
   };
   struct Candidate {
+    bool IsMoreDueThan(const Candidate& other) const {
+      return std::tie(due, place) > std::tie(other.due, other.place);
+    }
+
     Index place;
     double due;
   };
@@ -39,6 +43,7 @@ class PromptChooser {
   std::vector<Index> CandidatePlaces(Index step, Index source) const;
   std::vector<Candidate> Dues(Index step, const PromptOrder::Source& source,
                               std::span<const Index> places, std::span<const double> spreads) const;
+  void TakeUnlike(std::span<Candidate> list, Index count, std::vector<Index>& chosen) const;
   double RecentVisits(const Visits& visits, Index step) const;
 
   CurriculumPlan plan_;

@@ -13,9 +13,9 @@ constexpr double kMemorySteps = 32;
 constexpr float kPastKept = 0.7F;
 
 // In the order of GatherClues.
-std::vector<Scores> PriorWeights(size_t attributes, bool has_past) {
-  const double others = has_past ? 0.25 : 0.5;
-  std::vector<Scores> prior{{0.6, 0}, {}, {}, {0, 0.7}, {}, {}, {}, {}};
+std::vector<Scores> PriorWeights(size_t attributes, double own) {
+  const double others = own > 0 ? 1 - own : 0.5;
+  std::vector<Scores> prior{{own, 0}, {}, {}, {0, own}, {}, {}, {}, {}};
   for (const double noise : GaussianProcess::kNoises) {
     const double weight = noise == GaussianProcess::kNoises[1] ? others : 0;
     prior.insert(prior.end(), {{weight, 0}, {0, weight}});
@@ -34,8 +34,9 @@ Forecaster::Forecaster(const CurriculumPlan& plan)
       process_(plan),
       attributes_(AttributeMeans::Of(plan.attributes)),
       pasts_(plan.dataset->rows()),
-      blends_{Blend(PriorWeights(attributes_.size(), false)),
-              Blend(PriorWeights(attributes_.size(), true))} {}
+      blends_{Blend(PriorWeights(attributes_.size(), 0)),
+              Blend(PriorWeights(attributes_.size(), 0.85)),
+              Blend(PriorWeights(attributes_.size(), 0.6))} {}
 
 Index Forecaster::Bytes(const CurriculumPlan& plan) {
   return plan.dataset->rows() * Index{sizeof(Past)} + AttributeMeans::Bytes(plan.attributes) +
@@ -72,9 +73,12 @@ std::vector<Scores> Forecaster::Predict(std::span<const Index> rows) const {
   std::vector<Scores> predictions(rows.size());
   std::vector<double> clues;
   for (size_t i = 0; i < rows.size(); ++i) {
-    if (i + kAhead < rows.size()) __builtin_prefetch(&pasts_[rows[i + kAhead]]);
+    if (i + kAhead < rows.size()) {
+      __builtin_prefetch(&pasts_[rows[i + kAhead]]);
+      for (const AttributeMeans& attribute : attributes_) attribute.Prefetch(rows[i + kAhead]);
+    }
     GatherClues(rows[i], similar[i], clues);
-    predictions[i] = blends_[pasts_[rows[i]].visits > 0 ? 1 : 0].Predict(clues);
+    predictions[i] = blends_[pasts_[rows[i]].latest].Predict(clues);
   }
   return predictions;
 }
@@ -116,6 +120,7 @@ void Forecaster::Remember(const RewardGroup& group, Scores scores) {
   past.spread = (1 - share) * past.spread + share * spreads_.ValueOf(scores.spread);
   past.mean = (1 - share) * past.mean + share * means_.ValueOf(scores.mean);
   past.time = static_cast<float>(time_);
+  past.latest = group.spread > 0 ? kVaried : kFlat;
   ++past.visits;
 }
 
@@ -133,7 +138,7 @@ void Forecaster::Observe(std::span<const RewardGroup> step) {
   std::vector<double> clues;
   for (size_t i = 0; i < rows.size(); ++i) {
     GatherClues(rows[i], similar[i], clues);
-    blends_[pasts_[rows[i]].visits > 0 ? 1 : 0].Observe(clues, scores[i]);
+    blends_[pasts_[rows[i]].latest].Observe(clues, scores[i]);
   }
   for (Blend& blend : blends_) blend.Fit();
   time_ += step_time_;

@@ -36,6 +36,10 @@ class Forecaster {
   std::vector<PromptEstimate> Estimates(std::span<const Index> rows) const;
 
  private:
+  // What a prompt's latest group was. Those that come again have mostly varied, and say nothing of
+  // the others, so each kind has a Blend of its own.
+  enum Latest : uint8_t { kNone, kFlat, kVaried };
+
   // A prompt's own past. Its later groups count for more.
   struct Past {
     double spread = 0;
@@ -45,6 +49,7 @@ class Forecaster {
     float time = 0;
     float evidence = 0;
     int32_t visits = 0;
+    Latest latest = kNone;
   };
 
   std::vector<Scores> Predict(std::span<const Index> rows) const;
@@ -64,8 +69,7 @@ class Forecaster {
   GaussianProcess process_;
   std::vector<AttributeMeans> attributes_;
   std::vector<Past> pasts_;
-  // For prompts without a past, and with one.
-  std::array<Blend, 2> blends_;
+  std::array<Blend, 3> blends_;
 };
 
 }  // namespace varibatch
