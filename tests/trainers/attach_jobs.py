@@ -237,7 +237,7 @@ def make_sentence_trainer(folder, dataset=None, accumulation=1, **arguments):
 
 
 def parameters(trainer):
-    return torch.cat([each.detach().flatten() for each in trainer.model.parameters()])
+    return torch.cat([each.detach().flatten() for each in trainer.model.parameters()]).cpu()
 
 
 def gradient(trainer):

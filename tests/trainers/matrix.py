@@ -253,9 +253,9 @@ class Step(transformers.TrainerCallback):
             self.batch = self.trainer._varibatch.run.fetch(0)
 
 
-def attached_step(name, way, folder, client):
+def attached_step(name, way, folder, client, **changes):
     build = CASES[name]
-    trainer = build(folder, range(ROWS), **one_step(3))
+    trainer = build(folder, range(ROWS), **one_step(3, **changes))
     with warnings.catch_warnings():
         warnings.filterwarnings("error", ".*attach")
         attach(trainer, client=client, **(WAYS | PACKED_WAYS)[way](build.longest))

@@ -71,7 +71,7 @@ def make_trainer(
         "logging_steps": 4,
         "beta": 0.0,
         "bf16": False,
-        "use_cpu": not torch.cuda.is_available(),
+        "use_cpu": True,
         "gradient_checkpointing": False,
         "disable_tqdm": True,
         "report_to": [],
