@@ -1,5 +1,6 @@
 """The examples that need no PyTorch."""
 
+import re
 import shutil
 import socket
 import subprocess
@@ -21,6 +22,13 @@ K, STEPS = 500, 8000  # Far more than the buffers on the way hold.
 def test_the_numpy_loop_learns_the_rare_classes():
     output = run(sys.executable, ROOT / "client/examples/numpy_loop.py").stdout
     assert float(output.split()[-1]) > 0.8
+
+
+def test_the_asynchronous_worker_gets_the_hard_prompts():
+    output = run(sys.executable, ROOT / "client/examples/async_rollouts.py").stdout
+    before, after, in_pool, drawn = map(float, re.findall(r"0\.\d+", output))
+    assert after > before + 0.05
+    assert drawn > 2 * in_pool
 
 
 def build_go(folder):

@@ -1,5 +1,7 @@
 """Runs the Python of the README and the task pages that train, on tiny models."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 import torch
@@ -71,7 +73,30 @@ def mix_sources(code, folder, client):
     columns = {"source": SOURCES, "quality": np.linspace(1, 2, len(SOURCES))}
     client.upload("corpus", None, attributes=columns)
     steps = []
-    return columns | {"sources": SOURCES, "steps": steps, "train_step": steps.append}
+
+    def check(_):
+        return [(SOURCES[rows] == "code").mean() for rows in steps] == [0.25] * 100
+
+    return columns | {"sources": SOURCES, "check": check, "train_step": steps.append}
+
+
+def reinforcement_learning(code, folder, client):
+    rewards = pytest.importorskip("tests.trainers.reward_jobs")
+    if "GRPOTrainer" in code:
+        made, _ = rewards.make_trainer(folder, save_strategy="no")
+        data = {"prompts": rewards.prompts(), "tokenizer": made.processing_class, "args": made.args}
+        parts = {"GRPOTrainer": type(made), "reward_function": rewards.Judge()}
+        return data | parts | {"model": decoder()}
+    if "estimates" in code:
+        return {"check": lambda names: len(names["never_solved"]) and Path("prompts.html").exists()}
+    drawn = []
+
+    def roll_out(rows):
+        drawn.extend(LABELS[rows])
+        return np.outer(LABELS[rows], [0, 1])
+
+    data = {"embeddings": FEATURES, "roll_out_and_train": roll_out}
+    return data | {"check": lambda _: np.mean(drawn) > 2 * LABELS.mean()}
 
 
 def readme(code, folder, client):
@@ -87,6 +112,7 @@ GIVEN = {
     "embedding-model": embedding_model,
     "language-model": language_model,
     "mix-sources": mix_sources,
+    "reinforcement-learning": reinforcement_learning,
 }
 
 
@@ -96,18 +122,21 @@ def parameters(given):
 
 
 @pytest.mark.parametrize("page", list(filter(needs_pytorch, GUIDES)), ids=lambda page: page.stem)
-def test_every_block_trains_on_the_batches_that_it_describes(page, start_server, tmp_path):
+def test_every_block_trains_on_the_batches_that_it_describes(
+    page, start_server, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
     server = start_server()
     names = {"torch": torch, "DataLoader": DataLoader}
     names |= {"cross_entropy": cross_entropy, "normalize": normalize}
     for block in blocks(page, "python"):
         with server.client() as client:
             given = GIVEN[page.stem](block.code, tmp_path / str(block.line), client)
-            before = None if "steps" in given else parameters(given)
+            before = None if "check" in given else parameters(given)
             names |= given | {"client": client}
             run_python(page, block, names, server.address)
-            if "steps" in given:
-                assert [(SOURCES[rows] == "code").mean() for rows in given["steps"]] == [0.25] * 100
+            if "check" in given:
+                assert given["check"](names)
             elif "balanced" in block.code:
                 assert LABELS[np.concatenate(list(names["sampler"]))].mean() == 0.5
             else:
@@ -115,4 +144,4 @@ def test_every_block_trains_on_the_batches_that_it_describes(page, start_server,
                 assert after.isfinite().all()
                 assert not torch.equal(before, after)
             if "trainer" in block.code:
-                assert "VaribatchCallback" in names["trainer"].callback_handler.callback_list
+                assert names["trainer"]._varibatch in names["trainer"].callback_handler.callbacks
