@@ -10,7 +10,7 @@ import torch
 import varibatch
 from benchmarks.harness import print_table
 from benchmarks.reward_tasks import POOL, ROLLOUTS, Digits, Garments, Routes, loss_of
-from benchmarks.runs import TUNING_SEED, best_rate, kept, local_client, spread, two_at_a_time
+from benchmarks.runs import best_rate, kept, local_client, spread, two_at_a_time
 
 K, SMALL_POOL, SEEDS = 32, 2048, range(1, 6)
 TASKS = {"digits": Digits, "garments": Garments, "routes": Routes}
@@ -98,7 +98,7 @@ def sampler_of(side, task, seed):
 @kept("curriculum")
 def train(name, side, rate, seed):
     """The held-out reward, and the share of the groups that had a gradient."""
-    task = task_of(name, seed == TUNING_SEED)
+    task = task_of(name, seed not in SEEDS)
     policy, sampler = task.policy(), sampler_of(side, task, seed)
     optimizer = torch.optim.Adam(policy.parameters(), rate, fused=True)
     torch.manual_seed(seed)
@@ -120,7 +120,10 @@ def train(name, side, rate, seed):
 
 
 def measure(name, side):
-    rate = best_rate(TASKS[name].first_rate, lambda r: -train(name, side, r, TUNING_SEED)[0])
+    task = TASKS[name]
+    rate = best_rate(
+        task.first_rate, lambda r: -sum(train(name, side, r, s)[0] for s in task.tuning_seeds)
+    )
     return rate, np.array([train(name, side, rate, seed) for seed in SEEDS])
 
 

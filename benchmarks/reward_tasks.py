@@ -23,6 +23,7 @@ class Task:
 
     steps: int
     first_rate: float
+    tuning_seeds = (0,)
 
     def __init__(self, seed):
         """The seed decides the prompts and the starting policy."""
@@ -198,6 +199,7 @@ class Garments(Task):
     """Names an image's class from 64 principal components, which are also the features."""
 
     steps, first_rate = 500, 8e-3
+    tuning_seeds = 0, 6, 7, 8  # One run is too noisy to tell its rates apart.
 
     def prompts(self):
         pixels, labels = fashion_mnist()[:2]

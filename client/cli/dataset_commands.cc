@@ -81,8 +81,9 @@ void DeleteDataset(const client::Options& options, const DatasetFlags& flags) {
 }
 
 void UploadDataset(const client::Options& options, const DatasetFlags& flags) {
-  PrintDatasets({Upload(client::Client(options), flags.name, *ReadAndReport(flags.source))},
-                flags.json);
+  PrintDatasets(
+      {Upload(client::Client(options), flags.name, *ReadAndReport(flags.source), flags.append)},
+      flags.json);
 }
 
 void UploadSignals(const client::Options& options, const DatasetFlags& flags) {

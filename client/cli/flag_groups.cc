@@ -35,6 +35,7 @@ void AddMethodFlags(CLI::App& command, SamplerFlags& flags) {
   add("--weights", flags.weights, "The weights that go with each batch")
       ->check(CLI::IsMember({"none", "unbiased", "quadrature"}));
   AddOptionFlags(command, "Sampler", flags.options);
+  AddMixChangesFlag(command, flags.mix_changes)->group("Sampler");
   AddKernelFlags(command, flags.kernel);
   AddLabelWeightFlag(command, flags.kernel);
   AddTargetFlags(command, flags.target);

@@ -12,6 +12,7 @@
 #include "absl/strings/str_replace.h"
 #include "client/reference/train/optimizer.h"
 #include "core/io/read_dataset.h"
+#include "varibatch/v1/sampler.pb.h"
 
 // What the command line said. Unset values take the server's or the command's defaults.
 namespace varibatch::cli {
@@ -47,6 +48,7 @@ struct SamplerFlags {
   TargetFlags target;
   std::string weights;
   OptionFlags options;
+  std::vector<v1::MixChange> mix_changes;
   std::string rows;
   std::string rows_mask_file;
   // For the trainers.
@@ -76,6 +78,7 @@ struct DatasetFlags {
   std::string signal_kind = "gradient";
   std::string name;
   DatasetSource source;
+  bool append = false;
   bool json = false;
 };
 

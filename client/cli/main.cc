@@ -96,7 +96,7 @@ class CommandLine {
         ->capture_default_str();
     command.add_option("--seed", sampler.seed, "Selects the rows that are filled in");
     AddRowsFlags(command, sampler);
-    AddOptionFlags(command, "Sampler", sampler.options, {"distinct"});
+    AddOptionFlags(command, "Sampler", sampler.options, {"distinct", "distinct_across"});
     AddKernelFlags(command, sampler.kernel);
     AddLabelWeightFlag(command, sampler.kernel);
     AddTargetFlags(command, sampler.target);
@@ -110,6 +110,7 @@ class CommandLine {
     CLI::App& describe = Add(*list, "describe", "Show one, by class", DescribeDataset, dataset_);
     CLI::App& remove = Add(*list, "delete", "Remove one", DeleteDataset, dataset_);
     CLI::App& upload = Add(app_, "upload", "Send a dataset to the server", UploadDataset, dataset_);
+    upload.add_flag("--append", dataset_.append, "Add these rows after the dataset's own");
     CLI::App& load = Add(app_, "load", "Have the server read files under its --data-root",
                          LoadDataset, dataset_);
     for (CLI::App* command : {&describe, &remove, &upload, &load}) {

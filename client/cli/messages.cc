@@ -121,6 +121,7 @@ v1::SamplerSpec ToSpec(const SamplerFlags& flags) {
   if (!flags.rows_mask_file.empty()) *spec.mutable_rows() = ReadMask(flags.rows_mask_file);
   google::protobuf::Message& method = *v1::SamplerSpec::GetReflection()->MutableMessage(
       &spec, v1::SamplerSpec::descriptor()->FindFieldByName(flags.method));
+  spec.mutable_mix_changes()->Assign(flags.mix_changes.begin(), flags.mix_changes.end());
   for (const auto& [name, set] : flags.options) {
     if (const auto* own = method.GetDescriptor()->FindFieldByName(name)) {
       set(method, *own);
@@ -172,7 +173,8 @@ void ShowPreparation(const v1::Progress& progress) {
 
 void NotePlan(const v1::Plan& plan) { Note("plan: " + ToJson(plan)); }
 
-v1::DatasetInfo Upload(const client::Client& client, const std::string& name, const Dataset& data) {
+v1::DatasetInfo Upload(const client::Client& client, const std::string& name, const Dataset& data,
+                       bool append) {
   const std::vector<int64_t> labels(data.labels.classes.begin(), data.labels.classes.end());
   client::DatasetView view{data.source_columns(), data.features.values, labels, data.labels.names};
   if (const SparseMatrix& sparse = data.sparse; !sparse.empty()) {
@@ -189,6 +191,7 @@ v1::DatasetInfo Upload(const client::Client& client, const std::string& name, co
   view.attributes = attributes;
   // The reader has refused them, unless they were asked for.
   view.keep_missing = true;
+  view.append = append;
   return client.UploadDataset(name, view, [](double fraction) {
     ThrowIfInterrupted();
     ShowProgress("uploading", fraction);

@@ -26,6 +26,7 @@ std::string ToJson(const google::protobuf::Message& message);
 void ShowPreparation(const v1::Progress& progress);
 void NotePlan(const v1::Plan& plan);
 
-v1::DatasetInfo Upload(const client::Client& client, const std::string& name, const Dataset& data);
+v1::DatasetInfo Upload(const client::Client& client, const std::string& name, const Dataset& data,
+                       bool append = false);
 
 }  // namespace varibatch::cli

@@ -10,6 +10,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
 #include "client/cli/sampler_proto.h"
 
 namespace varibatch::cli {
@@ -78,7 +79,8 @@ std::string HelpOf(const NamedOption& option) {
 }
 
 // Each is NAME=NUMBER.
-FieldSetter SharesSetter(const std::string& flag, const std::vector<std::string>& items) {
+std::map<std::string, double> ReadShares(const std::string& flag,
+                                         const std::vector<std::string>& items) {
   std::map<std::string, double> shares;
   for (const std::string& item : items) {
     const size_t mark = item.rfind('=');
@@ -88,7 +90,11 @@ FieldSetter SharesSetter(const std::string& flag, const std::vector<std::string>
       throw CLI::ValidationError(flag, "'" + item + "': write NAME=NUMBER, each name once");
     }
   }
-  return [shares](Message& message, const FieldDescriptor& field) {
+  return shares;
+}
+
+FieldSetter SharesSetter(const std::string& flag, const std::vector<std::string>& items) {
+  return [shares = ReadShares(flag, items)](Message& message, const FieldDescriptor& field) {
     for (const auto& [name, share] : shares) {
       Message* entry = message.GetReflection()->AddMessage(&message, &field);
       entry->GetReflection()->SetString(entry, field.message_type()->map_key(), name);
@@ -149,6 +155,22 @@ std::vector<std::string> MethodNames() {
   std::vector<std::string> names(methods.field_count());
   for (int i = 0; i < methods.field_count(); ++i) names[i] = methods.field(i)->name();
   return names;
+}
+
+CLI::Option* AddMixChangesFlag(CLI::App& command, std::vector<v1::MixChange>& changes) {
+  const std::string flag = "--mix-from";
+  const auto store = [&changes, flag](const std::vector<std::pair<int64_t, std::string>>& given) {
+    for (const auto& [step, text] : given) {
+      const auto shares = ReadShares(flag, absl::StrSplit(text, ','));
+      changes.emplace_back().set_step(step);
+      changes.back().mutable_mix()->insert(shares.begin(), shares.end());
+    }
+  };
+  return command
+      .add_option_function<std::vector<std::pair<int64_t, std::string>>>(
+          flag, store, "Other shares from a step on, written as for --mix. May be repeated.")
+      ->type_name("STEP SHARES")
+      ->allow_extra_args(false);
 }
 
 void AddOptionFlags(CLI::App& command, const std::string& group, OptionFlags& given,

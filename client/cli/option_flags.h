@@ -17,4 +17,6 @@ std::vector<std::string> MethodNames();
 void AddOptionFlags(CLI::App& command, const std::string& group, OptionFlags& given,
                     const std::set<std::string_view>& only = {});
 
+CLI::Option* AddMixChangesFlag(CLI::App& command, std::vector<v1::MixChange>& changes);
+
 }  // namespace varibatch::cli

@@ -153,10 +153,16 @@ std::string Client::UploadTarget(const std::string& dataset,
 
 v1::DatasetInfo Client::UploadDataset(const std::string& name, const DatasetView& dataset,
                                       const std::function<void(double)>& on_progress) const {
+  v1::UploadDatasetRequest header = HeaderOf(name, dataset);
+  if (dataset.append) {
+    const v1::DatasetInfo before = DescribeDataset(name);
+    header.mutable_header()->mutable_append_to()->set_content_id(before.content_id());
+    header.mutable_header()->mutable_append_to()->set_rows(before.rows());
+  }
   v1::UploadDatasetResponse response;
   for (size_t replica = 0; replica < connection_->replicas().size(); ++replica) {
     Failover(*connection_, replica).Run([&](Stub& stub, grpc::ClientContext* context) {
-      v1::UploadDatasetRequest request = HeaderOf(name, dataset);
+      v1::UploadDatasetRequest request = header;
       const auto writer = stub.UploadDataset(context, &response);
       DatasetView rest = dataset;
       const auto write = [&](const v1::UploadDatasetRequest& chunk) {

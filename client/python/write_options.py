@@ -34,8 +34,12 @@ SCALARS = {
 
 def python_type(field: Field) -> str | None:
     """None for a field that is not plain."""
+    if field.type_name:
+        shares = "Mapping[Any, float]"
+        is_map = field.type_name.endswith("Entry")
+        return f"{shares} | Sequence[tuple[float, {shares}]]" if is_map else None
     if field.label == Field.LABEL_REPEATED:
-        return "Mapping[Any, float]" if field.type_name else "str | Sequence[str]"
+        return "str | Sequence[str]"
     return SCALARS.get(field.type)
 
 

@@ -52,7 +52,15 @@ struct Attribute {
   Buffer<Index> text_ends{};
   // A hash of all but the name.
   std::string id{};
+  // Its codes stand for the same values as those of the other attributes that have this set. See
+  // SharedValues, whose values are in no order.
+  bool shares_values = false;
 };
+
+// Whether equal codes of the two mean equal values.
+inline bool AreRivals(const Attribute& a, const Attribute& b) {
+  return &a == &b || (a.shares_values && b.shares_values);
+}
 
 // For a message: the value 'Why?' of 'question'.
 std::string DescribeValue(const Attribute& attribute, int32_t code);

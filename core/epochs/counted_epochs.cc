@@ -1,22 +1,14 @@
 #include "core/epochs/counted_epochs.h"
 
-#include "absl/container/flat_hash_set.h"
-#include "core/base/error.h"
+#include <numeric>
+
 #include "core/epochs/deal/row_counts.h"
-#include "core/epochs/distinct/frequent_values.h"
-#include "core/epochs/distinct/separate_values.h"
+#include "core/epochs/distinct/check_distinct.h"
+#include "core/epochs/turn_epochs.h"
 #include "core/simd/permutation.h"
 
 namespace varibatch {
 namespace {
-
-void MarkFilled(std::span<const Index> positions, EpochTable& table) {
-  if (positions.empty()) return;
-  absl::flat_hash_set<Index> unmarked(positions.begin(), positions.end());
-  for (uint32_t& entry : table.entries) {
-    if (unmarked.erase(entry) > 0) entry |= EpochTable::kFilled;
-  }
-}
 
 class CountedDeal final : public Deal {
  public:
@@ -25,11 +17,15 @@ class CountedDeal final : public Deal {
       : distinct_(setup.distinct),
         schedule_(setup.schedule),
         rows_(setup.target.rows()),
-        promises_turns_(setup.target.sources() != nullptr ||
-                        setup.spec.target.kind == TargetKind::kBalanced),
+        separating_arrays_(SeparatingArrays(setup)),
         layout_(RowLayout::Of(setup, stratify, computation)) {
-    if (!distinct_.empty())
-      CheckDistinct(setup, {RowLayout::InputsOf(setup, stratify), distinct_}, computation);
+    if (!distinct_.empty()) {
+      frequent_ = CheckDistinct(setup, *layout_, stratify, RowLayout::InputsOf(setup, stratify),
+                                epoch_bytes(), computation,
+                                [&](const FrequentValues& frequent, const DrawContext& context) {
+                                  return Tabulate(context, 0, &frequent, Repeats::kRefuse);
+                                });
+    }
     // Only now, since the trial needs none.
     seating_ = std::move(seating);
   }
@@ -37,22 +33,15 @@ class CountedDeal final : public Deal {
   void Draw(const DrawContext& context, Batches& batches,
             std::span<int32_t> buckets) const override {
     schedule_.ForEachEpoch(batches.steps, [&](Index epoch, StepRange steps) {
-      const auto table = context.ShareAmongSteps(epoch, [&] { return Tabulate(context, epoch); });
+      const auto table = context.ShareAmongSteps(
+          epoch, [&] { return Tabulate(context, epoch, frequent_.get(), Repeats::kAllow); });
       // Separating values treats the table's batches in order, so the steps take them in another.
       const Permutation order(schedule_.steps_per_epoch(), context.sequence().Fork(2).Fork(epoch));
       for (Index step = steps.first; step < steps.last; ++step) {
-        const Index dealt = order(schedule_.PlaceInEpoch(step));
-        const std::span<Index> positions = batches.Rows(step);
-        auto own = positions.begin();
-        auto filled = positions.end();
-        Index count = 0;
-        for (Index place = 0; place < batches.batch_size; ++place) {
-          const uint32_t entry = table->At(dealt, place);
-          const bool is_filled = (entry & EpochTable::kFilled) != 0;
-          *(is_filled && !seating_ ? --filled : own++) = EpochTable::PositionOf(entry);
-          count += is_filled ? 1 : 0;
-        }
-        batches.filled[step - batches.steps.first] = count;
+        const std::span<Index> slots = batches.Rows(step);
+        batches.filled[step - batches.steps.first] =
+            table->Read(order(schedule_.PlaceInEpoch(step)), !seating_, slots);
+        for (Index& slot : slots) slot = EpochTable::PositionOf(table->entries[slot]);
       }
     });
     for (size_t i = 0; i < buckets.size(); ++i) buckets[i] = layout_->BucketAt(batches.indices[i]);
@@ -63,7 +52,7 @@ class CountedDeal final : public Deal {
 
   // Two tables, and while one is made, its counts or its values, and some values for each step.
   Index epoch_bytes() const override {
-    const Index arrays = 2 + std::max<Index>(1, std::ssize(distinct_));
+    const Index arrays = 2 + std::max<Index>(1, separating_arrays_);
     const Index slots = schedule_.steps_per_epoch() * schedule_.batch_size();
     return (arrays * slots + std::max<Index>(0, layout_->order.size() - slots) +
             8 * schedule_.steps_per_epoch()) *
@@ -77,50 +66,31 @@ class CountedDeal final : public Deal {
   }
 
  private:
-  EpochTable DealSlots(const DrawContext& context, Index epoch, const Random& random) const {
+  EpochTable DealSlots(const DrawContext& context, Index epoch, const FrequentValues* frequent,
+                       const Random& random) const {
     Buffer<int32_t> counts = CountEpoch(*layout_, schedule_, context.sequence().Fork(3), epoch);
-    std::vector<Index> out_of_turn;
-    if (frequent_) out_of_turn = frequent_->Relieve(*layout_, distinct_, random.Fork(0), counts);
+    if (frequent != nullptr) frequent->Relieve(*layout_, distinct_, random.Fork(0), counts);
     EpochTable table(*layout_, schedule_, counts, random.Fork(1), context);
-    if (seating_) seating_->Arrange(random.Fork(3), context, table);
-    if (promises_turns_) MarkFilled(out_of_turn, table);
+    if (!seating_) return table;
+    std::vector<int32_t> steps(table.steps);
+    std::iota(steps.begin(), steps.end(), 0);
+    seating_->Arrange({{{0, 0, table.batch_size, steps}}}, random.Fork(3), context, table);
     return table;
   }
 
-  EpochTable Tabulate(const DrawContext& context, Index epoch) const {
+  EpochTable Tabulate(const DrawContext& context, Index epoch, const FrequentValues* frequent,
+                      Repeats repeats) const {
     const Random random = context.sequence().Fork(0).Fork(epoch);
-    EpochTable table = DealSlots(context, epoch, random);
-    if (frequent_) SeparateValues(*layout_, distinct_, random.Fork(2), context, table);
+    EpochTable table = DealSlots(context, epoch, frequent, random);
+    if (frequent != nullptr)
+      SeparateValues(*layout_, distinct_, repeats, random.Fork(2), context, table);
     return table;
-  }
-
-  void CheckDistinct(const SamplerSetup& setup, const Inputs& inputs, Computation& computation) {
-    frequent_ =
-        computation.Share(inputs, [&] { return FrequentValues(*layout_, distinct_, schedule_); });
-    if (frequent_->empty() && distinct_.size() == 1) return;
-    // Success is not certain here, so an epoch is tried before any step is promised.
-    struct Trial {
-      bool fills;
-    };
-    const auto trial = computation.Share(inputs, [&] {
-      EpochCache reserved(epoch_bytes());
-      const CancellationCheck check = [&] { computation.ThrowIfCancelled(); };
-      const EpochTable table = Tabulate({Random(0), reserved, check}, 0);
-      return Trial{std::ranges::max(table.entries) >= EpochTable::kFilled};
-    });
-    if (setup.spec.weights == Weighting::kUnbiased &&
-        (trial->fills || frequent_->bends_marginals())) {
-      Fail(Reason::kNoUnbiasedWeights,
-           "no weights are unbiased, because some values of distinct are so frequent that their "
-           "rows must give way to others; use a smaller batch, or leave weights out");
-    }
   }
 
   DistinctAttributes distinct_;
   Schedule schedule_;
   Index rows_;
-  // Sources and balanced classes are used up in turn, so a row that comes out of turn is filled.
-  bool promises_turns_;
+  Index separating_arrays_;
   std::shared_ptr<const RowLayout> layout_;
   // Null without distinct values.
   std::shared_ptr<const FrequentValues> frequent_;
@@ -131,6 +101,7 @@ class CountedDeal final : public Deal {
 
 DealPointer DealByCounts(const SamplerSetup& setup, Stratify stratify,
                          std::shared_ptr<const Seating> seating, Computation& computation) {
+  if (setup.takes_turns) return DealInTurn(setup, stratify, std::move(seating), computation);
   return std::make_shared<CountedDeal>(setup, stratify, std::move(seating), computation);
 }
 

@@ -8,8 +8,7 @@
 namespace varibatch {
 
 bool IsPlainEpoch(const SamplerSetup& setup) {
-  return setup.target.level() && setup.spec.target.kind != TargetKind::kBalanced &&
-         setup.target.sources() == nullptr && setup.distinct.empty();
+  return !setup.takes_turns && setup.distinct.empty();
 }
 
 DealPointer DealStrata(const SamplerSetup& setup, Computation& computation) {

@@ -31,10 +31,10 @@ SamplerPointer MakeHerdedEpochs(const SamplerSetup& setup, Computation& computat
 
 Method HerdedEpochsMethod() {
   return {.name = "herded_epochs",
-          .options = {kBatchesInPool, kFocus, kMixBy, kMix},
+          .options = {kBatchesInPool, kFocus, kMixBy, kMix, kMixUnit, kSingleSource},
           .needs_features = false,
           .signals = SignalKind::kGradient,
-          .keeps_distinct = true,
+          .has_epochs = true,
           .tries_labels = true,
           .make = MakeHerdedEpochs};
 }

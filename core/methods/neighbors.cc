@@ -4,7 +4,6 @@
 #include <vector>
 
 #include "core/base/error.h"
-#include "core/epochs/single_source_epochs.h"
 #include "core/methods/groups/group_seating.h"
 
 namespace varibatch {
@@ -12,7 +11,6 @@ namespace {
 
 constexpr Option<Index> kGroupSize{.name = "group_size", .usual = 8, .lowest = 1, .highest = 256};
 constexpr Option<Index> kHardCore{.name = "hard_core", .usual = 8, .lowest = 0, .highest = 256};
-constexpr Option<bool> kSingleSource{.name = "single_source", .usual = false};
 
 struct RowNumbers : Attribute {};
 
@@ -55,30 +53,12 @@ class Neighbors final : public DealtSampler {
   std::shared_ptr<const Attribute> row_numbers_;
 };
 
-void RefuseWhatGroupsCannotKeep(const SamplerSetup& setup) {
-  const SamplerSpec& spec = setup.spec;
+SamplerPointer MakeNeighbors(const SamplerSetup& setup, Computation& computation) {
   if (setup.length != nullptr) {
     Fail(Reason::kInvalidRequest,
          "length would sort the batch, which would break up the groups of neighbors; leave length "
          "and max_tokens out");
   }
-  if (!spec.options.Get(kSingleSource)) return;
-  if (setup.target.sources() == nullptr) {
-    Fail(Reason::kInvalidRequest,
-         "single_source needs mix_by; name the attribute that has each row's source");
-  }
-  if (spec.target.kind != TargetKind::kData) {
-    Fail(Reason::kInvalidRequest, "single_source takes no target; weigh the sources with mix");
-  }
-  if (spec.weights == Weighting::kUnbiased && !setup.distinct.empty()) {
-    Fail(Reason::kNoUnbiasedWeights,
-         "with single_source and distinct, a row may have to give way to another, so no weights "
-         "are unbiased; leave weights out");
-  }
-}
-
-SamplerPointer MakeNeighbors(const SamplerSetup& setup, Computation& computation) {
-  RefuseWhatGroupsCannotKeep(setup);
   const OptionValues& options = setup.spec.options;
   const GroupSizes sizes(setup.spec.batch_size, options.Get(kGroupSize));
   auto seating = SeatInGroups(setup, sizes, options.Get(kHardCore), computation);
@@ -92,9 +72,7 @@ SamplerPointer MakeNeighbors(const SamplerSetup& setup, Computation& computation
         computation.Share({rows}, [&] { return RowNumbers{Attribute::OfRowNumbers(rows)}; });
     apart.distinct = {row_numbers.get()};
   }
-  DealPointer deal = options.Get(kSingleSource)
-                         ? DealSingleSources(apart, std::move(seating), computation)
-                         : DealByCounts(apart, Stratify::kNo, std::move(seating), computation);
+  DealPointer deal = DealByCounts(apart, Stratify::kNo, std::move(seating), computation);
   return std::make_shared<Neighbors>(std::move(deal), setup.spec.batch_size, sizes,
                                      std::move(row_numbers));
 }
@@ -103,12 +81,12 @@ SamplerPointer MakeNeighbors(const SamplerSetup& setup, Computation& computation
 
 Method NeighborsMethod() {
   return {.name = "neighbors",
-          .options = {kGroupSize, kHardCore, kSingleSource, kMixBy, kMix},
+          .options = {kGroupSize, kHardCore, kSingleSource, kMixBy, kMix, kMixUnit},
           .default_kernel = KernelType::kCosine,
           .uses_labels = false,
           .needs_features = false,
           .signals = SignalKind::kEmbedding,
-          .keeps_distinct = true,
+          .has_epochs = true,
           .generation = 1,
           .make = MakeNeighbors};
 }

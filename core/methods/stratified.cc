@@ -6,9 +6,9 @@ namespace varibatch {
 
 Method StratifiedMethod() {
   return {.name = "stratified",
-          .options = {kMixBy, kMix},
+          .options = {kMixBy, kMix, kMixUnit, kSingleSource},
           .needs_features = false,
-          .keeps_distinct = true,
+          .has_epochs = true,
           .tries_labels = true,
           .make = DrawStrata};
 }

@@ -17,10 +17,10 @@ SamplerPointer MakeUniform(const SamplerSetup& setup, Computation& computation) 
 
 Method UniformMethod() {
   return {.name = "uniform",
-          .options = {kMixBy, kMix},
+          .options = {kMixBy, kMix, kMixUnit, kSingleSource},
           .uses_kernel = false,
           .needs_features = false,
-          .keeps_distinct = true,
+          .has_epochs = true,
           .make = MakeUniform};
 }
 

@@ -9,8 +9,12 @@ namespace varibatch {
 // Plan ids hold the content of the attributes that these name, and not their names.
 inline const Option<std::string> kMixBy{.name = "mix_by", .in_plan_id = false};
 inline const Option<Shares> kMix{.name = "mix", .in_plan_id = false};
+inline const Option<std::string> kMixUnit{.name = "mix_unit", .in_plan_id = false};
 inline const Option<Names> kDistinct{.name = "distinct", .in_plan_id = false};
+inline const Option<Names> kDistinctAcross{.name = "distinct_across", .in_plan_id = false};
 inline const Option<std::string> kLength{.name = "length", .in_plan_id = false};
+
+constexpr Option<bool> kSingleSource{.name = "single_source", .usual = false};
 
 // They change no global batch, so a run may resume with others.
 constexpr Option<Index> kMicroBatches{

@@ -35,8 +35,9 @@ struct Method {
   bool takes_target = true;
   // The kind that it takes, if any.
   std::optional<SignalKind> signals = std::nullopt;
-  // If not, rows that repeat a distinct value are replaced after it has drawn them.
-  bool keeps_distinct = false;
+  // If not, rows that repeat a distinct value are replaced after it has drawn them, and it has no
+  // use for a run's past.
+  bool has_epochs = false;
   // Its batches are cheap enough for ChooseLabelWeight to try some with and without the labels.
   bool tries_labels = false;
   // Raised by any change to the method's batches, so that its plan ids change too.

@@ -39,6 +39,11 @@ std::string AttributesText(const SamplerSetup& setup) {
   return setup.length != nullptr ? absl::StrCat(text, "/length:", setup.length->id) : text;
 }
 
+std::string TurnsText(const SamplerSetup& setup) {
+  if (!setup.takes_turns) return "";
+  return "/turns:" + Inputs(setup.target.scope().unit, setup.spec.past).id();
+}
+
 std::string SamplerText(const SamplerSetup& setup, int generation) {
   const SamplerSpec& spec = setup.spec;
   std::vector<AnyOption> others = spec.method->options;
@@ -58,8 +63,10 @@ std::string SamplerText(const SamplerSetup& setup, int generation) {
                       by_class ? "/by-class" : "", SuffixOf(generation));
 }
 
-std::string IdIn(int generation, const SamplerSetup& setup, Index draws) {
-  return HashText(absl::StrCat(SamplerText(setup, generation), "/",
+// Before there were turns, such setups were dealt an epoch at a time.
+std::string IdIn(int generation, const SamplerSetup& setup, Index draws,
+                 std::string_view turns = "") {
+  return HashText(absl::StrCat(SamplerText(setup, generation), turns, "/",
                                static_cast<int>(setup.spec.weights), ":", draws, "/",
                                setup.spec.seed, "/v1")) +
          SuffixOf(generation);
@@ -68,16 +75,17 @@ std::string IdIn(int generation, const SamplerSetup& setup, Index draws) {
 }  // namespace
 
 std::string SamplerId(const SamplerSetup& setup) {
-  return SamplerText(setup, setup.spec.method->generation);
+  return SamplerText(setup, setup.spec.method->generation) + TurnsText(setup);
 }
 
 std::string PlanId(const SamplerSetup& setup, Index draws) {
-  return IdIn(setup.spec.method->generation, setup, draws);
+  return IdIn(setup.spec.method->generation, setup, draws, TurnsText(setup));
 }
 
 bool IsFormerId(std::string_view id, const SamplerSpec& asked, const SamplerSetup& setup,
                 Index draws, Computation& computation) {
-  for (int generation = asked.method->generation - 1; generation > 1; --generation) {
+  if (asked.past || setup.target.scope().unit != nullptr) return false;
+  for (int generation = asked.method->generation; generation > 1; --generation) {
     if (IdIn(generation, setup, draws) == id) return true;
   }
   // An id holds its defaults, and the first generation had others: the kernel's own label_weight,

@@ -31,6 +31,10 @@ class Sampler {
   // Whether every row in the target's support can be drawn, even if no simulation has drawn it.
   virtual bool reaches_support() const { return false; }
 
+  // For a setup that takes turns. Counts each row's visits from the plan's first step to the one
+  // returned, which is at most `step`. It may leave out whole passes after a cycle's first.
+  virtual Index CountEarlierVisits(Index step, std::span<int32_t> /*visits*/) const { return step; }
+
   // Sets the errors of what it could not compute exactly.
   virtual void Report(Approximation& /*approximation*/) const {}
 

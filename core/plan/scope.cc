@@ -8,6 +8,7 @@
 #include "core/base/hash.h"
 #include "core/data/unicode.h"
 #include "core/plan/common_options.h"
+#include "core/plan/schedule.h"
 
 namespace varibatch {
 namespace {
@@ -82,18 +83,67 @@ Buffer<double> SharesBySource(const Attribute& sources, Shares mix) {
   return shares;
 }
 
-void ReadMixture(const Dataset& dataset, const OptionValues& options, Scope& scope) {
-  const auto mix_by = options.Find(kMixBy);
-  const auto mix = options.Find(kMix);
-  if (!mix_by) {
-    if (!mix) return;
-    Fail(Reason::kInvalidRequest,
-         "mix needs mix_by; name the attribute that has each row's source");
+const Attribute& FindUnit(const Dataset& dataset, const std::string& name) {
+  const Attribute& unit = dataset.FindAttribute(kMixUnit.name, name);
+  if (unit.type == AttributeType::kText || unit.Number(0) < 0) {
+    Fail(Reason::kInvalidRequest, "mix_unit names '", name, "', which has the value '",
+         unit.Spell(0).substr(0, kLongestValueShown), "'; name an attribute of numbers from 0 up");
   }
-  scope.sources = &FindSources(dataset, *mix_by);
+  return unit;
+}
+
+// Takes the shares of each phase in turn.
+void SetShares(Buffer<double> phases, Scope& scope) {
+  const Index count = scope.sources->value_count();
+  Buffer<double> mean(count);
+  for (Index i = 0; i < phases.size(); ++i) {
+    mean[i % count] += phases[i] / static_cast<double>(scope.changes.size() + 1);
+  }
+  scope.shares = std::make_shared<Buffer<double>>(std::move(mean));
+  if (!scope.changes.empty()) scope.phases = std::make_shared<Buffer<double>>(std::move(phases));
+}
+
+void ReadChanges(const SamplerSpec& spec, Scope& scope) {
+  constexpr Index kMostChanges = 1024;
+  constexpr Index kLargestSchedule = Index{1} << 24;
+  if (spec.mix_changes.empty()) return;
+  const Index most = kLargestSchedule / std::max(spec.batch_size, scope.sources->value_count()) - 1;
+  RequireRange("the number of changes of mix", std::ssize(spec.mix_changes), 0,
+               std::min(most, kMostChanges));
+  for (const MixChange& change : spec.mix_changes) {
+    const Index last = scope.changes.empty() ? 0 : scope.changes.back();
+    if (change.step <= last || change.step >= kStepLimit) {
+      Fail(Reason::kInvalidRequest, "mix changes at step ", change.step, " after step ", last,
+           "; give its steps in rising order");
+    }
+    scope.changes.push_back(change.step);
+  }
+}
+
+void ReadMixture(const Dataset& dataset, const SamplerSpec& spec, Scope& scope) {
+  const auto mix_by = spec.options.Find(kMixBy);
+  const auto mix = spec.options.Find(kMix);
+  const auto unit = spec.options.Find(kMixUnit);
+  if (!mix && !spec.mix_changes.empty()) {
+    Fail(Reason::kInvalidRequest, "mix_changes needs mix; give the shares from step 0 there");
+  }
+  if (!mix_by) {
+    if (!mix && !unit && !spec.options.Get(kSingleSource)) return;
+    const std::string_view other = unit ? kMixUnit.name : kSingleSource.name;
+    Fail(Reason::kInvalidRequest, mix ? kMix.name : other,
+         " needs mix_by; name the attribute that has each row's source");
+  }
+  const Attribute& sources = *(scope.sources = &FindSources(dataset, *mix_by));
+  if (unit) scope.unit = &FindUnit(dataset, *unit);
   if (!mix) return;
-  scope.shares = std::make_shared<Buffer<double>>(
-      SharesBySource(*scope.sources, SpelledAsStored(*scope.sources, *mix)));
+  ReadChanges(spec, scope);
+  Buffer<double> phases(std::ssize(scope.changes) + 1, sources.value_count());
+  const auto read = [&](const Shares& shares, double* out) {
+    return std::ranges::copy(SharesBySource(sources, SpelledAsStored(sources, shares)), out).out;
+  };
+  double* next = read(*mix, phases.data());
+  for (const MixChange& change : spec.mix_changes) next = read(change.mix, next);
+  SetShares(std::move(phases), scope);
 }
 
 }  // namespace
@@ -104,14 +154,50 @@ Scope Scope::Of(const Dataset& dataset, const SamplerSpec& spec) {
     auto subset = std::make_shared<const RowSubset>(*spec.rows, dataset.rows());
     if (subset->size() < dataset.rows()) scope.subset = std::move(subset);
   }
-  ReadMixture(dataset, spec.options, scope);
+  ReadMixture(dataset, spec, scope);
+  return scope;
+}
+
+std::vector<Index> Scope::PhaseStarts() const {
+  std::vector<Index> starts{0};
+  starts.insert(starts.end(), changes.begin(), changes.end());
+  return starts;
+}
+
+std::span<const double> Scope::SharesIn(Index phase) const {
+  if (!phases) return *shares;
+  return phases->Slice(phase * shares->size(), (phase + 1) * shares->size());
+}
+
+Scope Scope::InRows(std::span<const double> means) const {
+  const Index count = shares->size();
+  Buffer<double> converted(std::ssize(changes) + 1, count);
+  for (Index phase = 0; phase <= std::ssize(changes); ++phase) {
+    const std::span<double> rows = converted.Slice(phase * count, (phase + 1) * count);
+    double total = 0;
+    for (int32_t source = 0; source < count; ++source) {
+      const double share = SharesIn(phase)[source];
+      if (share == 0) continue;
+      total += rows[source] = share / means[source];
+      if (std::isfinite(total) && rows[source] > 0) continue;
+      Fail(Reason::kInvalidRequest, "mix gives a share of '", unit->name, "' to ",
+           DescribeValue(*sources, source), ", whose rows have a mean of ", means[source],
+           "; give that source the share 0");
+    }
+    for (double& share : rows) share /= total;
+  }
+  Scope scope = *this;
+  SetShares(std::move(converted), scope);
   return scope;
 }
 
 std::string Scope::Id() const {
   return absl::StrCat(
       subset ? "/rows:" + subset->Id() : "",
-      shares ? absl::StrCat("/mix:", sources->id, ":", HashValues<double>(*shares)) : "");
+      shares ? absl::StrCat("/mix:", sources->id, ":", HashValues<double>(*shares)) : "",
+      phases
+          ? absl::StrCat("/changes:", HashValues<Index>(changes), ":", HashValues<double>(*phases))
+          : "");
 }
 
 }  // namespace varibatch

@@ -5,6 +5,7 @@
 #include "core/base/error.h"
 #include "core/data/signals.h"
 #include "core/plan/method.h"
+#include "core/plan/source_totals.h"
 #include "core/simd/permutation.h"
 
 namespace varibatch {
@@ -32,23 +33,13 @@ void CheckSignals(const Dataset& dataset, const SamplerSpec& spec) {
 }
 
 OptionValues WithDefaults(const SamplerSpec& spec) {
-  std::vector<AnyOption> declared{kMarginalDraws, kDistinct,   kLength, kMicroBatches,
-                                  kMaxTokens,     kAlignParts, kPack,   kAttentionLength};
+  std::vector<AnyOption> declared{kMarginalDraws, kDistinct,     kDistinctAcross,
+                                  kLength,        kMicroBatches, kMaxTokens,
+                                  kAlignParts,    kPack,         kAttentionLength};
   declared.insert(declared.end(), spec.method->options.begin(), spec.method->options.end());
   OptionValues options = spec.options;
   options.Resolve(spec.method->name, declared);
   return options;
-}
-
-DistinctAttributes FindDistinct(const Dataset& dataset, const OptionValues& options) {
-  std::map<std::string_view, const Attribute*> by_id;
-  for (const std::string& name : options.Find(kDistinct).value_or(Names())) {
-    const Attribute& attribute = dataset.FindAttribute(kDistinct.name, name);
-    by_id.emplace(attribute.id, &attribute);
-  }
-  DistinctAttributes distinct;
-  for (const auto& [id, attribute] : by_id) distinct.push_back(attribute);
-  return distinct;
 }
 
 const Attribute* FindLength(const Dataset& dataset, const OptionValues& options) {
@@ -65,6 +56,10 @@ const Attribute* FindLength(const Dataset& dataset, const OptionValues& options)
 Target FindTarget(const std::shared_ptr<const Dataset>& dataset, const SamplerSpec& spec,
                   Computation& computation) {
   Target target(dataset, spec.target, computation, Scope::Of(*dataset, spec));
+  if (const Scope& scope = target.scope(); scope.unit != nullptr && scope.shares) {
+    target = Target(dataset, spec.target, computation,
+                    scope.InRows(SourceTotals::Of(target, computation)->means));
+  }
   if (spec.target.kind != TargetKind::kData && !spec.method->takes_target) {
     Fail(Reason::kInvalidRequest, spec.method->name,
          " represents no distribution, so it takes no target; leave the target out, or use kdpp "
@@ -76,6 +71,24 @@ Target FindTarget(const std::shared_ptr<const Dataset>& dataset, const SamplerSp
          " only ", target.support_size(), " rows a positive weight; use a smaller batch");
   }
   return target;
+}
+
+void CheckMixture(const SamplerSpec& spec) {
+  const bool is_unbiased = spec.weights == Weighting::kUnbiased;
+  if (!spec.mix_changes.empty() && (spec.weights != Weighting::kNone || spec.options.Get(kFocus))) {
+    Fail(Reason::kInvalidRequest, spec.options.Get(kFocus) ? "focus needs" : "weights need",
+         " one mixture for the whole run; leave that out, or give mix one set of shares");
+  }
+  if (!spec.options.Get(kSingleSource)) return;
+  if (spec.target.kind != TargetKind::kData || spec.options.Get(kFocus)) {
+    Fail(Reason::kInvalidRequest,
+         "single_source takes no target and no focus; weigh the sources with mix");
+  }
+  if (is_unbiased && (spec.options.Find(kDistinct) || spec.options.Find(kDistinctAcross))) {
+    Fail(Reason::kNoUnbiasedWeights,
+         "with single_source and distinct, a row may have to give way to another, so no weights "
+         "are unbiased; leave weights out");
+  }
 }
 
 Steering SteeringOf(const SamplerSpec& spec) {
@@ -125,13 +138,15 @@ void Validate(const Dataset& dataset, const SamplerSpec& spec) {
          " has no use for labels; leave label_weight out");
   }
   WithDefaults(spec);
+  CheckMixture(spec);
 }
 
 SamplerSetup SamplerSetup::Of(const std::shared_ptr<const Dataset>& dataset,
                               const SamplerSpec& asked, KernelChoice kernel,
                               Computation& computation) {
   Target target = FindTarget(dataset, asked, computation);
-  DistinctAttributes distinct = FindDistinct(*dataset, asked.options);
+  std::shared_ptr<const SharedValues> shared_values;
+  DistinctAttributes distinct = FindDistinct(*dataset, asked.options, computation, shared_values);
   const Attribute* length = FindLength(*dataset, asked.options);
   const Schedule schedule(target.support_size(), asked.batch_size, SteeringOf(asked));
   SamplerSpec spec{.method = asked.method,
@@ -142,9 +157,15 @@ SamplerSetup SamplerSetup::Of(const std::shared_ptr<const Dataset>& dataset,
                    .weights = asked.weights,
                    .signals = asked.signals,
                    .rows = std::nullopt,
-                   .options = WithDefaults(asked)};
+                   .options = WithDefaults(asked),
+                   .mix_changes = asked.mix_changes,
+                   .past = asked.past};
   SamplerSetup setup{dataset, std::move(spec), std::move(target), std::move(distinct),
                      length,  schedule,        std::nullopt};
+  setup.shared_values = std::move(shared_values);
+  setup.takes_turns = asked.method->has_epochs &&
+                      (!setup.target.level() || asked.target.kind == TargetKind::kBalanced ||
+                       setup.target.sources() != nullptr || asked.past);
   AddKernel(kernel, computation, setup);
   if (asked.method->resolve != nullptr)
     setup.spec.options = asked.method->resolve(setup, computation);

@@ -7,13 +7,11 @@
 #include "core/kernel/kernel.h"
 #include "core/kernel/sketch.h"
 #include "core/plan/common_options.h"
+#include "core/plan/distinct.h"
 #include "core/plan/schedule.h"
 #include "core/plan/target.h"
 
 namespace varibatch {
-
-// The attributes of which no two rows of a batch share a value, in order of id.
-using DistinctAttributes = std::vector<const Attribute*>;
 
 // What the epoch methods keep of each row. A small dataset has no need to save the memory.
 inline Sketch::Form SketchFormFor(const Dataset& dataset) {
@@ -51,6 +49,11 @@ struct SamplerSetup {
   Schedule schedule;
   // Unset if nothing needs one, or if the method does without on a dataset that has no features.
   std::optional<Kernel> optional_kernel;
+  // Whether an epoch method must keep rows from coming again early, as it must wherever an epoch is
+  // more than every drawable row once.
+  bool takes_turns = false;
+  // Keeps some of `distinct` alive.
+  std::shared_ptr<const SharedValues> shared_values{};
 };
 
 }  // namespace varibatch

@@ -9,6 +9,7 @@
 #include "core/base/types.h"
 #include "core/kernel/kernel_spec.h"
 #include "core/plan/option.h"
+#include "core/plan/past.h"
 #include "core/plan/row_subset.h"
 
 // What a caller asks for. proto/varibatch/v1/sampler.proto defines each field and its default.
@@ -31,6 +32,24 @@ struct TargetSpec {
 // The numbers are in plan ids.
 enum class Weighting : uint8_t { kNone = 0, kUnbiased = 1, kQuadrature = 2 };
 
+struct MixChange {
+  Index step;
+  Shares mix;
+};
+
+struct SamplerSpec;
+
+struct Segment {
+  std::shared_ptr<const SamplerSpec> spec;
+  std::string plan_id;
+  Index rows;
+  Index steps_per_epoch;
+  Index end_step;
+  bool had_signals;
+  // A hash of all the above.
+  std::string digest;
+};
+
 struct SamplerSpec {
   // One of Methods().
   const Method* method = nullptr;
@@ -45,6 +64,10 @@ struct SamplerSpec {
   std::optional<RowSubsetSpec> rows;
   // Every other field of the message, and those of the method's own.
   OptionValues options;
+  std::vector<MixChange> mix_changes{};
+  // A resolved specification has the past in place of the history.
+  std::vector<Segment> history{};
+  std::shared_ptr<const Past> past{};
 };
 
 // The errors of what could not be exact.

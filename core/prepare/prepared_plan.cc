@@ -3,11 +3,13 @@
 #include <algorithm>
 
 #include "core/base/error.h"
+#include "core/base/memory_budget.h"
 #include "core/estimate/marginals.h"
 #include "core/estimate/quadrature.h"
 #include "core/methods/fill/distinct_rows.h"
 #include "core/plan/method.h"
 #include "core/plan/plan_id.h"
+#include "core/prepare/history.h"
 #include "core/prepare/label_weight.h"
 #include "core/prepare/parts.h"
 #include "core/steps/lengths.h"
@@ -28,12 +30,14 @@ Index SpanLength(double work, Index batch_size) {
 }  // namespace
 
 std::shared_ptr<const PreparedPlan> PreparedPlan::Of(const std::shared_ptr<const Dataset>& dataset,
-                                                     const SamplerSpec& spec, const PlanUse& use,
+                                                     SamplerSpec spec, const PlanUse& use,
                                                      Computation& computation) {
   Validate(*dataset, spec);
+  if (!spec.history.empty()) spec.past = RecallHistory(dataset, spec, computation);
   const KernelChoice kernel{Measures(spec, use), ChooseLabelWeight(dataset, spec, computation)};
   const std::shared_ptr<PreparedPlan> plan(
       new PreparedPlan(SamplerSetup::Of(dataset, spec, kernel, computation), use, computation));
+  plan->epoch_offset_ = EpochOffset(spec.history, plan->schedule());
   plan->CheckResume(spec, use, computation);
   return plan;
 }
@@ -42,7 +46,7 @@ PreparedPlan::PreparedPlan(SamplerSetup setup, const PlanUse& use, Computation& 
     : setup_(std::move(setup)), report_mmd_(use.report_mmd) {
   CheckLengths(setup_, computation);
   sampler_ = spec().method->make(setup_, computation);
-  if (!setup_.distinct.empty() && !spec().method->keeps_distinct) {
+  if (!setup_.distinct.empty() && !spec().method->has_epochs) {
     sampler_ = WithDistinctValues(sampler_, setup_, computation);
   }
   sampler_->Report(approximation_);
@@ -55,6 +59,7 @@ PreparedPlan::PreparedPlan(SamplerSetup setup, const PlanUse& use, Computation& 
     work_ += quadrature_->work();
   }
   if (spec().weights == Weighting::kUnbiased) FindUnbiasedWeights(computation);
+  if (target().sources() != nullptr) source_totals_ = SourceTotals::Of(target(), computation);
   id_ = PlanId(setup_, draws_);
   epochs_ = std::make_unique<EpochCache>(
       id_, sampler_->epoch_bytes(),
@@ -73,7 +78,17 @@ void PreparedPlan::FindUnbiasedWeights(Computation& computation) {
 
 void PreparedPlan::CheckResume(const SamplerSpec& asked, const PlanUse& use,
                                Computation& computation) {
-  if (use.resumed_id.empty() || use.resumed_id == id_) return;
+  if (use.resumed_id == id_) return;
+  const Past* past =
+      asked.history.empty() || use.start_step != first_step() ? nullptr : asked.past.get();
+  if (past != nullptr && (use.resumed_id.empty() || use.allows_change)) {
+    const bool goes_on = past->loss.empty() && setup_.takes_turns && !past->standings.empty();
+    warnings_.push_back(absl::StrCat("the batches follow another plan from step ", use.start_step,
+                                     goes_on ? ", and go on with the rows that are due" : "",
+                                     past->loss.empty() ? "" : ": ", past->loss));
+    return;
+  }
+  if (use.resumed_id.empty()) return;
   if (IsFormerId(use.resumed_id, asked, setup_, draws_, computation)) {
     warnings_.push_back(
         absl::StrCat("this run began with an earlier algorithm of ", spec().method->name,
@@ -87,6 +102,26 @@ void PreparedPlan::CheckResume(const SamplerSpec& asked, const PlanUse& use,
          ", not the one being resumed: the data or the options differ, or this server is older; "
          "restore them, or set allow_plan_change to go on with other batches");
   }
+}
+
+Buffer<int32_t> PreparedPlan::CountVisits(Index step, Computation& computation) const {
+  Buffer<int32_t> visits(dataset().rows());
+  Index first = step - schedule().PlaceInEpoch(step);
+  if (setup_.takes_turns) {
+    first = sampler_->CountEarlierVisits(step, visits);
+  } else if (first > 0) {
+    for (Index i = 0; i < target().support_size(); ++i) visits[target().SupportRow(i)] = 1;
+  }
+  const auto reservation = ReserveMemory(span_bytes());
+  const WithinReservation reserved;
+  Scratch scratch;
+  while (first < step) {
+    const StepRange steps{first, std::min(step, SpanOf(first).last)};
+    for (const Index row : Draw(steps, [&] { computation.ThrowIfCancelled(); }, &scratch).indices)
+      ++visits[row];
+    first = steps.last;
+  }
+  return visits;
 }
 
 std::shared_ptr<const Marginals> PreparedPlan::FindMarginals(Computation& computation) const {

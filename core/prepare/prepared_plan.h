@@ -7,6 +7,7 @@
 #include "core/base/computation.h"
 #include "core/data/dataset.h"
 #include "core/plan/sampler.h"
+#include "core/plan/source_totals.h"
 #include "core/steps/batches.h"
 #include "core/steps/micro_batches.h"
 
@@ -33,7 +34,7 @@ class PreparedPlan {
   // Validates the specification and prepares what it needs, sharing the costly parts through
   // `computation`. Cheap when they exist.
   static std::shared_ptr<const PreparedPlan> Of(const std::shared_ptr<const Dataset>& dataset,
-                                                const SamplerSpec& spec, const PlanUse& use,
+                                                SamplerSpec spec, const PlanUse& use,
                                                 Computation& computation);
 
   // Equal ids mean equal indices and weights.
@@ -42,8 +43,14 @@ class PreparedPlan {
   const SamplerSpec& spec() const { return setup_.spec; }
   const Approximation& approximation() const { return approximation_; }
   const Dataset& dataset() const { return *setup_.dataset; }
+  const Target& target() const { return setup_.target; }
   const Schedule& schedule() const { return setup_.schedule; }
   const MicroBatches& micro_batches() const { return micro_batches_; }
+  // The Plan message defines these two.
+  Index first_step() const { return spec().past ? spec().past->first_step : 0; }
+  Index epoch_offset() const { return epoch_offset_; }
+  // Null without mix_by.
+  const SourceTotals* source_totals() const { return source_totals_.get(); }
   // The usual cost of a batch, in multiply-adds.
   double work() const { return work_; }
   // What its user should be told, though the plan is served.
@@ -66,6 +73,10 @@ class PreparedPlan {
   Batches Draw(StepRange steps, const CancellationCheck& check = {},
                Scratch* scratch = nullptr) const;
 
+  // For an epoch method: each row's visits in the steps before this one. Whole passes after the
+  // first may be left out.
+  Buffer<int32_t> CountVisits(Index step, Computation& computation) const;
+
   std::shared_ptr<const Marginals> FindMarginals(Computation& computation) const;
 
  private:
@@ -80,6 +91,8 @@ class PreparedPlan {
   // The number of batches that unbiased weights were estimated from, if any.
   Index draws_ = 0;
   std::string id_;
+  Index epoch_offset_ = 0;
+  std::shared_ptr<const SourceTotals> source_totals_;
   std::vector<std::string> warnings_;
   bool report_mmd_ = false;
   double work_ = 0;

@@ -42,6 +42,8 @@ SamplerSpec UniformBeside(const SamplerSpec& spec, const PreparedPlan& plan) {
   uniform.rows = spec.rows;
   if (const auto sources = spec.options.Find(kMixBy)) uniform.options.Set(kMixBy, *sources);
   if (const auto shares = spec.options.Find(kMix)) uniform.options.Set(kMix, *shares);
+  if (const auto unit = spec.options.Find(kMixUnit)) uniform.options.Set(kMixUnit, *unit);
+  uniform.mix_changes = spec.mix_changes;
   return uniform;
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "core/data/row_ranges.h"
 #include "server/base/name.h"
 #include "server/monitoring/log.h"
 
@@ -72,6 +73,26 @@ void Registry::CheckRoomFor(const std::string& name) const {
 
 void Registry::Put(const std::string& name, std::shared_ptr<const Dataset> dataset) {
   const absl::MutexLock change(change_mutex_);
+  Store(name, std::move(dataset));
+}
+
+std::shared_ptr<const Dataset> Registry::Append(const std::string& name,
+                                                std::string_view content_id, Index rows,
+                                                const Dataset& added) {
+  const absl::MutexLock change(change_mutex_);
+  const std::shared_ptr<const Dataset> current = Find(name);
+  if (rows >= 1 && (current->rows() == rows || current->rows() - added.rows() == rows)) {
+    if (const auto base = FirstRows(current, rows); base->content_id == content_id) {
+      auto whole = Concatenate(*base, added);
+      if (base == current) Store(name, whole);
+      if (base == current || whole->content_id == current->content_id) return whole;
+    }
+  }
+  Fail(Reason::kPlanChanged, "the dataset '", name,
+       "' has changed since it was described; see what it holds now, and then append again");
+}
+
+void Registry::Store(const std::string& name, std::shared_ptr<const Dataset> dataset) {
   CheckRoomFor(name);
   ValidateAttributeNames(*dataset);
   if (files_ != nullptr) {

@@ -36,6 +36,9 @@ class Registry {
   void CheckRoomFor(const std::string& name) const;
   // Adds or replaces. Equal datasets share one copy.
   void Put(const std::string& name, std::shared_ptr<const Dataset> dataset);
+  // Adds rows to a dataset that had this content and so many rows, unless it has them already.
+  std::shared_ptr<const Dataset> Append(const std::string& name, std::string_view content_id,
+                                        Index rows, const Dataset& added);
   void Remove(const std::string& name);
 
   std::shared_ptr<const Dataset> Find(const std::string& name) const;
@@ -51,6 +54,8 @@ class Registry {
  private:
   Entry Lookup(const std::string& name) const;
   std::shared_ptr<const Dataset> SharedCopyOf(std::shared_ptr<const Dataset> dataset) const;
+  void Store(const std::string& name, std::shared_ptr<const Dataset> dataset)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(change_mutex_);
   void Publish(const std::string& name, std::shared_ptr<const Dataset> dataset)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(change_mutex_);
   bool IsNamed(const std::string& content_id) const;

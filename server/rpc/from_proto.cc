@@ -17,7 +17,7 @@ AttributeType TypeOf(const v1::AttributeHeader& header) {
 
 }  // namespace
 
-// The protocol's messages do not contain themselves, so the recursion is shallow.
+// Protobuf parses at most 100 levels of messages, which bounds the recursion.
 void RefuseUnknownFields(const google::protobuf::Message& request) {  // NOLINT(misc-no-recursion)
   const google::protobuf::Reflection& reflection = *request.GetReflection();
   const auto& unknown = reflection.GetUnknownFields(request);

@@ -70,10 +70,14 @@ grpc::Status Service::UploadDataset(grpc::ServerContext* context,
     Upload upload = BeginUpload(header, engine_.options().limits.upload_bytes);
     while (reader->Read(&request)) AddChunk(request, upload);
     call.ThrowIfCancelled();
-    const std::shared_ptr<const Dataset> dataset = std::move(upload).Finish();
+    std::shared_ptr<const Dataset> dataset = std::move(upload).Finish();
     if (!header.keep_missing()) RefuseMissingValues(*dataset, "keep_missing=True");
     call.ThrowIfCancelled();
-    engine_.registry().Put(header.name(), dataset);
+    if (const v1::AppendTo& base = header.append_to(); header.has_append_to()) {
+      dataset = engine_.registry().Append(header.name(), base.content_id(), base.rows(), *dataset);
+    } else {
+      engine_.registry().Put(header.name(), dataset);
+    }
     *response->mutable_dataset() = ToProto(header.name(), *dataset, /*with_classes=*/true);
     response->mutable_dataset()->set_read_summary(ToText(MissingValuesKept(*dataset)));
   });

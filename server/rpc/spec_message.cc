@@ -1,5 +1,8 @@
 #include "server/rpc/spec_message.h"
 
+#include <google/protobuf/io/coded_stream.h>
+#include <google/protobuf/io/zero_copy_stream_impl_lite.h>
+
 #include <algorithm>
 #include <array>
 #include <vector>
@@ -16,7 +19,8 @@ constexpr std::array kMemberFields = {
     v1::SamplerSpec::kBatchSizeFieldNumber, v1::SamplerSpec::kSeedFieldNumber,
     v1::SamplerSpec::kKernelFieldNumber,    v1::SamplerSpec::kTargetFieldNumber,
     v1::SamplerSpec::kWeightsFieldNumber,   v1::SamplerSpec::kSignalsFieldNumber,
-    v1::SamplerSpec::kRowsFieldNumber};
+    v1::SamplerSpec::kRowsFieldNumber,      v1::SamplerSpec::kMixChangesFieldNumber,
+    v1::SamplerSpec::kHistoryFieldNumber};
 
 std::vector<const google::protobuf::FieldDescriptor*> SetFields(
     const google::protobuf::Message& message) {
@@ -146,7 +150,9 @@ RowSubsetSpec FromProto(const v1::RowSubset& rows) {
   return {{rows.indices().begin(), rows.indices().end()}, rows.mask(), rows.mask_rows()};
 }
 
-SamplerSpec FromProto(const v1::SamplerSpec& spec) {
+namespace {
+
+SamplerSpec WithoutHistory(const v1::SamplerSpec& spec) {
   SamplerSpec result;
   ReadMethodAndOptions(spec, result);
   result.batch_size = spec.batch_size();
@@ -155,6 +161,36 @@ SamplerSpec FromProto(const v1::SamplerSpec& spec) {
   result.target = FromProto(spec.target());
   result.weights = WeightingOf(spec.weights());
   if (spec.has_rows()) result.rows = FromProto(spec.rows());
+  for (const v1::MixChange& change : spec.mix_changes()) {
+    result.mix_changes.push_back({change.step(), {change.mix().begin(), change.mix().end()}});
+  }
+  return result;
+}
+
+// The same whatever the order of its maps.
+std::string DigestOf(const google::protobuf::Message& message) {
+  std::string bytes;
+  {
+    google::protobuf::io::StringOutputStream text(&bytes);
+    google::protobuf::io::CodedOutputStream stream(&text);
+    stream.SetSerializationDeterministic(true);
+    std::ignore = message.SerializeToCodedStream(&stream);
+  }
+  return HashText(bytes);
+}
+
+}  // namespace
+
+SamplerSpec FromProto(const v1::SamplerSpec& spec) {
+  SamplerSpec result = WithoutHistory(spec);
+  for (const v1::Segment& segment : spec.history()) {
+    if (!segment.spec().history().empty()) {
+      Fail(Reason::kInvalidRequest, "a segment has a history of its own; list all in one");
+    }
+    result.history.push_back({std::make_shared<SamplerSpec>(WithoutHistory(segment.spec())),
+                              segment.plan_id(), segment.rows(), segment.steps_per_epoch(),
+                              segment.end_step(), segment.had_signals(), DigestOf(segment)});
+  }
   return result;
 }
 
@@ -175,6 +211,11 @@ v1::SamplerSpec ToProto(const SamplerSpec& spec) {
   *proto.mutable_kernel() = ToProto(spec.kernel);
   *proto.mutable_target() = MessageOf(spec.target);
   proto.set_weights(EnumOf(spec.weights));
+  for (const MixChange& change : spec.mix_changes) {
+    v1::MixChange& added = *proto.add_mix_changes();
+    added.set_step(change.step);
+    added.mutable_mix()->insert(change.mix.begin(), change.mix.end());
+  }
   if (spec.signals) proto.set_signals(spec.signals->id);
   return proto;
 }

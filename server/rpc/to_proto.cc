@@ -106,6 +106,21 @@ grpc::StatusCode CodeOf(Reason reason) {
   return grpc::INTERNAL;
 }
 
+void AddSources(const Scope& scope, const SourceTotals& totals, v1::Plan& plan) {
+  const Index phases = std::ssize(scope.changes) + 1;
+  const Index count = totals.rows.size() - std::ranges::count(totals.rows, 0);
+  if (count > 10'000 || count * phases > 100'000) return;
+  for (int32_t code = 0; code < totals.rows.size(); ++code) {
+    if (totals.rows[code] == 0) continue;
+    v1::SourcePlan& source = *plan.add_sources();
+    source.set_name(ToText(scope.sources->Spell(code).substr(0, 200)));
+    source.set_rows(totals.rows[code]);
+    for (Index phase = 0; phase < phases; ++phase) {
+      source.add_shares(scope.shares ? scope.SharesIn(phase)[code] : totals.masses[code]);
+    }
+  }
+}
+
 }  // namespace
 
 v1::Plan ToProto(const PreparedPlan& plan) {
@@ -121,6 +136,10 @@ v1::Plan ToProto(const PreparedPlan& plan) {
   proto.set_micro_batches(plan.micro_batches().count);
   proto.set_content_id(plan.dataset().content_id);
   *proto.mutable_approximation() = MessageOf(plan.approximation());
+  proto.set_first_step(plan.first_step());
+  proto.set_epoch_offset(plan.epoch_offset());
+  if (plan.source_totals() != nullptr)
+    AddSources(plan.target().scope(), *plan.source_totals(), proto);
   proto.mutable_warnings()->Assign(plan.warnings().begin(), plan.warnings().end());
   return proto;
 }

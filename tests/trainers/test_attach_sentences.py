@@ -20,7 +20,7 @@ from tests.trainers.attach_jobs import (
     repeats_a_word,
 )
 from varibatch.transformers import attach
-from varibatch.transformers._data.sentences import duplicate_attributes
+from varibatch.transformers._data.duplicates import TextIds
 
 WORDS = np.array([[int(text[1:]) for text in row.values()] for row in pairs()])
 
@@ -61,11 +61,15 @@ def test_no_duplicates_holds_across_columns_in_full_batches(client, tmp_path):
     assert any(map(repeats_a_word, batches))
 
 
-@given(st.lists(st.tuples(*[st.integers(0, 12)] * 3), min_size=1, max_size=12))
-def test_rows_agree_in_an_attribute_just_if_they_share_a_value(rows):
-    attributes = duplicate_attributes(list(zip(*rows, strict=True))).values()
-    for a, b in itertools.combinations(range(len(rows)), 2):
-        assert any(each[a] == each[b] for each in attributes) == bool({*rows[a]} & {*rows[b]})
+@given(st.lists(st.tuples(*[st.integers(0, 12)] * 3), min_size=1, max_size=12), st.booleans())
+def test_texts_have_equal_ids_just_if_they_are_equal(rows, as_text):
+    table = np.array(rows).astype(str if as_text else int)
+    dataset = datasets.Dataset.from_dict(dict(zip("abc", table[::-1].T.tolist(), strict=True)))
+    ids = TextIds([dataset.select(range(len(rows))[::-1])], ["abc"])
+    numbers = np.stack(list(ids.attributes().values()), 1)
+    assert [ids[number] for number in numbers.flat] == list(map(str, table.flat))
+    assert list(dict.fromkeys(numbers.flat)) == list(range(len(set(table.flat))))
+    assert ids.recur == any({*a} & {*b} for a, b in itertools.combinations(rows, 2))
 
 
 def test_columns_that_describe_rows_are_not_trained_on(client, tmp_path):
@@ -131,7 +135,7 @@ def test_a_resume_is_exact_after_the_server_is_killed(start_server, tmp_path, st
             {"distinct": "topic"},
             "rename an id to 'topic_id'",
         ),
-        ({"dataset": {"a": pairs(), "b": pairs()}}, {}, "DatasetDict"),
+        ({"dataset": {"a": pairs(), "b": pairs()}}, {"single_source": False}, "one of its"),
         ({}, {"max_tokens": 100}, "in-batch negatives"),
     ],
 )

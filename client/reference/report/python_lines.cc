@@ -75,13 +75,27 @@ std::string TargetKeywords(const v1::Target& target) {
   return attribute.empty() ? ", target=row_weights" : ", target_by=" + Literal(attribute);
 }
 
-std::string Keywords(const v1::SamplerSpec& spec) {
+// It takes the shares out of the specification, if they change.
+std::string TakeSchedule(v1::SamplerSpec& spec) {
+  if (spec.mix_changes().empty()) return "";
+  const auto phase = [](int64_t step, const auto& mix) {
+    return nlohmann::json::array({step, std::map<std::string, double>(mix.begin(), mix.end())});
+  };
+  nlohmann::json phases = nlohmann::json::array({phase(0, spec.mix())});
+  for (const v1::MixChange& change : spec.mix_changes())
+    phases.push_back(phase(change.step(), change.mix()));
+  spec.clear_mix();
+  return ", mix=" + Literal(phases);
+}
+
+std::string Keywords(v1::SamplerSpec spec) {
+  const std::string schedule = TakeSchedule(spec);
   const FieldDescriptor* method =
       v1::SamplerSpec::descriptor()->FindFieldByNumber(spec.method_case());
   return absl::StrCat(", method=", Literal(method->name()),
                       PlainKeywords(v1::SamplerSpec::GetReflection()->GetMessage(spec, method)),
                       PlainKeywords(spec.kernel()), TargetKeywords(spec.target()),
-                      PlainKeywords(spec));
+                      PlainKeywords(spec), schedule);
 }
 
 }  // namespace

@@ -37,6 +37,7 @@ class BalancedSampler final : public DealtSampler {
         pools_(schedule, setup.spec.options.Get(kBatchesInPool)),
         run_rows_(RunRows(setup)),
         two_classes_(setup.dataset->labels.class_count() == 2),
+        takes_turns_(setup.takes_turns),
         weights_(std::move(weights)) {
     if (pools_.has_stretches()) {
       halving_ = Imbalance::Terms::Of(GradientModel::Of(setup, weights_, computation), setup);
@@ -58,19 +59,33 @@ class BalancedSampler final : public DealtSampler {
     } else {
       deal().Draw(context, batches, buckets);
     }
-    const auto [first, last] = batches.steps;
-    if (last - first > 1) {
+    // The search favours no row with any step or rank once both are shuffled. Steps that take
+    // turns are shuffled before it instead, and put back after.
+    Random random = context.sequence().Fork(1).Fork(batches.steps.first);
+    const Index count = batches.steps.size();
+    std::vector<Index> others(count);
+    const auto swap_steps = [&](Index i) {
+      const Index other = others[i];
+      if (other == i) return;
+      std::ranges::swap_ranges(batches.Rows(batches.steps.first + i),
+                               batches.Rows(batches.steps.first + other));
+      std::swap_ranges(&buckets[i * batch_size_], &buckets[i * batch_size_] + batch_size_,
+                       &buckets[other * batch_size_]);
+      std::swap(batches.filled[i], batches.filled[other]);
+    };
+    for (Index i = 0; takes_turns_ && i < count; ++i) {
+      others[i] = random.Below(i + 1);
+      swap_steps(i);
+    }
+    if (count > 1) {
       Pool pool(*kernel_, distinct_, buckets, batches);
       pool.Balance(run_rows_, context);
       if (sketch_) pool.CancelGroupErrors(*sketch_, two_classes_, context);
     }
-    // The search favours no row with any step or rank once both are shuffled.
-    Random random = context.sequence().Fork(1).Fork(first);
-    for (Index step = last - 1; step >= first; --step) {
-      const Index other = first + random.Below(step - first + 1);
-      if (other != step) std::ranges::swap_ranges(batches.Rows(step), batches.Rows(other));
-      std::swap(batches.filled[step - first], batches.filled[other - first]);
-      ShuffleOwnRows(random, batches, step);
+    for (Index i = count - 1; i >= 0; --i) {
+      if (!takes_turns_) others[i] = random.Below(i + 1);
+      swap_steps(i);
+      ShuffleOwnRows(random, batches, batches.steps.first + i);
     }
   }
 
@@ -103,7 +118,7 @@ class BalancedSampler final : public DealtSampler {
       return some.size() > 1 && pools_.PoolOf(some.first).last < some.last;
     };
     const std::vector<Index> order =
-        Halve({*halving_, distinct_, buckets, spans_pools},
+        Halve({*halving_, distinct_, buckets, spans_pools, takes_turns_},
               context.sequence().Fork(4).Fork(steps.first), context, dealt);
     const Index slots = std::ssize(buckets);
     Stretch stretch{Buffer<int32_t>::Reserved(slots), Buffer<int32_t>::Reserved(slots),
@@ -136,6 +151,7 @@ class BalancedSampler final : public DealtSampler {
   // A binary classifier's gradient follows the difference of the two classes' errors, which would
   // double if they were made to cancel in the mean.
   bool two_classes_;
+  bool takes_turns_;
   std::shared_ptr<const Buffer<float>> weights_;
   std::optional<Imbalance::Terms> halving_;
   std::shared_ptr<const PoolKernel> kernel_;

@@ -21,9 +21,16 @@ class Halver {
   void Run(std::span<Index> order, Index first, Random& random) {
     const Index count = std::ssize(order);
     if (!problem_.spans_pools({first, first + count})) return;
-    random.Shuffle(order);
     const Index half = count / 2;
-    Balance(order.first(half), order.last(half));
+    if (problem_.keeps_order) {
+      std::vector<Index> paired(order.begin(), order.end());
+      random.Shuffle(std::span(paired).first(half));
+      random.Shuffle(std::span(paired).last(half));
+      Balance(std::span(paired).first(half), std::span(paired).last(half));
+    } else {
+      random.Shuffle(order);
+      Balance(order.first(half), order.last(half));
+    }
     Run(order.first(half), first, random);
     Run(order.last(half), first + count - half, random);
   }

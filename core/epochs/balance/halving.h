@@ -21,6 +21,8 @@ struct HalvingProblem {
   std::span<const int32_t> buckets;
   // Whether these steps are in more than one pool, so that halving them has any effect.
   std::function<bool(StepRange)> spans_pools;
+  // The steps keep their order, and are only paired at random.
+  bool keeps_order;
 };
 
 // Returns, for each step in turn, which of `batches` it gets, counted from 0.

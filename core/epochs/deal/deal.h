@@ -18,6 +18,7 @@ class Deal {
                     std::span<int32_t> buckets) const = 0;
 
   // These are as in Sampler.
+  virtual Index CountEarlierVisits(Index step, std::span<int32_t> /*visits*/) const { return step; }
   virtual Buffer<double> Marginals() const { return {}; }
   virtual Index epoch_bytes() const { return 0; }
   virtual std::span<const double> LengthBounds() const { return {}; }
@@ -35,6 +36,9 @@ class DealtSampler : public Sampler {
   double work() const override { return 600.0 * batch_size_; }
   std::optional<Buffer<double>> ExactMarginals(Computation& /*computation*/) const final {
     return deal_->Marginals();
+  }
+  Index CountEarlierVisits(Index step, std::span<int32_t> visits) const final {
+    return deal_->CountEarlierVisits(step, visits);
   }
   Index epoch_bytes() const override { return deal_->epoch_bytes(); }
   std::span<const double> LengthBounds() const final { return deal_->LengthBounds(); }

@@ -40,20 +40,27 @@ void CountCycle(const RowLayout::Subgroup& subgroup, Index slots, Index first_tu
 
 }  // namespace
 
+Wide SlotLine::Stretch(Index place, Index steps) const {
+  const Wide stretched = static_cast<Wide>(place) * steps;
+  return grain_ == 1 ? stretched : stretched / grain_;
+}
+
+Index SlotLine::SlotsUpTo(Index place, Index steps, Index epoch) const {
+  const Wide shift = (first_shift_ + kShiftStep * epoch) % kUnit;
+  return grain_ * static_cast<Index>((Stretch(place, steps) + shift) / kUnit);
+}
+
+Wide SlotLine::SlotsInEpochs(Index place, Index steps, Index epochs) const {
+  return grain_ * SumOfFloors(epochs, kUnit, kShiftStep, Stretch(place, steps) + first_shift_);
+}
+
 Buffer<int32_t> CountEpoch(const RowLayout& layout, const Schedule& schedule,
-                           const Random& sequence, Index epoch, Index grain) {
+                           const Random& sequence, Index epoch) {
   Random random = sequence;
-  const Wide first_shift = random.Below(kUnit);
-  const Wide shift = (first_shift + kShiftStep * epoch) % kUnit;
-  const auto stretch = [&](Index place) {
-    return static_cast<Wide>(place) * schedule.steps_per_epoch() / grain;
-  };
-  const auto slot_at = [&](Index place) {
-    return grain * static_cast<Index>((stretch(place) + shift) / kUnit);
-  };
-  const auto earlier_slots = [&](Index place) {
-    return grain * SumOfFloors(epoch, kUnit, kShiftStep, stretch(place) + first_shift);
-  };
+  const SlotLine line(random.Below(kUnit), 1);
+  const Index steps = schedule.steps_per_epoch();
+  const auto slot_at = [&](Index place) { return line.SlotsUpTo(place, steps, epoch); };
+  const auto earlier_slots = [&](Index place) { return line.SlotsInEpochs(place, steps, epoch); };
   auto counts = Buffer<int32_t>::Reserved(layout.order.size());
   for (const RowLayout::Subgroup& subgroup : layout.subgroups) {
     if (subgroup.stride != 0) {

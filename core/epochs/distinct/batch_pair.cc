@@ -5,18 +5,19 @@
 
 namespace varibatch {
 
-void BatchPair::Reset(Index batch_size, Index attributes) {
-  kinds_.resize(2 * batch_size);
-  values_.resize(2 * batch_size * attributes);
-  moved_.assign(2 * batch_size, 0);
+void BatchPair::Reset(Index first_step, Index second_step, PairKinds::Rule rule) {
+  steps_ = {first_step, second_step};
+  kinds_.Reset(first_step, second_step, rule);
+  for (const Index place : trail_) moved_[place] = 0;
   trail_.clear();
   gains_.clear();
 }
 
 void BatchPair::Flip(Index place) {
   moved_[place] ^= 1;
-  auto gain = std::ranges::find(gains_, kinds_[place], &std::pair<Index, Index>::first);
-  if (gain == gains_.end()) gain = gains_.insert(gain, {kinds_[place], 0});
+  const PairKinds::Kind kind = kinds_.Of(place);
+  auto gain = std::ranges::find(gains_, kind, &decltype(gains_)::value_type::first);
+  if (gain == gains_.end()) gain = gains_.insert(gain, {kind, 0});
   gain->second += IsInSecond(place) ? 1 : -1;
   if (gain->second == 0) gains_.erase(gain);
 }
@@ -33,16 +34,20 @@ Index BatchPair::Imbalance() const {
 
 // If the row's move has left none with its value behind and has repeated the value where it went,
 // another holder goes back. False if all of those have moved already.
-bool BatchPair::Displace(Index place, Index attribute) {
-  const std::span<const int32_t> codes = values(attribute);
+bool BatchPair::Displace(Index place, const TableValues& values, int32_t code) {
+  const Index size = places() / 2;
   Index holder = -1;
   bool repeated = false;
-  for (Index other = 0; other < places(); ++other) {
-    if (codes[other] != codes[place] || other == place) continue;
-    if (IsInSecond(other) != IsInSecond(place)) return true;
-    repeated = true;
-    if (moved_[other] == 0) holder = other;
+  bool left_one = false;
+  for (Index side = 0; side < 2; ++side) {
+    values.ForEachHolder(steps_[side], code, [&](Index other) {
+      if ((other += side * size) == place) return;
+      left_one |= IsInSecond(other) != IsInSecond(place);
+      repeated = true;
+      if (moved_[other] == 0) holder = std::max(holder, other);
+    });
   }
+  if (left_one) return true;
   if (holder < 0) return !repeated;
   Flip(holder);
   trail_.push_back(holder);
@@ -54,8 +59,12 @@ bool BatchPair::Move(Index place) {
   Flip(place);
   trail_.push_back(place);
   for (size_t next = trail_.size() - 1; next < trail_.size(); ++next) {
-    for (Index attribute = 0; attribute < std::ssize(values_) / places(); ++attribute) {
-      if (!Displace(trail_[next], attribute)) return false;
+    const Index moved = trail_[next];
+    const Index size = places() / 2;
+    for (const TableValues& values : values_) {
+      for (Index cell = moved % size; cell < values.cells(); cell += size) {
+        if (!Displace(moved, values, values.Of(steps_[moved / size])[cell])) return false;
+      }
     }
   }
   return true;
@@ -67,10 +76,11 @@ bool BatchPair::Compensate(Random& random) {
   const Index before = Imbalance();
   const size_t count = trail_.size();
   const Index size = places() / 2;
-  const Index start = random.Below(size);
-  for (Index i = 0; i < size; ++i) {
-    const Index place = (gain > 0 ? size : 0) + (start + i < size ? start + i : start + i - size);
-    if (kinds_[place] != kind || moved_[place] != 0) continue;
+  const auto [first, last] = kinds_.PlacesOf(kind);
+  const Index start = random.Below(last - first);
+  for (Index i = 0; i < last - first; ++i) {
+    const Index place = (gain > 0 ? size : 0) + first + (start + i) % (last - first);
+    if (moved_[place] != 0 || kinds_.Of(place) != kind) continue;
     if (Move(place) && Imbalance() <= before) return true;
     UndoTo(count);
   }
@@ -83,7 +93,7 @@ std::vector<std::pair<Index, Index>> BatchPair::TradesToMove(Index place, Random
     if (!Compensate(random)) return {};
   }
   std::ranges::sort(trail_, {},
-                    [&](Index at) { return std::tuple(StartsInSecond(at), kinds_[at], at); });
+                    [&](Index at) { return std::tuple(StartsInSecond(at), kinds_.Of(at), at); });
   std::vector<std::pair<Index, Index>> trades(trail_.size() / 2);
   for (size_t i = 0; i < trades.size(); ++i) trades[i] = {trail_[i], trail_[trades.size() + i]};
   return trades;

@@ -28,34 +28,41 @@ struct Demand {
 
 FrequentValues::FrequentValues(const RowLayout& layout, const DistinctAttributes& distinct,
                                const Schedule& schedule)
-    : steps_(schedule.steps_per_epoch()) {
-  for (Index i = 0; i < std::ssize(distinct); ++i) {
-    AddAttribute(layout, *distinct[i], i, schedule.batch_size());
+    : steps_(schedule.steps_per_epoch()), attributes_(std::ssize(distinct)) {
+  for (const ValueSpace space : SpacesOf(distinct)) {
+    AddSpace(layout, space, &space.back() - distinct.data(), schedule.batch_size());
   }
+  // A row might clash with every batch, each by another attribute.
+  bends_marginals_ |= distinct.size() > 1 && most_clashes_ >= steps_;
 }
 
-void FrequentValues::AddAttribute(const RowLayout& layout, const Attribute& attribute, Index number,
-                                  Index batch_size) {
+void FrequentValues::AddSpace(const RowLayout& layout, ValueSpace space, Index number,
+                              Index batch_size) {
+  const Attribute& attribute = *space[0];
+  const auto for_each_value = [&](const auto& visit) {
+    layout.ForEachRow(steps_, [&](const RowLayout::Subgroup& /*subgroup*/, Index position,
+                                  RowLayout::Times times) {
+      for (const Attribute* each : space) visit(each->codes[layout.order[position]], times);
+    });
+  };
   // By value: the most slots that it can get, counted up to one more than the steps.
   Buffer<uint32_t> most(attribute.value_count());
-  const auto code_at = [&](Index position) { return attribute.codes[layout.order[position]]; };
-  layout.ForEachRow(
-      steps_, [&](const RowLayout::Subgroup& /*subgroup*/, Index position, RowLayout::Times times) {
-        uint32_t& slots = most[code_at(position)];
-        slots = static_cast<uint32_t>(std::min(slots + times.most, steps_ + 1));
-      });
-  if (std::ranges::max(most) <= steps_) return;
+  for_each_value([&](int32_t code, RowLayout::Times times) {
+    most[code] = static_cast<uint32_t>(std::min(most[code] + times.most, steps_ + 1));
+  });
+  const Index top_slots = std::ranges::max(most);
+  most_clashes_ += top_slots * std::ssize(space);
+  if (top_slots <= steps_) return;
 
   std::map<int32_t, Demand> demands;
-  layout.ForEachRow(
-      steps_, [&](const RowLayout::Subgroup& /*subgroup*/, Index position, RowLayout::Times times) {
-        if (most[code_at(position)] <= steps_) return;
-        Demand& demand = demands[code_at(position)];
-        const double fraction = times.expected - static_cast<double>(times.least);
-        ++demand.rows;
-        demand.expected += times.expected;
-        demand.variance += fraction * (1 - fraction);
-      });
+  for_each_value([&](int32_t code, RowLayout::Times times) {
+    if (most[code] <= steps_) return;
+    Demand& demand = demands[code];
+    const double fraction = times.expected - static_cast<double>(times.least);
+    ++demand.rows;
+    demand.expected += times.expected;
+    demand.variance += fraction * (1 - fraction);
+  });
   const auto& [top_code, top] = *std::ranges::max_element(
       demands, {}, [](const auto& entry) { return entry.second.expected; });
   // In a plain epoch, the few rows that come twice can be any.
@@ -65,11 +72,11 @@ void FrequentValues::AddAttribute(const RowLayout& layout, const Attribute& attr
   }
   Index room = 0;
   for (const uint32_t slots : most) room += std::min<Index>(slots, steps_);
-  if (room < steps_ * batch_size) {
+  if (room < steps_ * batch_size * std::ssize(space)) {
     RefuseValue(attribute, top_code, top, steps_, ", and the other values cannot fill the batches");
   }
   for (const auto& [code, demand] : demands) {
-    places_.emplace(std::pair(number, code), std::ssize(places_));
+    places_.emplace(code * attributes_ + number, std::ssize(places_));
     bends_marginals_ |= demand.expected + 6 * std::sqrt(demand.variance) > steps_ + 0.5;
   }
 }
@@ -78,16 +85,14 @@ template <typename Visit>
 void FrequentValues::ForEachOf(const DistinctAttributes& distinct, Index row,
                                const Visit& visit) const {
   for (Index i = 0; i < std::ssize(distinct); ++i) {
-    const auto found = places_.find(std::pair(i, distinct[i]->codes[row]));
+    const auto found = places_.find(ValueKey(distinct, i, row));
     if (found != places_.end()) visit(found->second);
   }
 }
 
-std::vector<Index> FrequentValues::Relieve(const RowLayout& layout,
-                                           const DistinctAttributes& distinct, Random random,
-                                           std::span<int32_t> counts) const {
-  std::vector<Index> raised;
-  if (empty()) return raised;
+void FrequentValues::Relieve(const RowLayout& layout, const DistinctAttributes& distinct,
+                             Random random, std::span<int32_t> counts) const {
+  if (empty()) return;
   std::vector<Index> used(places_.size());
   const auto add = [&](Index position, int32_t slots) {
     ForEachOf(distinct, layout.order[position], [&](Index place) { used[place] += slots; });
@@ -100,7 +105,7 @@ std::vector<Index> FrequentValues::Relieve(const RowLayout& layout,
   };
   for (Index position = 0; position < std::ssize(counts); ++position)
     add(position, counts[position]);
-  if (std::ranges::max(used) <= steps_) return raised;
+  if (std::ranges::max(used) <= steps_) return;
 
   for (const RowLayout::Subgroup& subgroup : layout.subgroups) {
     const Permutation order(subgroup.size(), random.Fork(subgroup.first));
@@ -113,14 +118,13 @@ std::vector<Index> FrequentValues::Relieve(const RowLayout& layout,
       if (busiest(crowded) <= steps_ || counts[crowded] == times(crowded).least) continue;
       while (spare < subgroup.size() && !can_rise(subgroup.first + order(spare))) ++spare;
       if (spare == subgroup.size()) break;
-      raised.push_back(subgroup.first + order(spare));
-      for (const auto& [position, change] : {std::pair(crowded, -1), std::pair(raised.back(), 1)}) {
+      const Index raised = subgroup.first + order(spare);
+      for (const auto& [position, change] : {std::pair(crowded, -1), std::pair(raised, 1)}) {
         counts[position] += change;
         add(position, change);
       }
     }
   }
-  return raised;
 }
 
 }  // namespace varibatch

@@ -16,24 +16,27 @@ class FrequentValues {
                  const Schedule& schedule);
 
   bool empty() const { return places_.empty(); }
-  // Whether Relieve is likely enough to act that the rows' probabilities are not exact.
+  // Whether rows are likely enough to give way that their probabilities are not exact.
   bool bends_marginals() const { return bends_marginals_; }
 
   // Where a value has too many slots, rounds its rows down, and other rows of their subgroups up in
-  // their place. Returns the positions of those.
-  std::vector<Index> Relieve(const RowLayout& layout, const DistinctAttributes& distinct,
-                             Random random, std::span<int32_t> counts) const;
+  // their place.
+  void Relieve(const RowLayout& layout, const DistinctAttributes& distinct, Random random,
+               std::span<int32_t> counts) const;
 
  private:
-  void AddAttribute(const RowLayout& layout, const Attribute& attribute, Index number,
-                    Index batch_size);
+  // `number` is the place of its last attribute.
+  void AddSpace(const RowLayout& layout, ValueSpace space, Index number, Index batch_size);
   // Calls visit(place) for each of the row's values that is frequent.
   template <typename Visit>
   void ForEachOf(const DistinctAttributes& distinct, Index row, const Visit& visit) const;
 
   Index steps_;
-  // By the attribute's place among the distinct ones and the value's code: a place of its own.
-  absl::flat_hash_map<std::pair<Index, int32_t>, Index> places_;
+  Index attributes_;
+  // By ValueKey: a place of its own.
+  absl::flat_hash_map<Index, Index> places_;
+  // The sum, over the attributes, of the slots that the most frequent value can get.
+  Index most_clashes_ = 0;
   bool bends_marginals_ = false;
 };
 

@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "core/base/random.h"
+#include "core/plan/distinct.h"
 
 namespace varibatch {
 namespace {
@@ -15,8 +16,7 @@ using Key = std::pair<Index, Index>;
 template <typename Visit>
 void RepeatGuard::ForEachValue(Index row, const Visit& visit) const {
   if (distinct_.empty()) visit(row);
-  for (Index i = 0; i < std::ssize(distinct_); ++i)
-    visit(distinct_[i]->codes[row] * std::ssize(distinct_) + i);
+  for (Index i = 0; i < std::ssize(distinct_); ++i) visit(ValueKey(distinct_, i, row));
 }
 
 template <typename Visit>

@@ -42,17 +42,19 @@ class RepeatFinder {
 
 class Separator {
  public:
-  Separator(const RowLayout& layout, const DistinctAttributes& distinct, Random random,
-            const DrawContext& context, EpochTable& table)
+  Separator(const RowLayout& layout, const DistinctAttributes& distinct, Repeats repeats,
+            Random random, const DrawContext& context, EpochTable& table)
       : layout_(layout),
-        attributes_(distinct),
+        repeats_(repeats),
         random_(random),
         context_(context),
         table_(table),
         size_(table.batch_size),
         steps_(table.steps),
-        finder_(size_) {
-    for (const Attribute* attribute : attributes_) codes_.push_back(GatherCodes(*attribute));
+        finder_(size_ * std::ssize(distinct)),
+        pair_(layout, table, values_) {
+    for (const ValueSpace space : SpacesOf(distinct))
+      values_.emplace_back(space, layout, table, context);
   }
 
   void Run() {
@@ -70,154 +72,164 @@ class Separator {
   }
 
  private:
-  Buffer<int32_t> GatherCodes(const Attribute& attribute) const {
-    // A cache line of places at a time, and in two passes, so that each pass's misses overlap.
-    constexpr Index kPlacesAtOnce = 16;
-    auto codes = Buffer<int32_t>::Reserved(steps_ * size_);
-    for (Index first = 0; first < size_; first += kPlacesAtOnce) {
-      context_.ThrowIfCancelled();
-      for (Index step = 0; step < steps_; ++step) {
-        for (Index place = first; place < std::min(size_, first + kPlacesAtOnce); ++place) {
-          codes[step * size_ + place] = layout_.order[PositionAt(step, place)];
-        }
-      }
-    }
-    for (int32_t& code : codes) code = attribute.codes[code];
-    return codes;
-  }
-
-  std::span<int32_t> CodesOf(Index attribute, Index step) {
-    return std::span(codes_[attribute]).subspan(step * size_, size_);
-  }
   Index PositionAt(Index step, Index place) const {
     return EpochTable::PositionOf(table_.At(step, place));
   }
 
-  void ForEachRepeat(Index step, void (Separator::*mend)(Index, Index, Index)) {
-    for (Index attribute = 0; attribute < std::ssize(codes_); ++attribute) {
+  void ForEachRepeat(Index step, void (Separator::*mend)(const TableValues&, Index, Index)) {
+    for (const TableValues& values : values_) {
       context_.ThrowIfCancelled();
-      const std::span<const int32_t> codes = CodesOf(attribute, step);
-      for (const Index place : finder_.In(codes)) {
-        // Mending the places before may have mended this one.
-        if (std::ranges::count(codes, codes[place]) > 1) (this->*mend)(attribute, step, place);
+      const std::span<const int32_t> codes = values.Of(step);
+      for (const Index cell : finder_.In(codes)) {
+        // Mending the cells before may have mended this one.
+        if (values.CountHolders(step, codes[cell]) > 1) (this->*mend)(values, step, cell);
       }
     }
   }
 
-  void TradeAway(Index attribute, Index step, Index place) {
-    // Trades within strata are tried first. Hopeless cases get few tries.
-    constexpr int kTriesInStrata = 4;
-    const int most_tries = failures_ > trades_ + 1000 ? 1 : 24;
+  void TradeAway(const TableValues& values, Index step, Index cell) {
     unsettled_.push_back(step);
-    const int32_t code = CodesOf(attribute, step)[place];
-    for (int tries = 0; tries < most_tries; ++tries) {
-      const Index other = FindStepWithout(attribute, code);
-      if (other < 0) break;
-      if (!Trade(step, place, other, tries < kTriesInStrata)) continue;
-      unsettled_.push_back(other);
-      ++trades_;
-      return;
-    }
-    ++failures_;
+    const bool traded = table_.layers.empty() ? TradeWithAny(values, step, cell)
+                                              : TradeWithNear(values, step, cell);
+    ++(traded ? trades_ : failures_);
   }
 
-  Index FindStepWithout(Index attribute, int32_t code) {
-    const Index start = random_.Below(steps_);
-    for (Index i = 0; i < steps_; ++i) {
-      const Index step = (start + i) % steps_;
-      if (std::ranges::count(CodesOf(attribute, step), code) == 0) return step;
-    }
-    return -1;
+  // Hopeless cases get few.
+  int MostTries() const { return failures_ > trades_ + 1000 ? 1 : 24; }
+
+  bool CanTake(const TableValues& values, Index step, Index cell, Index other) const {
+    const auto source_of = [&](Index at) { return layout_.SubgroupAt(PositionAt(at, 0)); };
+    return (!table_.has_single_sources || source_of(other) == source_of(step)) &&
+           values.CountHolders(other, values.Of(step)[cell]) == 0;
   }
 
-  // A quota that has a short stratum's row in both batches keeps it. The others are all of one
-  // kind.
-  void SetKindsToStrata(Index first, Index second) {
-    const std::span<Index> kinds = pair_.kinds();
-    quotas_.clear();
-    for (Index place = 0; place < size_; ++place) {
-      kinds[place] = kinds[size_ + place] = place;
-      if (place < table_.whole_strata) continue;
-      quotas_.emplace_back(layout_.QuotaAt(PositionAt(first, place)), place);
-      quotas_.emplace_back(layout_.QuotaAt(PositionAt(second, place)), size_ + place);
-      kinds[place] = kinds[size_ + place] = -1;
+  bool TradeWithAny(const TableValues& values, Index step, Index cell) {
+    constexpr int kTriesInStrata = 4;
+    for (int tries = 0; tries < MostTries(); ++tries) {
+      const Index start = random_.Below(steps_);
+      Index i = 0;
+      while (i < steps_ && !CanTake(values, step, cell, (start + i) % steps_)) ++i;
+      if (i == steps_) break;
+      if (Trade(step, cell % size_, (start + i) % steps_, {tries < kTriesInStrata, false}))
+        return true;
     }
-    std::ranges::sort(quotas_);
-    for (size_t i = 1; i < quotas_.size(); ++i) {
-      if (quotas_[i].first != quotas_[i - 1].first) continue;
-      kinds[quotas_[i].second] = kinds[quotas_[i - 1].second] = size_ + quotas_[i].first;
-    }
+    return false;
   }
 
-  bool Trade(Index step, Index place, Index other, bool within_strata) {
-    pair_.Reset(size_, std::ssize(codes_));
-    for (Index attribute = 0; attribute < std::ssize(codes_); ++attribute) {
-      const auto rest =
-          std::ranges::copy(CodesOf(attribute, step), pair_.values(attribute).begin()).out;
-      std::ranges::copy(CodesOf(attribute, other), rest);
+  bool TradeWithNear(const TableValues& values, Index step, Index cell) {
+    near_.clear();
+    const auto has_near = [&](size_t count, Index& reach) {
+      while (near_.size() < count && ++reach < 2 * steps_) {
+        const Index other = step + (reach % 2 == 1 ? reach / 2 + 1 : -reach / 2);
+        if (other >= 0 && other < steps_ && CanTake(values, step, cell, other))
+          near_.push_back(other);
+      }
+      return near_.size() >= count;
+    };
+    Index reach = 0;
+    for (const bool by_layer : {true, false}) {
+      const int most_tries = by_layer ? CeilDiv(MostTries(), 3) : MostTries();
+      for (int tries = 0; tries < most_tries && has_near(tries + 1, reach); ++tries) {
+        if (Trade(step, cell % size_, near_[tries], {true, by_layer})) return true;
+        if (tries % 2 == 1 && Trade(step, cell % size_, near_[tries], {false, by_layer}))
+          return true;
+      }
     }
-    if (within_strata) SetKindsToStrata(step, other);
-    for (Index i = 0; i < size_ && !within_strata; ++i) {
-      pair_.kinds()[i] = layout_.BucketAt(PositionAt(step, i));
-      pair_.kinds()[size_ + i] = layout_.BucketAt(PositionAt(other, i));
-    }
+    return false;
+  }
+
+  bool Trade(Index step, Index place, Index other, PairKinds::Rule rule) {
+    pair_.Reset(step, other, rule);
     const auto trades = pair_.TradesToMove(place, random_);
-    for (const auto& [own, theirs] : trades) {
-      const Index a = step * size_ + own;
-      const Index b = (other - 1) * size_ + theirs;
-      std::swap(table_.At(step, own), table_.At(other, theirs - size_));
-      for (Buffer<int32_t>& codes : codes_) std::swap(codes[a], codes[b]);
+    for (const auto& [own, in_pair] : trades) {
+      const Index theirs = in_pair - size_;
+      const Index a = table_.SlotAt(step, own);
+      const Index b = table_.SlotAt(other, theirs);
+      std::swap(table_.entries[a], table_.entries[b]);
+      if (!table_.layers.empty()) std::swap(table_.layers[a], table_.layers[b]);
+      for (TableValues& values : values_) values.Swap(step, own, other, theirs);
     }
+    if (!trades.empty()) unsettled_.push_back(other);
     return !trades.empty();
   }
 
-  // Puts one of the positions from `first` to `last` there, if it is no longer and repeats nothing.
-  bool ReplaceFrom(Index first, Index last, Index step, Index place) {
-    constexpr Index kMostTries = 1 << 16;
+  // Puts one of the positions from `first` to `last` there, if it is no longer and `fits`.
+  template <typename Fits>
+  bool ReplaceFrom(Index first, Index last, Index step, Index place, const Fits& fits) {
+    const Index most_tries = std::min(last - first, std::max<Index>(1 << 16, 2 * size_));
     const double longest = layout_.bucket_longest[layout_.BucketAt(PositionAt(step, place))];
     const Permutation order(last - first, Random(random_.Bits()));
-    for (Index i = 0; i < std::min(last - first, kMostTries); ++i) {
+    for (Index i = 0; i < most_tries; ++i) {
       const Index position = first + order(i);
-      bool fits = layout_.bucket_longest[layout_.BucketAt(position)] <= longest;
-      for (Index attribute = 0; fits && attribute < std::ssize(codes_); ++attribute) {
-        const std::span<int32_t> codes = CodesOf(attribute, step);
-        codes[place] = attributes_[attribute]->codes[layout_.order[position]];
-        fits = std::ranges::count(codes, codes[place]) == 1;
-      }
-      if (!fits) continue;
+      if (layout_.bucket_longest[layout_.BucketAt(position)] > longest || !fits(position)) continue;
       table_.At(step, place) = static_cast<uint32_t>(position) | EpochTable::kFilled;
+      for (TableValues& values : values_) values.Put(step, place, layout_.order[position]);
       return true;
     }
     return false;
   }
 
-  void Replace(Index attribute, Index step, Index place) {
-    const int32_t code = CodesOf(attribute, step)[place];
-    const Index bucket = layout_.BucketAt(PositionAt(step, place));
-    const auto subgroups = layout_.SubgroupsOf(layout_.QuotaAt(PositionAt(step, place)));
-    if (ReplaceFrom(layout_.bucket_starts[bucket], layout_.bucket_starts[bucket + 1], step,
-                    place) ||
-        ReplaceFrom(subgroups.front().first, subgroups.back().last, step, place)) {
+  int32_t CodeAt(const TableValues& values, Index cell, Index position) const {
+    return values.AttributeOf(cell).codes[layout_.order[position]];
+  }
+
+  void Replace(const TableValues& repeated, Index step, Index repeat) {
+    const Index place = repeat % size_;
+    const auto repeats_nothing = [&](Index position) {
+      bool repeats = false;
+      for (const TableValues& values : values_) {
+        for (Index cell = 0; cell < values.cells() && !repeats; cell += size_) {
+          values.ForEachHolder(step, CodeAt(values, cell, position),
+                               [&](Index at) { repeats |= at != place; });
+        }
+      }
+      return !repeats;
+    };
+    const auto is_another_row = [&](Index position) {
+      bool is_there = false;
+      values_[0].ForEachHolder(step, CodeAt(values_[0], 0, position), [&](Index at) {
+        is_there |= at != place && PositionAt(step, at) == position;
+      });
+      return !is_there;
+    };
+    const Index position = PositionAt(step, place);
+    const Index bucket = layout_.BucketAt(position);
+    const RowLayout::Subgroup& subgroup = layout_.subgroups[layout_.SubgroupAt(position)];
+    const auto replace_from = [&](Index first, Index last, const auto& fits) {
+      return ReplaceFrom(first, last, step, place, fits);
+    };
+    if (replace_from(layout_.bucket_starts[bucket], layout_.bucket_starts[bucket + 1],
+                     repeats_nothing) ||
+        replace_from(subgroup.first, subgroup.last, repeats_nothing) ||
+        (!table_.has_single_sources && replace_from(0, layout_.order.size(), repeats_nothing))) {
       return;
     }
-    Fail(Reason::kInvalidRequest,
-         "distinct cannot be kept: ", DescribeValue(*attributes_[attribute], code),
+    if (repeats_ == Repeats::kAllow) {
+      // The value stays twice. Only a seating puts a row there twice, and it has no lengths.
+      if (replace_from(position, position + 1, is_another_row) ||
+          replace_from(subgroup.first, subgroup.last, is_another_row)) {
+        return;
+      }
+    }
+    Fail(Reason::kInvalidRequest, "distinct cannot be kept: ",
+         DescribeValue(repeated.AttributeOf(repeat), CodeAt(repeated, repeat, position)),
          " is too frequent, and no other row fits its batch; use a smaller batch or fewer "
          "attributes");
   }
 
   const RowLayout& layout_;
-  std::span<const Attribute* const> attributes_;
+  Repeats repeats_;
   Random random_;
   const DrawContext& context_;
   EpochTable& table_;
   Index size_;
   Index steps_;
-  // By attribute, and then batch after batch.
-  std::vector<Buffer<int32_t>> codes_;
+  // By space.
+  std::vector<TableValues> values_;
   RepeatFinder finder_;
   BatchPair pair_;
-  std::vector<std::pair<Index, Index>> quotas_;
+  // The steps that could take the repeat in hand, nearest first.
+  std::vector<Index> near_;
   // The steps that may still have repeats.
   std::vector<Index> unsettled_;
   Index trades_ = 0;
@@ -226,9 +238,17 @@ class Separator {
 
 }  // namespace
 
-void SeparateValues(const RowLayout& layout, const DistinctAttributes& distinct, Random random,
-                    const DrawContext& context, EpochTable& table) {
-  Separator(layout, distinct, random, context, table).Run();
+void SeparateValues(const RowLayout& layout, const DistinctAttributes& distinct, Repeats repeats,
+                    Random random, const DrawContext& context, EpochTable& table) {
+  Separator(layout, distinct, repeats, random, context, table).Run();
+}
+
+Index SeparatingArrays(const SamplerSetup& setup) {
+  Index arrays = 0;
+  for (const ValueSpace space : SpacesOf(setup.distinct)) {
+    arrays += std::ssize(space) * TableValues::Arrays(std::ssize(space) * setup.spec.batch_size);
+  }
+  return arrays;
 }
 
 }  // namespace varibatch

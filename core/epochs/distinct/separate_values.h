@@ -4,13 +4,20 @@
 
 namespace varibatch {
 
+// What becomes of a repeat where no other row fits. A plan that was accepted must not fail.
+enum class Repeats : bool { kRefuse, kAllow };
+
 // The third stage of an epoch.
 //
 // Trades rows between the table's batches until none repeats a distinct value. Rows keep
 // their counts, and batches their strata or else their buckets. With one attribute that succeeds
-// whenever no value has more slots than there are steps. A repeat that is left is replaced by
-// another row of its quota, marked as filled; if no row fits, this refuses.
-void SeparateValues(const RowLayout& layout, const DistinctAttributes& distinct, Random random,
-                    const DrawContext& context, EpochTable& table);
+// whenever no value has more slots than there are steps. Rows that take turns
+// keep their layers if they can, and else move as few steps as they can. A repeat that is left is
+// replaced by another row, and marked as filled.
+void SeparateValues(const RowLayout& layout, const DistinctAttributes& distinct, Repeats repeats,
+                    Random random, const DrawContext& context, EpochTable& table);
+
+// How many arrays that takes, each as large as the table.
+Index SeparatingArrays(const SamplerSetup& setup);
 
 }  // namespace varibatch

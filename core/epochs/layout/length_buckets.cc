@@ -1,6 +1,7 @@
 #include "core/epochs/layout/length_buckets.h"
 
 #include <cmath>
+#include <limits>
 #include <ranges>
 #include <vector>
 
@@ -11,26 +12,47 @@
 namespace varibatch {
 namespace {
 
-// Within a quota, places are measured in strata back from its end.
+// Four to each doubling, so that rows of one range differ by a quarter at most.
+int RangeOf(const Attribute& unit, Index row) {
+  int exponent = 0;
+  const double fraction = std::frexp(unit.Number(unit.codes[row]), &exponent);
+  return fraction == 0 ? std::numeric_limits<int>::min()
+                       : 4 * exponent + static_cast<int>(8 * fraction);
+}
+
+// Within a subgroup, places are measured in strata back from its end.
 class BucketArranger {
  public:
-  BucketArranger(const SamplerSetup& setup, std::span<const Index> lengths, std::span<Index> rows,
-                 Computation& computation)
+  BucketArranger(const SamplerSetup& setup, Stratify stratify, std::span<const Index> lengths,
+                 std::span<Index> rows, Computation& computation)
       : setup_(setup),
         computation_(computation),
         lengths_(lengths),
         rows_(rows),
-        length_(setup.length),
-        by_tree_(setup.dataset->has_features()),
-        by_class_(!by_tree_ && StrataFollowClasses(setup)) {}
+        length_(stratify == Stratify::kYes ? setup.length : nullptr),
+        unit_(setup.target.scope().unit),
+        by_tree_(stratify == Stratify::kYes && setup.dataset->has_features()),
+        by_class_(stratify == Stratify::kYes && !by_tree_ && StrataFollowClasses(setup)) {}
 
-  void AddQuota(std::span<const RowLayout::Subgroup> subgroups) {
-    const double strata =
-        static_cast<double>(subgroups.back().end - subgroups.front().start) / kUnit;
-    quota_end_ = subgroups.back().end;
-    stratum_bounds_.assign(static_cast<size_t>(std::ceil(strata)), 0);
-    for (const RowLayout::Subgroup& subgroup : subgroups) AddSubgroup(subgroup);
-    bounds_.insert(bounds_.end(), stratum_bounds_.begin(), stratum_bounds_.end());
+  void AddSubgroup(const RowLayout::Subgroup& subgroup) {
+    computation_.ThrowIfCancelled();
+    bounds_.assign(std::max(subgroup.most_in_step, CeilDiv(subgroup.end - subgroup.start, kUnit)),
+                   0);
+    const std::vector<Tier> tiers = TiersOf(subgroup);
+    for (const Tier& tier : std::views::reverse(tiers)) {
+      const double longest =
+          length_ == nullptr ? 0 : length_->Number(length_->codes[tier.rows.back()]);
+      if (!setup_.takes_turns) Bound(subgroup, tier, longest);
+      const auto range_of = [&](Index row) { return unit_ == nullptr ? 0 : RangeOf(*unit_, row); };
+      if (unit_ != nullptr && unit_ != length_)
+        SortByCode(tier.rows, unit_->codes, unit_->value_count());
+      const std::vector<std::span<Index>> ranges = RunsOf(tier.rows, range_of);
+      for (double far = tier.far; const std::span<Index> rows : ranges) {
+        if (by_tree_) AddTreeGroup(subgroup, rows, far);
+        AddBuckets(rows, longest);
+        if (ranges.size() > 1) far -= StrataOf(subgroup, rows);
+      }
+    }
   }
 
   void Finish(RowLayout& layout) {
@@ -41,10 +63,10 @@ class BucketArranger {
     starts_.push_back(static_cast<int32_t>(rows_.size()));
     layout.bucket_starts = Buffer<int32_t>::CopyOf(starts_);
     layout.bucket_longest = Buffer<double>::CopyOf(longest_);
-    if (length_ == nullptr) return;
-    // A batch has at most one row of each stratum.
+    if (length_ == nullptr || setup_.takes_turns) return;
+    // A batch has one row of each stratum.
     std::ranges::sort(bounds_, std::greater());
-    layout.length_bounds = Buffer<double>::CopyOf(std::span(bounds_).first(setup_.spec.batch_size));
+    layout.length_bounds = Buffer<double>::CopyOf(bounds_);
   }
 
  private:
@@ -54,7 +76,12 @@ class BucketArranger {
     double far;
   };
 
+  static Index RowsInStratum(const RowLayout::Subgroup& cycle) {
+    return cycle.size() / cycle.most_in_step;
+  }
+
   double StrataOf(const RowLayout::Subgroup& subgroup, std::span<const Index> rows) const {
+    if (subgroup.most_in_step > 0) return 1.0 * std::ssize(rows) / RowsInStratum(subgroup);
     if (subgroup.stride != 0)
       return 1.0 * (subgroup.end - subgroup.start) / kUnit * std::ssize(rows) / subgroup.size();
     Index length = 0;
@@ -63,6 +90,7 @@ class BucketArranger {
   }
 
   double SlackOf(const RowLayout::Subgroup& subgroup) const {
+    if (setup_.takes_turns) return 1e-9;
     return static_cast<double>(subgroup.slack) / setup_.schedule.steps_per_epoch();
   }
 
@@ -70,7 +98,7 @@ class BucketArranger {
   // Wider ones leave room to balance the rest, and their chance clumps can be cut with less
   // padding.
   double NextTierEnd(double end) const {
-    const double widest = std::ceil(static_cast<double>(stratum_bounds_.size()) / 8);
+    const double widest = std::ceil(static_cast<double>(bounds_.size()) / 8);
     return end + std::min(end, widest);
   }
 
@@ -81,7 +109,7 @@ class BucketArranger {
     // A tier that ends this short of a stratum's end never strays into the next stratum.
     const double margin = std::min(SlackOf(subgroup), 0.5);
     std::vector<Tier> tiers;
-    double reached = static_cast<double>(quota_end_ - subgroup.end) / kUnit;
+    double reached = 0;
     double end = 1;
     for (auto last = rows.end(); last != rows.begin();) {
       const auto first =
@@ -96,37 +124,29 @@ class BucketArranger {
     return tiers;
   }
 
-  void AddSubgroup(const RowLayout::Subgroup& subgroup) {
-    computation_.ThrowIfCancelled();
-    const std::vector<Tier> tiers = TiersOf(subgroup);
-    for (const Tier& tier : std::views::reverse(tiers)) {
-      const double longest =
-          length_ == nullptr ? 0 : length_->Number(length_->codes[tier.rows.back()]);
-      // Slots are whole, so a thousandth of one covers the rounding of these sums.
-      const double slack = SlackOf(subgroup) * (1 - 1e-3 / static_cast<double>(subgroup.slack));
-      const auto nearest = static_cast<size_t>(std::max(0.0, tier.near - slack));
-      const size_t farthest =
-          std::min(static_cast<size_t>(tier.far + slack), stratum_bounds_.size() - 1);
-      for (size_t stratum = nearest; stratum <= farthest; ++stratum) {
-        stratum_bounds_[stratum] = std::max(stratum_bounds_[stratum], longest);
-      }
-      if (by_tree_) AddTreeGroup(subgroup, tier);
-      AddBuckets(tier.rows, longest);
+  void Bound(const RowLayout::Subgroup& subgroup, const Tier& tier, double longest) {
+    // Slots are whole, so a thousandth of one covers the rounding of these sums.
+    const double slack = SlackOf(subgroup) * (1 - 1e-3 / static_cast<double>(subgroup.slack));
+    const auto nearest = static_cast<size_t>(std::max(0.0, tier.near - slack));
+    const size_t farthest = std::min(static_cast<size_t>(tier.far + slack), bounds_.size() - 1);
+    for (size_t stratum = nearest; stratum <= farthest; ++stratum) {
+      bounds_[stratum] = std::max(bounds_[stratum], longest);
     }
   }
 
-  void AddTreeGroup(const RowLayout::Subgroup& subgroup, const Tier& tier) {
+  void AddTreeGroup(const RowLayout::Subgroup& subgroup, std::span<Index> rows, double far) {
     // In order, the rows' sketches are read as they lie in memory.
-    if (length_ != nullptr) std::ranges::sort(tier.rows);
-    TreeGroup group{tier.rows, lengths_, kUnit, 1};
+    if (length_ != nullptr || unit_ != nullptr) std::ranges::sort(rows);
+    TreeGroup group{rows, lengths_, kUnit, 1};
     if (subgroup.stride != 0) {
       constexpr int kDroppedBits = 8;
-      group = {tier.rows,
+      const Index rate = std::max(subgroup.end - subgroup.start, subgroup.most_in_step * kUnit);
+      group = {rows,
                {},
                subgroup.size() * (kUnit >> kDroppedBits),
-               std::max<Index>(1, (subgroup.end - subgroup.start) >> kDroppedBits)};
+               std::max<Index>(1, rate >> kDroppedBits)};
     }
-    group.mass_before = std::llround((std::ceil(tier.far) - tier.far) * group.total / group.strata);
+    group.mass_before = std::llround((std::ceil(far) - far) * group.total / group.strata);
     groups_.push_back(group);
   }
 
@@ -145,12 +165,11 @@ class BucketArranger {
   std::span<const Index> lengths_;
   std::span<Index> rows_;
   const Attribute* length_;
+  const Attribute* unit_;
   bool by_tree_;
   bool by_class_;
 
-  Index quota_end_ = 0;
-  // By stratum of the quota in hand, and of all quotas: the greatest length that it can hold.
-  std::vector<double> stratum_bounds_;
+  // By stratum of the subgroup in hand: the greatest length that it can hold.
   std::vector<double> bounds_;
   std::vector<TreeGroup> groups_;
   std::vector<int32_t> starts_;
@@ -159,21 +178,11 @@ class BucketArranger {
 
 }  // namespace
 
-void ArrangeBuckets(const SamplerSetup& setup, std::span<const Index> lengths,
+void ArrangeBuckets(const SamplerSetup& setup, Stratify stratify, std::span<const Index> lengths,
                     std::span<Index> rows, RowLayout& layout, Computation& computation) {
-  BucketArranger arranger(setup, lengths, rows, computation);
-  for (Index quota = 0; quota < layout.quota_count(); ++quota)
-    arranger.AddQuota(layout.SubgroupsOf(quota));
+  BucketArranger arranger(setup, stratify, lengths, rows, computation);
+  for (const RowLayout::Subgroup& subgroup : layout.subgroups) arranger.AddSubgroup(subgroup);
   arranger.Finish(layout);
-}
-
-void MakeBucketsOfQuotas(RowLayout& layout) {
-  layout.shuffled = true;
-  layout.bucket_longest = Buffer<double>(layout.quota_count());
-  layout.bucket_starts = Buffer<int32_t>(layout.quota_count() + 1);
-  for (Index quota = 0; quota < layout.quota_count(); ++quota) {
-    layout.bucket_starts[quota + 1] = static_cast<int32_t>(layout.SubgroupsOf(quota).back().last);
-  }
 }
 
 }  // namespace varibatch

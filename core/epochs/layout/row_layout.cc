@@ -42,9 +42,7 @@ void ApportionInAnyOrder(std::span<const Index> items, Index total, const Weight
 // bounded by the terms of the continued fraction of stride / size (Niederreiter).
 void MakeCycle(RowLayout::Subgroup& subgroup, Index steps_per_epoch) {
   const Index size = subgroup.size();
-  subgroup.stride =
-      std::max<Index>(1, std::llround(0.6180339887498949 * static_cast<double>(size)));
-  while (std::gcd(subgroup.stride, size) != 1) ++subgroup.stride;
+  subgroup.stride = GoldenStride(size);
   Index terms = 1;
   for (Index a = size, b = subgroup.stride; b != 0; a = std::exchange(b, a % b)) terms += a / b;
   const auto slots =
@@ -52,7 +50,7 @@ void MakeCycle(RowLayout::Subgroup& subgroup, Index steps_per_epoch) {
   subgroup.slack += std::min(2 * terms, slots % size + 1);
 }
 
-// Lays out the quotas and the subgroups of rows that are sorted by source and then by class.
+// Lays out the subgroups of rows that are sorted by source and then by class.
 class SubgroupMaker {
  public:
   SubgroupMaker(const SamplerSetup& setup, Rows rows) : setup_(setup), rows_(rows) {
@@ -63,15 +61,15 @@ class SubgroupMaker {
 
   // Returns the lengths, by row, of the rows that are in no cycle.
   Buffer<Index> Fill(RowLayout& layout) && {
-    const std::vector<Index> rates = SourceRates();
-    std::vector<Index> quota_subgroups;
-    for (size_t source = 0; source < sources_.size(); ++source) {
-      quota_subgroups.push_back(std::ssize(subgroups_));
-      AddSubgroups(sources_[source], rates[source]);
-    }
-    quota_subgroups.push_back(std::ssize(subgroups_));
+    layout.phases = std::ssize(setup_.target.scope().PhaseStarts());
+    std::vector<std::vector<Index>> rates(layout.phases);
+    for (Index phase = 0; phase < layout.phases; ++phase) rates[phase] = SourceRates(phase);
+    std::vector<std::vector<Index>> ends(layout.phases);
+    for (size_t source = 0; source < sources_.size(); ++source) AddSubgroups(source, rates, ends);
     layout.subgroups = Buffer<RowLayout::Subgroup>::CopyOf(subgroups_);
-    layout.quota_subgroups = Buffer<Index>::CopyOf(quota_subgroups);
+    layout.phase_ends = Buffer<Index>(layout.phases, layout.subgroups.size());
+    Index* next = layout.phase_ends.data();
+    for (const std::vector<Index>& line : ends) next = std::ranges::copy(line, next).out;
     return std::move(lengths_);
   }
 
@@ -83,28 +81,41 @@ class SubgroupMaker {
   }
 
   // A share that is a whole number of rows is kept exactly, whatever its rounding in binary.
-  std::vector<Index> SourceRates() const {
+  std::vector<Index> SourceRates(Index phase) const {
     const Index size = setup_.spec.batch_size;
     std::vector<double> masses(sources_.size());
-    std::ranges::transform(sources_, masses.begin(), [&](Rows rows) { return MassOf(rows); });
+    const Scope& scope = setup_.target.scope();
+    std::ranges::transform(sources_, masses.begin(), [&](Rows rows) {
+      return scope.phases ? scope.SharesIn(phase)[scope.sources->codes[rows[0]]] : MassOf(rows);
+    });
     const long double total = std::accumulate(masses.begin(), masses.end(), 0.0L);
     std::vector<Index> rates;
     for (size_t i = 0; i < sources_.size(); ++i) {
       auto rate = static_cast<double>(size * masses[i] / total);
       if (std::abs(rate - std::round(rate)) < 1e-9) rate = std::round(rate);
+      if (has_single_sources_) RequireWholeBatch(sources_[i]);
       if (rate > static_cast<double>(sources_[i].size())) RefuseSmallSource(sources_[i], rate);
-      rates.push_back(std::max<Index>(std::ssize(sources_[i]), std::llround(rate * kUnit)));
+      const Index least = masses[i] > 0 ? std::ssize(sources_[i]) : 0;
+      rates.push_back(std::max<Index>(least, std::llround(rate * kUnit)));
     }
     // What rounding has left over goes where it is farthest from changing a count.
     const Index missing = size * kUnit - std::reduce(rates.begin(), rates.end());
     const auto room = [&](Index i) {
       const Index spare = missing > 0 ? std::min(std::ssize(sources_[i]), size) * kUnit - rates[i]
                                       : rates[i] - std::ssize(sources_[i]);
-      return std::pair(spare >= std::abs(missing),
+      return std::pair(rates[i] > 0 && spare >= std::abs(missing),
                        std::min(rates[i] % kUnit, kUnit - rates[i] % kUnit));
     };
     rates[std::ranges::max(Iota(std::ssize(rates)), {}, room)] += missing;
     return rates;
+  }
+
+  void RequireWholeBatch(Rows rows) const {
+    if (std::ssize(rows) >= setup_.spec.batch_size) return;
+    const Attribute& sources = *setup_.target.sources();
+    Fail(Reason::kInvalidRequest, "single_source needs ", setup_.spec.batch_size,
+         " rows of each source, and ", DescribeValue(sources, sources.codes[rows[0]]), " has only ",
+         rows.size(), "; use a smaller batch, or give that source a share of 0");
   }
 
   [[noreturn]] void RefuseSmallSource(Rows rows, double rate) const {
@@ -117,18 +128,30 @@ class SubgroupMaker {
                 : "; lower the batch size, or give each source a share with mix");
   }
 
-  void AddSubgroups(Rows source, Index rate) {
+  // The rates are by phase and source. It adds to the ends on each phase's line.
+  void AddSubgroups(size_t number, std::span<const std::vector<Index>> source_rates,
+                    std::span<std::vector<Index>> ends) {
+    const Rows source = sources_[number];
     const bool balanced = IsBalanced(setup_);
     const std::vector<Rows> parts =
         RunsOf(source, [&](Index row) { return balanced ? setup_.dataset->ClassOf(row) : 0; });
     std::vector<double> masses(parts.size());
     std::ranges::transform(parts, masses.begin(), [&](Rows rows) { return MassOf(rows); });
-    std::vector<Index> rates(parts.size());
-    ApportionInAnyOrder(
-        Iota(std::ssize(parts)), rate, [&](Index i) { return masses[i]; },
-        [&](Index i) { return __int128_t{kUnit} * parts[i].size(); },
-        [&](Index i, Index share) { rates[i] = share; });
-    for (size_t i = 0; i < parts.size(); ++i) AddSubgroup(parts[i], rates[i]);
+    std::vector<Index> highest(parts.size());
+    for (size_t phase = 0; phase < ends.size(); ++phase) {
+      std::vector<Index> rates(parts.size());
+      if (const Index rate = source_rates[phase][number]; rate > 0) {
+        ApportionInAnyOrder(
+            Iota(std::ssize(parts)), rate, [&](Index i) { return masses[i]; },
+            [&](Index i) { return __int128_t{kUnit} * parts[i].size(); },
+            [&](Index i, Index share) { rates[i] = share; });
+      }
+      for (size_t i = 0; i < parts.size(); ++i) {
+        ends[phase].push_back((ends[phase].empty() ? 0 : ends[phase].back()) + rates[i]);
+        highest[i] = std::max(highest[i], rates[i]);
+      }
+    }
+    for (size_t i = 0; i < parts.size(); ++i) AddSubgroup(parts[i], highest[i]);
   }
 
   void AddSubgroup(Rows rows, Index rate) {
@@ -136,10 +159,12 @@ class SubgroupMaker {
     const Index start = subgroups_.empty() ? 0 : subgroups_.back().end;
     // Each end of a range of rows is rounded to a slot.
     RowLayout::Subgroup& subgroup =
-        subgroups_.emplace_back(first, first + std::ssize(rows), start, start + rate, 0, 2);
+        subgroups_.emplace_back(first, first + std::ssize(rows), start, start + rate, 0, 2, 0);
     const auto weight = [&](Index row) { return setup_.target.Probability(row); };
     if (std::ranges::adjacent_find(rows, std::not_equal_to(), weight) == rows.end()) {
       MakeCycle(subgroup, setup_.schedule.steps_per_epoch());
+      if (!setup_.takes_turns) return;
+      subgroup.most_in_step = has_single_sources_ ? setup_.spec.batch_size : CeilDiv(rate, kUnit);
       return;
     }
     lengths_.Reserve(setup_.target.rows());
@@ -149,6 +174,7 @@ class SubgroupMaker {
   }
 
   const SamplerSetup& setup_;
+  bool has_single_sources_ = setup_.spec.options.Get(kSingleSource);
   Rows rows_;
   std::vector<Rows> sources_;
   std::vector<RowLayout::Subgroup> subgroups_;
@@ -167,14 +193,7 @@ RowLayout BuildLayout(const SamplerSetup& setup, Stratify stratify, Computation&
 
   RowLayout layout;
   const Buffer<Index> lengths = SubgroupMaker(setup, rows).Fill(layout);
-  if (stratify == Stratify::kNo) {
-    MakeBucketsOfQuotas(layout);
-  } else {
-    // Without sources, each class gets its share of every step.
-    if (setup.target.sources() == nullptr)
-      layout.quota_subgroups = Iota(layout.subgroups.size() + 1);
-    ArrangeBuckets(setup, lengths, rows, layout, computation);
-  }
+  ArrangeBuckets(setup, stratify, lengths, rows, layout, computation);
   layout.order = Buffer<int32_t>(rows.size());
   std::ranges::copy(rows, layout.order.data());
   if (lengths.empty()) return layout;
@@ -189,7 +208,9 @@ RowLayout BuildLayout(const SamplerSetup& setup, Stratify stratify, Computation&
 }  // namespace
 
 Inputs RowLayout::InputsOf(const SamplerSetup& setup, Stratify stratify) {
-  Inputs counts(setup.target, setup.spec.batch_size, setup.target.sources(), IsBalanced(setup));
+  Inputs counts(setup.target, setup.spec.batch_size, setup.target.sources(), IsBalanced(setup),
+                setup.takes_turns, setup.target.scope().unit,
+                setup.spec.options.Get(kSingleSource));
   if (stratify == Stratify::kNo) return counts;
   return {counts, setup.length, StrataFollowClasses(setup),
           setup.optional_kernel ? setup.kernel().embedding().id() : std::string()};
@@ -201,10 +222,23 @@ std::shared_ptr<const RowLayout> RowLayout::Of(const SamplerSetup& setup, Strati
                            [&] { return BuildLayout(setup, stratify, computation); });
 }
 
-Index RowLayout::QuotaAt(Index position) const {
-  const auto first_position = [&](Index subgroup) { return subgroups[subgroup].first; };
-  const auto firsts = quota_subgroups.Slice(0, quota_count());
-  return std::ranges::upper_bound(firsts, position, {}, first_position) - firsts.begin() - 1;
+Index GoldenStride(Index size) {
+  Index stride = std::max<Index>(1, std::llround(0.6180339887498949 * static_cast<double>(size)));
+  while (std::gcd(stride, size) != 1) ++stride;
+  return stride;
+}
+
+Index RowLayout::SubgroupAt(Index position) const {
+  return std::ranges::upper_bound(subgroups, position, {}, &Subgroup::first) - subgroups.begin() -
+         1;
+}
+
+void RowLayout::ShuffleBuckets(std::span<int32_t> positions, Random& random) const {
+  while (shuffled && !positions.empty()) {
+    const auto end = std::ranges::lower_bound(positions, bucket_starts[BucketAt(positions[0]) + 1]);
+    random.Shuffle(std::span(positions.begin(), end));
+    positions = {end, positions.end()};
+  }
 }
 
 int32_t RowLayout::BucketAt(Index position) const {
@@ -212,10 +246,13 @@ int32_t RowLayout::BucketAt(Index position) const {
                               bucket_starts.begin() - 1);
 }
 
-Buffer<double> RowLayout::Marginals(Index rows) const {
+Buffer<double> RowLayout::Marginals(Index rows, Index phase) const {
   Buffer<double> marginals(rows);
-  ForEachRow(1, [&](const Subgroup& /*subgroup*/, Index position, Times times) {
-    marginals[order[position]] = times.expected;
+  ForEachRow(1, [&](const Subgroup& subgroup, Index position, Times times) {
+    const auto [start, end] = ExtentIn(phase, &subgroup - subgroups.data());
+    const double part =
+        static_cast<double>(end - start) / static_cast<double>(subgroup.end - subgroup.start);
+    marginals[order[position]] = part * times.expected;
   });
   return marginals;
 }

@@ -32,16 +32,15 @@ struct Completion {
 Completion TryToKeepDistinct(const DistinctAttributes& distinct, const Target& target,
                              std::span<const Index> given, Random& random, std::span<Index> rows,
                              Index own) {
-  absl::flat_hash_set<std::pair<const Attribute*, int32_t>> held;
+  absl::flat_hash_set<Index> held;
   const auto hold = [&](Index row) {
-    for (const Attribute* attribute : distinct) held.emplace(attribute, attribute->codes[row]);
+    for (Index i = 0; i < std::ssize(distinct); ++i) held.insert(ValueKey(distinct, i, row));
   };
   Index count = 0;
   const auto offer = [&](Index row) {
-    const auto repeats = [&](const Attribute* attribute) {
-      return held.contains(std::pair(attribute, attribute->codes[row]));
-    };
-    if (std::ranges::any_of(distinct, repeats)) return;
+    for (Index i = 0; i < std::ssize(distinct); ++i) {
+      if (held.contains(ValueKey(distinct, i, row))) return;
+    }
     hold(row);
     rows[count++] = row;
   };

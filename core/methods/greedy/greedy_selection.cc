@@ -50,8 +50,9 @@ Selection SelectGreedily(const RuleFactory<T>& make_rule, const SamplerSetup& se
   const auto after_pick = [&](Index picked, const GreedyRun<T>::Exclude& exclude) {
     computation.ThrowIfCancelled();
     for (const Attribute* attribute : setup.distinct) {
+      const int32_t code = attribute->codes[rows[picked]];
       for (Index place = 0; place < rows.size(); ++place) {
-        if (attribute->codes[rows[place]] == attribute->codes[rows[picked]]) exclude(place);
+        if (HoldsValue(setup.distinct, rows[place], *attribute, code)) exclude(place);
       }
     }
   };

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "core/plan/distinct.h"
 #include "core/simd/arg_max.h"
 #include "core/simd/vectors.h"
 
@@ -109,11 +110,13 @@ void CellSearch::RuleOutAsNearAs(float nearness, std::span<float> dots) const {
 bool CellSearch::RuleOutSharedValue(Index place, std::span<const Index> group,
                                     std::span<float> dots) const {
   for (const Attribute* attribute : rules_.distinct) {
-    const auto code_at = [&](Index at) { return attribute->codes[rows_[at]]; };
-    const int32_t code = code_at(place);
-    if (std::ranges::find(group, code, code_at) == group.end()) continue;
+    const int32_t code = attribute->codes[rows_[place]];
+    const auto holds = [&](Index at) {
+      return HoldsValue(rules_.distinct, rows_[at], *attribute, code);
+    };
+    if (std::ranges::none_of(group, holds)) continue;
     for (Index at = 0; at < std::ssize(rows_); ++at) {
-      if (code_at(at) == code) dots[at] = kRuledOut;
+      if (holds(at)) dots[at] = kRuledOut;
     }
     return true;
   }

@@ -1,6 +1,7 @@
 #include "core/methods/groups/group_seating.h"
 
 #include <optional>
+#include <ranges>
 #include <vector>
 
 #include "core/methods/groups/cell_search.h"
@@ -10,11 +11,12 @@
 namespace varibatch {
 namespace {
 
-// Consecutive strata that are of one quota and of one group.
+// Consecutive strata that are of one block and of one group.
 struct Column {
-  Index quota;
+  std::span<const int32_t> steps;
   Index first_stratum;
   Index strata;
+  Index first_slot;
 };
 
 // Some consecutive slots, whose rows are grouped among themselves.
@@ -42,30 +44,29 @@ class GroupSeating final : public Seating {
                             "use fewer rows or columns, or a larger group_size");
   }
 
-  void Arrange(Random random, const DrawContext& context, EpochTable& table) const override {
+  void Arrange(std::span<const Block> blocks, Random random, const DrawContext& context,
+               EpochTable& table) const override {
     if (neighborhoods_.most_dimensions() == 0 || sizes_.count() == table.batch_size) return;
-    const std::vector<Column> columns = ColumnsOf(table);
     auto slots = Buffer<uint32_t>::Reserved(table.whole_strata * table.steps);
+    std::vector<Column> columns;
     std::vector<SearchCell> cells;
-    for (size_t first = 0, last = 0; first < columns.size(); first = last) {
+    for (Index first_slot = 0; const Block& block : blocks) {
       context.ThrowIfCancelled();
-      while (last < columns.size() && columns[last].quota == columns[first].quota) ++last;
-      const Index end = columns[last - 1].first_stratum + columns[last - 1].strata;
-      LayOutQuota(columns[first].quota, table, columns[first].first_stratum * table.steps,
-                  end * table.steps, slots, cells);
+      AddColumns(block, first_slot, columns);
+      first_slot = LayOut(block, table, first_slot, slots, cells);
     }
     const auto room_at = [&](Index slot) {
-      const Column& column =
-          *--std::ranges::upper_bound(columns, slot / table.steps, {}, &Column::first_stratum);
-      return column.strata - (slot - column.first_stratum * table.steps) % column.strata;
+      const Column& column = *--std::ranges::upper_bound(columns, slot, {}, &Column::first_slot);
+      return column.strata - (slot - column.first_slot) % column.strata;
     };
     Search(cells, room_at, random.Fork(0), context, slots);
     const uint32_t* next = slots.data();
     for (const Column& column : columns) {
       // A cell's first groups are its tightest, so each column deals them in an order of its own.
-      const Permutation steps(table.steps, random.Fork(1).Fork(column.first_stratum));
-      for (Index i = 0; i < table.steps; ++i) {
-        const Index step = steps(i);
+      const Index name = column.first_stratum + column.steps[0] * table.batch_size;
+      const Permutation order(std::ssize(column.steps), random.Fork(1).Fork(name));
+      for (Index i = 0; i < std::ssize(column.steps); ++i) {
+        const Index step = column.steps[order(i)];
         for (Index stratum = 0; stratum < column.strata; ++stratum)
           table.At(step, column.first_stratum + stratum) = *next++;
       }
@@ -79,32 +80,33 @@ class GroupSeating final : public Seating {
   }
 
  private:
-  std::vector<Column> ColumnsOf(const EpochTable& table) const {
-    std::vector<Column> columns;
-    for (Index stratum = 0, group = 0; stratum < table.whole_strata; ++stratum) {
-      const Index quota = layout_->QuotaAt(table.At(0, stratum));
-      const bool begins_group = stratum == sizes_.StartOf(group);
-      if (begins_group) ++group;
-      if (begins_group || quota != columns.back().quota) columns.push_back({quota, stratum, 0});
-      ++columns.back().strata;
+  void AddColumns(const Block& block, Index first_slot, std::vector<Column>& columns) const {
+    const auto start_of = [&](Index group) { return sizes_.StartOf(group); };
+    Index group = *std::ranges::upper_bound(std::views::iota(Index{0}, sizes_.count() + 1),
+                                            block.first_stratum, {}, start_of);
+    for (Index done = 0; done < block.strata; done += columns.back().strata, ++group) {
+      const Index first = block.first_stratum + done;
+      columns.push_back({block.steps, first, std::min(start_of(group) - first, block.strata - done),
+                         first_slot + done * std::ssize(block.steps)});
     }
-    return columns;
   }
 
-  // Writes the table's entries from `first` to `last` to the same slots, in the tree's order. Rows
-  // that come again form further layers, so that no cell has a row twice.
-  void LayOutQuota(Index quota, const EpochTable& table, Index first, Index last,
-                   Buffer<uint32_t>& slots, std::vector<SearchCell>& cells) const {
-    const Index base = layout_->SubgroupsOf(quota).front().first;
-    auto counts = Buffer<int32_t>::Reserved(layout_->SubgroupsOf(quota).back().last - base);
-    for (const uint32_t position : table.entries.Slice(first, last)) ++counts[position - base];
-    Index end = first;
+  // Writes the block's entries to the slots from `end` on, in the tree's order, and returns where
+  // they end. Rows that come again form further layers, so that no cell has a row twice.
+  Index LayOut(const Block& block, const EpochTable& table, Index end, Buffer<uint32_t>& slots,
+               std::vector<SearchCell>& cells) const {
+    const Index base = layout_->subgroups[block.subgroup].first;
+    auto counts = Buffer<int32_t>::Reserved(layout_->subgroups[block.subgroup].size());
+    for (Index stratum = 0; stratum < block.strata; ++stratum) {
+      for (const Index step : block.steps)
+        ++counts[table.At(step, block.first_stratum + stratum) - base];
+    }
     const auto add_layer = [&](auto positions) {
       for (const auto position : positions) {
         if (counts[position - base]-- > 0) slots[end++] = position;
       }
     };
-    for (const auto& [positions, vectors] : neighborhoods_.RegionsOf(quota)) {
+    for (const auto& [positions, vectors] : neighborhoods_.RegionsOf(block.subgroup)) {
       Index start = end;
       for (add_layer(positions); start < end;
            add_layer(slots.Slice(std::exchange(start, end), end))) {
@@ -115,6 +117,7 @@ class GroupSeating final : public Seating {
         }
       }
     }
+    return end;
   }
 
   // room_at(slot) is the number of slots from there to the end of its group.

@@ -35,29 +35,29 @@ Neighborhoods::Neighborhoods(const SamplerSetup& setup, const RowLayout& layout,
 
 Neighborhoods::Order Neighborhoods::Build(const SamplerSetup& setup, const RowLayout& layout,
                                           Computation& computation) const {
-  Order order{Buffer<int32_t>(layout.order.size()), Buffer<Index>(2 * layout.quota_count() + 1)};
+  Order order{Buffer<int32_t>(layout.order.size()), Buffer<Index>(2 * layout.subgroups.size() + 1)};
   std::iota(order.positions.begin(), order.positions.end(), 0);
-  for (Index quota = 0; quota < layout.quota_count(); ++quota) {
-    const Index first = layout.SubgroupsOf(quota).front().first;
-    const Index last = layout.SubgroupsOf(quota).back().last;
+  for (Index subgroup = 0; subgroup < layout.subgroups.size(); ++subgroup) {
+    const Index first = layout.subgroups[subgroup].first;
+    const Index last = layout.subgroups[subgroup].last;
     const auto rest = std::ranges::stable_partition(
         order.positions.Slice(first, last),
         [&](Index at) { return signals_ && HasDirection(*setup.spec.signals, layout.order[at]); });
     const Index middle = last - std::ssize(rest);
-    order.starts[2 * quota + 1] = middle;
-    order.starts[2 * quota + 2] = last;
+    order.starts[2 * subgroup + 1] = middle;
+    order.starts[2 * subgroup + 2] = last;
     OrderIntoCells(signals_, layout, order.positions.Slice(first, middle), computation);
     OrderIntoCells(features_, layout, order.positions.Slice(middle, last), computation);
   }
   return order;
 }
 
-std::array<Neighborhoods::Region, 2> Neighborhoods::RegionsOf(Index quota) const {
+std::array<Neighborhoods::Region, 2> Neighborhoods::RegionsOf(Index subgroup) const {
   const auto region = [&](Index number, const std::optional<RowVectors>& vectors) {
     return Region{order_->positions.Slice(order_->starts[number], order_->starts[number + 1]),
                   vectors ? &*vectors : nullptr};
   };
-  return {region(2 * quota, signals_), region(2 * quota + 1, features_)};
+  return {region(2 * subgroup, signals_), region(2 * subgroup + 1, features_)};
 }
 
 Index Neighborhoods::most_dimensions() const {

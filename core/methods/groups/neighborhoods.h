@@ -12,7 +12,7 @@ namespace varibatch {
 
 // A layout's positions in an order in which any run of kCellRows is a compact cell of a tree.
 //
-// Rows are compared by their signals, or else by their features, or else not at all. Each quota
+// Rows are compared by their signals, or else by their features, or else not at all. Each subgroup
 // therefore has two regions: its rows with signals, and the rest.
 class Neighborhoods {
  public:
@@ -27,7 +27,7 @@ class Neighborhoods {
 
   Neighborhoods(const SamplerSetup& setup, const RowLayout& layout, Computation& computation);
 
-  std::array<Region, 2> RegionsOf(Index quota) const;
+  std::array<Region, 2> RegionsOf(Index subgroup) const;
   // 0 if no rows can be compared.
   Index most_dimensions() const;
 

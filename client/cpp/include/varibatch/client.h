@@ -41,6 +41,8 @@ struct DatasetView {
   // Keep labels and attributes that look missing ("NA", or -1 beside 0, 1, 2) as values like any
   // other. By default the upload is refused.
   bool keep_missing = false;
+  // Add these rows after those of the dataset, which must have the same columns and attributes.
+  bool append = false;
 };
 
 struct Inspection {

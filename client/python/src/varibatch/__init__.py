@@ -22,6 +22,7 @@ from varibatch._results import (
     MeanEmbedding,
     PairCorrelationBin,
     Plan,
+    SourcePlan,
     TestResult,
 )
 from varibatch._serve import serve
@@ -53,6 +54,7 @@ __all__ = [
     "PlanChangedError",
     "PreconditionError",
     "SamplerOptions",
+    "SourcePlan",
     "TestResult",
     "UnavailableError",
     "serve",

@@ -191,6 +191,7 @@ class Client:
         columns: str | Sequence[str | int] = (),
         label_column: str | int | None = None,
         keep_missing: bool = False,
+        append: bool = False,
         progress: bool | None = None,
     ) -> results.DatasetInfo:
         """Stores a dataset on every replica, replacing any of that name.
@@ -209,6 +210,8 @@ class Client:
                 numbers that are no ids, row numbers or labels.
             keep_missing: Keep labels and attributes that look missing (None, "NA", or -1 beside
                 0, 1, 2) as values like any other. By default they are refused.
+            append: Add these rows after the dataset's own, which are not sent again. They need the
+                same columns and attributes.
             progress: Show a bar. Default: on a terminal or in a notebook.
         """
         messages = DatasetMessages(
@@ -220,6 +223,9 @@ class Client:
             label_column=None if label_column is None else str(label_column),
             keep_missing=keep_missing,
         )
+        if append:
+            before = self.describe(name)
+            messages.append_to(before.content_id, before.rows)
         reply = upload(
             self._connection, "UploadDataset", messages, dataset_pb2.UploadDatasetResponse, progress
         )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Any, Final, NamedTuple
 
@@ -50,6 +50,15 @@ class DatasetInfo:
     """In order of name. Empty in a listing."""
 
 
+class SourcePlan(NamedTuple):
+    """How much of a mixture one source is."""
+
+    rows: int
+    """Those that can be drawn."""
+    shares: tuple[float, ...]
+    """Its share of a step's rows: one, or one for each entry of a schedule."""
+
+
 @dataclass(frozen=True)
 class Plan:
     """A specification resolved against a dataset. Equal `plan_id`s mean equal batches."""
@@ -77,6 +86,30 @@ class Plan:
     """A round is sealed before its last so many steps, whose signals count a round later."""
     warnings: tuple[str, ...]
     """What the server has to say, such as that a resumed run gets other batches. It is logged."""
+    sources: dict[str, SourcePlan] = field(default_factory=dict)
+    """With `mix_by`, each source that can be drawn, unless there are over 10,000."""
+    first_step: int = 0
+    """Where this plan took over from the run's history."""
+    epoch_offset: int = 0
+    """Keeps the count of epochs true after such a change. See `epoch_of`."""
+
+    def epoch_of(self, step: int) -> int:
+        return (step + self.epoch_offset) // self.steps_per_epoch
+
+    def epoch_start(self, epoch: int) -> int:
+        return epoch * self.steps_per_epoch - self.epoch_offset
+
+    def is_within_epoch(self, step: int) -> bool:
+        """Whether some of the step's epoch comes before it."""
+        return step > self.epoch_start(self.epoch_of(step))
+
+    def passes(self, steps: int) -> dict[str, float]:
+        """How many passes each source makes from `first_step` until `steps` are done."""
+        mix = self.options.get("mix")
+        starts = [step for step, _ in mix] if isinstance(mix, list) else [0]
+        ends = np.clip([*starts, steps], self.first_step, max(steps, self.first_step))
+        drawn = np.diff(ends) * float(self.options["batch_size"])
+        return {name: float(drawn @ x.shares) / x.rows for name, x in self.sources.items()}
 
 
 @dataclass(frozen=True)
@@ -180,6 +213,9 @@ def to_plan(plan: sampler_pb2.Plan) -> Plan:
         first_round=plan.sealing.first_round,
         late_steps=plan.sealing.late_steps,
         warnings=tuple(plan.warnings),
+        sources={each.name: SourcePlan(each.rows, tuple(each.shares)) for each in plan.sources},
+        first_step=plan.first_step,
+        epoch_offset=plan.epoch_offset,
     )
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, MutableSequence
+from collections.abc import Collection, Mapping, MutableSequence, Sequence
 from numbers import Integral, Real
 from typing import Any, Callable, TypedDict, TypeVar
 
@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from varibatch._errors import InvalidArgumentError
 from varibatch._rows import make_subset
+from varibatch._streams import history
 from varibatch.v1 import sampler_pb2 as pb
 from varibatch.v1 import signals_pb2
 from varibatch.v1.options import PlainOptions
@@ -48,6 +49,8 @@ class SamplerOptions(KernelOptions, PlainOptions, total=False):
     """The bandwidth of the density estimate of target "flat"."""
     weights: str | None
     """One of "none", "unbiased" or "quadrature"."""
+    history: str | None
+    """From an earlier stream's `history()`. The run goes on with the rows that it has not had."""
 
 
 _METHOD_OPTIONS = {
@@ -142,6 +145,30 @@ def make_mix(mix: Any) -> dict[str, float]:
     return shares
 
 
+def phases_of(mix: Any) -> list[tuple[Any, Any]]:
+    """One set of shares, or a schedule of them, as each one's first step and its shares."""
+    if not isinstance(mix, Sequence) or isinstance(mix, str) or not mix:
+        return [(0, mix)]
+    for phase in mix:
+        if not isinstance(phase, Sequence) or len(phase) != 2 or not isinstance(phase[0], Real):
+            raise InvalidArgumentError(
+                f"mix has the entry {phase!r:.80}; give a dict of shares, or a list of "
+                "(step, shares)"
+            )
+    if mix[0][0] != 0:
+        raise InvalidArgumentError(f"mix begins at step {mix[0][0]}; give shares for step 0 first")
+    return [(step, shares) for step, shares in mix]
+
+
+def _make_change(step: Any, shares: Any) -> pb.MixChange:
+    if step % 1 != 0:
+        raise InvalidArgumentError(
+            f"mix changes at step {step}; give a whole step, since only attach knows how long the "
+            "run is"
+        )
+    return build(pb.MixChange, step=int(step), mix=make_mix(shares))
+
+
 def make_spec(
     batch_size: int,
     options: Mapping[str, Any],
@@ -150,15 +177,19 @@ def make_spec(
 ) -> pb.SamplerSpec:
     given = _given(options, SamplerOptions.__annotations__)
     method = _one_of("method", given.pop("method", default_method), _METHOD_OPTIONS)
+    changes = []
     if "mix" in given:
-        given["mix"] = make_mix(given["mix"])
-    for name in "mix_by", "length":
+        (_, first), *changes = phases_of(given["mix"])
+        given["mix"] = make_mix(first)
+    for name in "mix_by", "mix_unit", "length":
         if isinstance(given.get(name), str) and not given[name]:  # The wire would drop it.
             raise InvalidArgumentError(f"{name} is empty; name an attribute, or give None")
     kernel = {name: given.pop(name) for name in KernelOptions.__annotations__ if name in given}
     spec = build(
         pb.SamplerSpec,
         batch_size=batch_size,
+        mix_changes=[_make_change(*change) for change in changes],
+        history=history.decode(given.pop("history")) if "history" in given else None,
         kernel=make_kernel(kernel) if kernel else None,
         rows=make_subset(given.pop("rows"), count_rows) if "rows" in given else None,
         target=make_target(
@@ -200,6 +231,9 @@ def spec_keywords(spec: pb.SamplerSpec) -> dict[str, Any]:
     keywords |= {name: value for name, value in set_fields(spec).items() if name in _COMMON_OPTIONS}
     if method := spec.WhichOneof("method"):
         keywords |= {"method": method, **set_fields(getattr(spec, method))}
+    if spec.mix_changes:
+        later = [(change.step, _plain(change.mix)) for change in spec.mix_changes]
+        keywords["mix"] = [(0, keywords["mix"]), *later]
     keywords |= kernel_keywords(spec.kernel)
     if spec.target.custom.attribute:
         keywords["target_by"] = spec.target.custom.attribute

@@ -124,7 +124,7 @@ class _Loader(AttachedLoader):
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         self.training_on = None
         self._run.load(state)
-        self._is_resumed_within = self._run.step % self._run.plan.steps_per_epoch > 0
+        self._is_resumed_within = self._run.plan.is_within_epoch(self._run.step)
 
 
 class _NotToBeWrapped:

@@ -72,6 +72,9 @@ class DatasetMessages:
             attributes=[each.header for each in self._attributes],
         )
 
+    def append_to(self, content_id: str, rows: int) -> None:
+        self._header.append_to.content_id, self._header.append_to.rows = content_id, rows
+
     def _count_rows(self, labels: Any) -> int:
         if self._matrix is not None:
             rows = self._matrix.rows

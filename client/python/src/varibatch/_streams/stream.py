@@ -14,6 +14,7 @@ from varibatch._connection.reader import Reader
 from varibatch._connection.replicas import Connection, EndedEarly, Replica, Standing
 from varibatch._progress import ProgressBar
 from varibatch._results import Plan, to_plan
+from varibatch._streams import history
 from varibatch._streams.target import TargetSender
 from varibatch.v1 import service_pb2 as pb
 
@@ -80,6 +81,13 @@ class BatchStream:
             self._connection.retry(self._receive, Standing.BEGUN)
         return batch
 
+    def history(self, step: int) -> str | None:
+        """What the run has had once it has trained on the steps before `step`.
+
+        Give it as `history=` to a stream that starts there with other options or more rows.
+        """
+        return history.ended(self._open_history(), step)
+
     def close(self) -> None:
         """Ends the stream. Dropping the last reference to it does the same."""
         self._request.count = 0
@@ -91,6 +99,10 @@ class BatchStream:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _open_history(self) -> str:
+        plan = self.plan
+        return history.with_plan(self._request.spec, plan.plan_id, plan.rows, plan.steps_per_epoch)
 
     def _open(self, replica: Replica) -> None:
         self._target.send(replica, self._request, lambda request: self._start(replica, request))

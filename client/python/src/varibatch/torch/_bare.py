@@ -53,7 +53,7 @@ class BareLoop(Loop):
         latest = self._cut_short()
         start = self.run.step if latest is None or self._is_peek(latest) else latest.end
         self._loaders.refuse_what_drops_lists(
-            self.run.place.world_size, start % self.run.plan.steps_per_epoch > 0
+            self.run.place.world_size, self.run.plan.is_within_epoch(start)
         )
         return _BarePass(self, start, self._ended_epoch)
 
@@ -71,12 +71,12 @@ class BareLoop(Loop):
             self.require_epoch_end("the sampler's state")
 
     def set_epoch(self, epoch: int) -> None:
-        steps = self.run.plan.steps_per_epoch
+        start, end = map(self.run.plan.epoch_start, (epoch, epoch + 1))
         self._latest = self._ended_epoch = None
         # A loader may pass on its own count of passes, which a resume has reset.
-        if self._loaded_step is None or epoch * steps > self.run.step:
-            self.run.set_step(epoch * steps)
-        elif (epoch + 1) * steps == self.run.step == self._loaded_step:
+        if self._loaded_step is None or start > self.run.step:
+            self.run.set_step(max(start, self.run.plan.first_step))
+        elif end == self.run.step == self._loaded_step:
             # Unless the loop counts from sampler.epoch, it goes on with the epoch that it saved.
             self._ended_epoch = epoch if self.epoch_said != epoch + 1 else None
 
@@ -92,7 +92,7 @@ class BareLoop(Loop):
         else:
             self._peeks = 0
         self.run.set_step(start)
-        is_resumed = start % self.run.plan.steps_per_epoch > 0 and not is_restored
+        is_resumed = self.run.plan.is_within_epoch(start) and not is_restored
         self._latest, self._ended_epoch = _Progress(end, is_resumed), None
         return self._latest
 

@@ -13,6 +13,8 @@ NOT_IN_PLAN_ID = "micro_batches", "max_tokens", "align_parts", "pack", "attentio
 
 def describe_plan(plan: Plan) -> dict[str, Any]:
     options = {name: value for name, value in plan.options.items() if name not in NOT_IN_PLAN_ID}
+    if isinstance(options.get("mix"), list):  # As JSON would give it back.
+        options["mix"] = [list(phase) for phase in options["mix"]]
     return {"content_id": plan.content_id, "rows": plan.rows, "options": options}
 
 

@@ -36,10 +36,10 @@ class Pass:
 
     def __init__(self, loop: Loop, step: int, epoch: int | None = None) -> None:
         self._loop, self._run = loop, loop.run
-        self._begin(step, step // loop.run.plan.steps_per_epoch if epoch is None else epoch)
+        self._begin(step, loop.run.plan.epoch_of(step) if epoch is None else epoch)
 
     def _begin(self, step: int, epoch: int) -> None:
-        self._epoch, self._end = epoch, (epoch + 1) * self._run.plan.steps_per_epoch
+        self._epoch, self._end = epoch, self._run.plan.epoch_start(epoch + 1)
         self._start = self._step = step
         self._parts: deque[Batch] = deque()  # What is left of that step.
         self._requests = 0
@@ -70,7 +70,7 @@ class Pass:
         return {"step": self._step, "epoch": self._epoch}
 
     def load_state_dict(self, state: Mapping[str, int]) -> None:
-        epoch, said = state["step"] // self._run.plan.steps_per_epoch, self._loop.epoch_said
+        epoch, said = self._run.plan.epoch_of(state["step"]), self._loop.epoch_said
         if said not in (None, epoch):
             warnings.warn(
                 f"sampler.epoch said {said}, but the loader's state resumes in epoch {epoch}: a "
@@ -78,7 +78,9 @@ class Pass:
                 "save and load the sampler's own state",
                 stacklevel=2,
             )
-        self._begin(state["step"], state["epoch"])
+        # After a change of plan, the saved epoch may no longer hold that step.
+        is_at_end = self._run.plan.epoch_start(state["epoch"] + 1) == state["step"]
+        self._begin(state["step"], state["epoch"] if is_at_end else epoch)
         self._run.set_step(state["step"])
 
 

@@ -84,6 +84,10 @@ class Run:
         self._source.ask_for_plan(self.plan.plan_id)
         self.close()
 
+    def change_mix(self, mix: Any) -> None:
+        """Before any step is fetched."""
+        self._source.change_options({"mix": mix})
+
     def check_ranks_agree(self) -> None:
         # Groups that chose their own ranks may run different jobs.
         if self._source.trainer_place is not None or is_whole_job(self.place):
@@ -156,7 +160,7 @@ class Run:
     def state(self, *, with_signals: bool = True) -> dict[str, Any]:
         """Without its signals it is made at once, and resumes only where the server has them."""
         state = {"version": _STATE_VERSION, "plan_id": self.plan.plan_id, "step": self.step}
-        state["plan"] = describe_plan(self.plan)
+        state |= {"plan": describe_plan(self.plan), "history": self._source.history}
         if self._steering is not None:
             state["feedback"] = self._steering.state(self.step, with_signals=with_signals)
         return state
@@ -170,7 +174,9 @@ class Run:
                 "varibatch"
             )
         try:
-            self._source.ask_for_plan(state["plan_id"], int(state["step"]))
+            self._source.resume(
+                state["plan_id"], int(state["step"]), state.get("history"), "feedback" in state
+            )
         except PlanChangedError:
             raise PlanChangedError(
                 f"the state was saved with {what_changed(state.get('plan'), self.plan)}; restore "

@@ -39,7 +39,8 @@ class BatchSampler:
         rank, world_size: Default: from torch.distributed, or else the launcher's variables, when
             a pass begins.
         allow_plan_change: Go on, and do not raise, if the data or the options differ from those
-            of a loaded state or of the steps so far.
+            of a loaded state or of the steps so far. After a loaded state, it goes on with the
+            rows that the run has not had.
         job: For feedback, a name that this run's ranks share and no earlier run has used. Default:
             a random one, which the ranks agree on when feedback begins.
         options: `method`, `seed`, `rows`, `micro_batches`...: see varibatch.SamplerOptions.
@@ -101,7 +102,7 @@ class BatchSampler:
     @property
     def epoch(self) -> int:
         """The epoch of `step`: where a resumed loop over epochs starts."""
-        self._loop.epoch_said = epoch = self._run.step // self.plan.steps_per_epoch
+        self._loop.epoch_said = epoch = self.plan.epoch_of(self._run.step)
         return epoch
 
     def __len__(self) -> int:

@@ -10,7 +10,8 @@ from varibatch._errors import PlanChangedError, UnavailableError
 from varibatch._feedback.steering import Place
 from varibatch._ranks import find_rank
 from varibatch._results import Plan
-from varibatch._spec import SamplerOptions
+from varibatch._spec import SamplerOptions, make_spec
+from varibatch._streams import history
 from varibatch._streams.stream import BatchStream
 from varibatch.torch._fork import blame_fork
 
@@ -36,6 +37,7 @@ class Source:
         self._global_size, self._rank_size = global_size, rank_size or 0
         self._plan: Plan | None = None
         self._planned_for: object = None
+        self._history: str | None = None  # With the plan in hand as its last segment.
 
     @property
     def place(self) -> Place:
@@ -50,7 +52,20 @@ class Source:
             return self.ask_for_plan(self._plan.plan_id)
         return self._plan
 
-    def ask_for_plan(self, resumed_id: str | None, step: int = 0) -> Plan:
+    @property
+    def history(self) -> str:
+        """For a checkpoint: the run's earlier plans, and this one."""
+        plan = self.plan
+        if self._history is None:
+            spec = make_spec(
+                self._batch_size(), self.options, self.client._row_counter(self.dataset)
+            )
+            self._history = history.with_plan(spec, plan.plan_id, plan.rows, plan.steps_per_epoch)
+        return self._history
+
+    def ask_for_plan(
+        self, resumed_id: str | None, step: int = 0, *, strictly: bool = False
+    ) -> Plan:
         cut = self._cut()
         with self._naming_forks():
             stream = self.client.batches(
@@ -60,17 +75,34 @@ class Source:
                 count=0,
                 world_size=cut[0],
                 plan_id=resumed_id,
-                allow_plan_change=self.allow_plan_change,
+                allow_plan_change=self.allow_plan_change and not strictly,
                 **self.options,
             )
         stream.close()
-        self._plan, self._planned_for = stream.plan, cut
-        return stream.plan
+        self._planned_for = cut
+        return self._follow(stream.plan)
+
+    def resume(self, plan_id: str, step: int, saved: str | None, had_signals: bool) -> None:
+        """Goes on with the saved plan, or else, if it may, with the rows that that left."""
+        before = self.options.get("history")
+        try:
+            self.options["history"] = saved and history.before_last(saved)
+            self.ask_for_plan(plan_id, step, strictly=saved is not None)
+        except PlanChangedError:
+            if saved is None or not self.allow_plan_change:
+                self.options["history"] = before
+                raise
+            self.options["history"] = history.ended(saved, step, had_signals=had_signals)
+            self.ask_for_plan(plan_id, step)
+
+    def change_options(self, changes: SamplerOptions) -> None:
+        self.options.update(changes)
+        self._plan = self._history = None
 
     def open(self, step: int, place: Place) -> BatchStream:
         """From `step` on, without end."""
         stream = self._open(self.client, step, None, place, self.plan.plan_id, self.options)
-        self._plan = stream.plan
+        self._follow(stream.plan)
         return stream
 
     def open_round(self, steps: range, signals: str, place: Place) -> BatchStream:
@@ -84,6 +116,12 @@ class Source:
                 "PLAN_CHANGED",
             )
         return stream
+
+    def _follow(self, plan: Plan) -> Plan:
+        if self._plan is None or plan.plan_id != self._plan.plan_id:
+            self._history = None
+        self._plan = plan
+        return plan
 
     @contextlib.contextmanager
     def _naming_forks(self) -> Iterator[None]:

@@ -48,12 +48,13 @@ def attach(
     Args:
         trainer: A transformers.Trainer, or a subclass such as TRL's or Sentence Transformers'.
         features: An array with a row for each item of `trainer.train_dataset`, a column's name,
-            or None.
+            or None. For a DatasetDict, it may be a dict with an array for each dataset.
         client: A Client, or a server's address. Default: a local server that ends with the job.
         allow_plan_change: Resume, and do not raise, from a checkpoint of other batches.
         keep_missing: Keep labels and attributes that look missing, such as "NA", as values.
         options: See varibatch.SamplerOptions. Attributes are the dataset's columns, by name.
             `length` defaults to each row's collated length; `length=None` turns that off.
+            `mix_unit` may also be "tokens" or "labels", and a step of `mix` a fraction of the run.
     """
     refusals.check_trainer(trainer)
     refusals.check_options(trainer, options)

@@ -19,6 +19,8 @@ from varibatch.transformers._accumulation import accumulating, with_accumulation
 from varibatch.transformers._attention import attending_by_row
 from varibatch.transformers._data.lengths import check_size
 from varibatch.transformers._data.training_data import TrainingData
+from varibatch.transformers._epochs import correct_state
+from varibatch.transformers._source_logs import SourceLogs
 from varibatch.transformers._job import agreed_run
 from varibatch.transformers._loader import Loader, Needs, Part, take_step
 from varibatch.transformers._logs import BatchLogs
@@ -39,6 +41,7 @@ class VaribatchCallback(TrainerCallback):  # type: ignore[misc,unused-ignore]
         self._client = client or local_client(self, keeps_state=data.has_feedback)
         self._allow_plan_change = allow_plan_change
         self._logs, self._needs = BatchLogs(), Needs()
+        self._sources: SourceLogs | None = None
         self._given_accumulation: int | None = None  # While it trains.
         self._parts: Sequence[Part] = ()  # Of the step in hand.
         self._trained = 0  # How many of those have been trained on.
@@ -61,11 +64,14 @@ class VaribatchCallback(TrainerCallback):  # type: ignore[misc,unused-ignore]
         self.run.close()
         with messages.in_the_trainers_terms(data.texts, self._is_local):
             self.run = agreed_run(args, data.upload, self._client, self._allow_plan_change)
-            self._needs, self._unit = Needs(), None
+            notes = checkpoints.Notes()
             if folder := checkpoints.find(trainer, arguments.get("resume_from_checkpoint")):
-                self._unit = checkpoints.resume(
+                notes = checkpoints.resume(
                     self.run, folder, trainer, data, self._client, self._allow_plan_change
                 )
+            self._needs, self._unit = Needs(), notes.loss_unit
+            if self.run.plan.sources:
+                self._sources = SourceLogs(data, self.run, notes.passes)
             self._given_accumulation = args.gradient_accumulation_steps
             try:
                 with self._for_this_run, accumulating(trainer, self.run.parts):
@@ -90,6 +96,8 @@ class VaribatchCallback(TrainerCallback):  # type: ignore[misc,unused-ignore]
             for part in parts:
                 check_size(self._data.ruler(part.collated), limit, part.batch.indices.tolist())
         self._logs.count_step(parts)
+        if self._sources is not None:
+            self._sources.count_step(parts)
         if parts and self._data.options.get("pack"):
             self._logs.count_packs(parts, self.run.plan.options, self._trainer.accelerator)
         return parts
@@ -157,10 +165,12 @@ class VaribatchCallback(TrainerCallback):  # type: ignore[misc,unused-ignore]
             self._needs.pad_to = data.options.get("max_tokens") if args.torch_compile else None
         if state.is_world_process_zero:
             messages.say_what_it_does(data, run, rule, self._needs)
-        checkpoints.record(run, state, self._unit)
+            if self._sources is not None:
+                messages.say(self._sources.describe(state.max_steps))
+        self._record(state)
 
     def on_epoch_begin(self, args: Any, state: Any, control: Any, **given: Any) -> None:
-        given["train_dataloader"].tell_dataset(self.run.step // self.run.plan.steps_per_epoch)
+        given["train_dataloader"].tell_dataset(self.run.plan.epoch_of(self.run.step))
 
     def on_step_begin(self, args: Any, state: Any, control: Any, **_: Any) -> None:
         if not self._parts:
@@ -178,13 +188,22 @@ class VaribatchCallback(TrainerCallback):  # type: ignore[misc,unused-ignore]
         self._parts = ()
         self._logs.end_step()
         self.run.set_step(state.global_step)
-        checkpoints.record(self.run, state, self._unit)
+        if self._sources is not None:
+            self._sources.end_step(state, self._trainer.accelerator)
+        self._record(state)
 
     def on_log(self, args: Any, state: Any, control: Any, logs: Any = None, **_: Any) -> None:
         figures = self._logs.figures_for(logs)
+        if self._sources is not None:
+            figures |= self._sources.figures_for(logs, state.global_step)
         logs.update(figures)
         if figures:
             state.log_history[-1].update(figures)
 
     def on_train_end(self, args: Any, state: Any, control: Any, **given: Any) -> None:
         given["train_dataloader"].end_workers()
+
+    def _record(self, state: Any) -> None:
+        correct_state(state, self.run.plan)
+        passes = self._sources.passes(self.run.step) if self._sources else None
+        checkpoints.record(self.run, state, checkpoints.Notes(self._unit, passes))

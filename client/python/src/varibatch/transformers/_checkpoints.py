@@ -8,8 +8,9 @@ from __future__ import annotations
 import json
 import os
 import uuid
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from transformers.trainer_utils import PREFIX_CHECKPOINT_DIR, get_last_checkpoint
 
@@ -18,6 +19,8 @@ from varibatch._errors import InvalidArgumentError, PlanChangedError
 from varibatch.torch._run import Run
 from varibatch.transformers import _first_form as first_form
 from varibatch.transformers._data.training_data import TrainingData
+from varibatch.transformers._data.mixture import has_fractions
+from varibatch.transformers._epochs import place_schedule
 from varibatch.transformers._ranks import failing_together, gather
 
 _KEY = "varibatch"
@@ -25,9 +28,18 @@ _SIGNALS_FILE = "varibatch_signals.json"
 _OR_GO_ON = "or give attach allow_plan_change=True to go on with different batches"
 
 
-def record(run: Run, state: Any, unit: str | None) -> None:
-    own = {"batch_size": run.plan.options["batch_size"], "loss_unit": unit}
-    state.stateful_callbacks[_KEY] = run.state(with_signals=False) | own
+class Notes(NamedTuple):
+    """What a checkpoint holds beside the run's own state."""
+
+    loss_unit: str | None = None
+    """What the loss was found to be a mean over."""
+    passes: Mapping[str, float] | None = None
+    """By source, under all the run's plans."""
+
+
+def record(run: Run, state: Any, notes: Notes) -> None:
+    own = {"batch_size": run.plan.options["batch_size"], "epoch_offset": run.plan.epoch_offset}
+    state.stateful_callbacks[_KEY] = run.state(with_signals=False) | own | notes._asdict()
 
 
 def being_saved(trainer: Any, folder: Any) -> Path | None:
@@ -57,8 +69,8 @@ def find(trainer: Any, checkpoint: Any) -> Path | None:
 
 def resume(
     run: Run, folder: Path, trainer: Any, data: TrainingData, client: Client, may_change: bool
-) -> str | None:
-    """Every rank calls it. Returns what the loss was found to be a mean over."""
+) -> Notes:
+    """Every rank calls it."""
     # What the server has under the old name may be from beyond this checkpoint.
     job = gather(uuid.uuid4().hex)[0]
     with failing_together():
@@ -73,7 +85,7 @@ def resume(
                     "PLAN_CHANGED",
                 )
             run.set_step(step)
-            return None
+            return Notes()
         size = run.plan.options["batch_size"]
         if saved.get("batch_size", size) != size and not may_change:
             raise PlanChangedError(
@@ -88,9 +100,13 @@ def resume(
             saved["feedback"] = _read(folder, _SIGNALS_FILE)
         if "feedback" in saved:
             saved["feedback"]["job"] = job
+        mix, offset = data.options.get("mix"), saved.get("epoch_offset", 0)
+        place_schedule(run, trainer.args, mix, offset)
         run.load(saved)
-        unit: str | None = saved.get("loss_unit")
-        return unit
+        if has_fractions(mix) and run.plan.epoch_offset != offset:
+            place_schedule(run, trainer.args, mix, run.plan.epoch_offset)
+            run.load(saved)
+        return Notes(saved.get("loss_unit"), saved.get("passes"))
 
 
 def _read(folder: Path, name: str) -> Any:

@@ -7,10 +7,13 @@ one else can read it, to check that the data and the options are still the same.
 from __future__ import annotations
 
 import contextlib
+import hashlib
+import itertools
 import logging
 import shutil
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -36,6 +39,7 @@ from varibatch.transformers._refusals import is_sentence_trainer
 
 VERSION = 1
 _COMPARED_STEPS = 16
+_SHOWN_LETTERS = 60
 _log = logging.getLogger("varibatch")
 
 
@@ -61,7 +65,7 @@ def upgraded(
             state["feedback"] = feedback | {"kept": signals}
         if _steps(server, old, args, step) != _steps(client, data.upload, args, step):
             _log.warning(
-                "attach now measures rows as the model receives them, so from step %d this run "
+                "attach now lays out these rows in another way, so from step %d this run "
                 "gets other batches than it would have; this epoch may repeat or miss some rows",
                 step,
             )
@@ -115,9 +119,40 @@ def _upload_of(trainer: Any, data: TrainingData) -> Upload:
         hidden += [data.features] if isinstance(data.features, str) else []
         if has_groups or sentences.batch_sampler_of(trainer.args) in sentences.NO_DUPLICATES:
             inputs = [columns.values(name) for name in columns.names if name not in hidden]
-            attributes |= (duplicates := sentences.duplicate_attributes(inputs))
+            attributes |= (duplicates := _duplicate_attributes(inputs))
             options["distinct"] = [*distinct, *duplicates] or None
     features, labels = data.upload.features, read_labels(columns)
     if features is None and labels is None and not attributes:
         attributes["row"] = np.arange(len(data.dataset))
     return Upload(features, labels, attributes, options, data.upload.keep_missing)
+
+
+def _duplicate_attributes(columns: Sequence[Sequence[Any]]) -> dict[str, list[str]]:
+    """Attributes such that two rows agree in one just if they share a value, in any two columns.
+
+    `distinct` compares within an attribute, but one row's anchor may be another's positive. So each
+    repeated value goes to the first attribute that is still free in all of its rows.
+    """
+    rows_of: dict[str, list[int]] = defaultdict(list)
+    for row, values in enumerate(zip(*columns)):
+        for name in dict.fromkeys(map(_name_of, values)):
+            rows_of[name].append(row)
+    repeated = [name for name, rows in rows_of.items() if len(rows) > 1]
+    attributes: list[dict[int, str]] = []
+    for name in sorted(repeated, key=lambda name: -len(rows_of[name])):
+        for place in itertools.count():
+            if place == len(attributes):
+                attributes.append({})
+            if attributes[place].keys().isdisjoint(rows_of[name]):
+                attributes[place].update(dict.fromkeys(rows_of[name], name))
+                break
+    return {
+        f"no_duplicates_{place}": [names.get(row, str(row)) for row in range(len(columns[0]))]
+        for place, names in enumerate(attributes)
+    }
+
+
+def _name_of(value: Any) -> str:
+    """Short, yet enough to recognise the value by in a refusal."""
+    text = str(value)
+    return f"{text[:_SHOWN_LETTERS]} #{hashlib.blake2b(text.encode(), digest_size=8).hexdigest()}"

@@ -9,6 +9,8 @@ from varibatch._errors import InvalidArgumentError
 from varibatch.torch import BatchSampler
 from varibatch.torch._run import Run
 from varibatch.transformers._data.upload import Upload
+from varibatch.transformers._data.mixture import has_fractions, in_steps
+from varibatch.transformers._epochs import place_schedule
 from varibatch.transformers._ranks import failing_together, gather
 
 
@@ -22,6 +24,8 @@ def sampler_options(args: Any, upload: Upload) -> dict[str, Any]:
         options["micro_batches"] = args.gradient_accumulation_steps
     if "max_tokens" in options and args.world_size > 1 and not options.get("pack"):
         options.setdefault("align_parts", True)  # A loss may gather a value for each row.
+    if has_fractions(options.get("mix")):  # Until the plan says how long the run is.
+        options["mix"] = in_steps(options["mix"], lambda _: 0)
     if options.get("method") == "neighbors":
         options.setdefault("group_size", _largest_group(args.train_batch_size))
     return options
@@ -48,6 +52,9 @@ def agreed_run(args: Any, upload: Upload, client: Client, allow_plan_change: boo
         with failing_together():
             if has_turn:
                 upload.retrying(client, lambda: run.plan)
+    with failing_together():
+        place_schedule(run, args, upload.options.get("mix"))
+        upload.retrying(client, lambda: run.plan)
     if len(set(gather((run.plan.plan_id, run.parts)))) > 1:
         raise InvalidArgumentError(
             "the ranks differ in their datasets, features, seeds or options; give every rank "

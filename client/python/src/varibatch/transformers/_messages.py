@@ -6,7 +6,7 @@ import contextlib
 import logging
 import re
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from varibatch._errors import Error, InvalidArgumentError
@@ -35,11 +35,13 @@ def say_what_it_does(data: TrainingData, run: Run, rule: Rule | None, needs: Nee
         done.append("gives every step its share of each class")
     elif method == "neighbors":
         done.append("groups rows by their embeddings")
-    if "mix_by" in options:
+    if options.get("single_source"):
+        done.append(f"takes every step from one {options['mix_by']!r}")
+    elif "mix_by" in options:
         done.append(f"gives every step its share of each {options['mix_by']!r}")
     if "target" in options or "target_by" in options:
         done.append("draws rows by the target")
-    if "distinct" in options:
+    if options.keys() & {"distinct", "distinct_across"}:
         done.append("keeps duplicates apart")
     if options.get("pack"):
         done.append(f"packs rows into {run.parts} even micro-batches on each rank")
@@ -93,7 +95,7 @@ def one_epoch_warning(trainer: Any, data: TrainingData) -> str:
 
 @contextlib.contextmanager
 def in_the_trainers_terms(
-    texts: Mapping[str, Sequence[str]], is_local: bool, step_size: str = ROWS_IN_STEP
+    texts: Mapping[str, Any], is_local: bool, step_size: str = ROWS_IN_STEP
 ) -> Iterator[None]:
     """The server knows ids in place of texts, and has flags and a batch size of its own."""
     try:
@@ -104,7 +106,7 @@ def in_the_trainers_terms(
 
 
 def _reworded(
-    message: str, texts: Mapping[str, Sequence[str]], is_local: bool, step_size: str
+    message: str, texts: Mapping[str, Any], is_local: bool, step_size: str
 ) -> str:
     def value(match: re.Match[str]) -> str:
         number, name = int(match[1]), match[2]

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from accelerate.utils import send_to_device
 
 from varibatch.transformers._callback import VaribatchCallback
+from varibatch.transformers._epochs import true_length
 from varibatch.transformers._loader import Loader
 
 if TYPE_CHECKING:
@@ -50,6 +51,10 @@ class AttachedTrainer(_Trainer):  # type: ignore[misc]
         return self._varibatch.compute_loss(
             lambda rows, **changes: own(model, rows, *arguments, **keywords | changes), inputs
         )
+
+    def set_initial_training_values(self, args: Any, *arguments: Any, **keywords: Any) -> Any:
+        values = super().set_initial_training_values(args, *arguments, **keywords)
+        return true_length(values, self._varibatch.run, args)
 
     def get_total_train_batch_size(self, args: Any) -> int:
         with self._varibatch.accumulation_as_given():

@@ -13,6 +13,7 @@ from packaging.version import Version
 
 from varibatch._errors import InvalidArgumentError
 from varibatch.torch._attached import takes_every_row
+from varibatch.transformers._data.columns import is_dataset_dict
 
 _OLDEST = {"transformers": "4.57.1", "sentence_transformers": "5.1.1"}
 _NEWEST_TESTED = "5.27"
@@ -25,6 +26,7 @@ _HOOKS = {
     "compute_loss": ["num_items_in_batch"],
     "training_step": ["num_items_in_batch"],
     "save_model": ["output_dir"],
+    "set_initial_training_values": [],
     "_get_num_items_in_batch": [],
     "_prepare_inputs": [],
 }
@@ -39,7 +41,7 @@ _REWARD_HOOKS = (
     "num_iterations",
     "shuffle_dataset",
 )
-_ORDERING_METHODS = ("get_train_dataloader", "_get_train_sampler", "get_batch_sampler")
+_ORDERING_METHODS = ("get_train_dataloader", "_get_train_sampler", "get_batch_sampler", "get_multi_dataset_batch_sampler")
 _FLAGS = {
     "group_by_length": "attach sorts within each step instead",
     "auto_find_batch_size": "the batch size is part of the plan, and max_tokens bounds memory",
@@ -64,7 +66,7 @@ def check_trainer(trainer: Any) -> None:
         )
     _check_libraries(trainer)
     _check_rewards(trainer)
-    _check_dataset(trainer.train_dataset)
+    _check_dataset(trainer.train_dataset, takes_several=is_sentence_trainer(trainer))
     _check_arguments(trainer.args)
     _check_parallelism(trainer)
     owners = [(kind.__name__, kind) for kind in type(trainer).__mro__]
@@ -83,7 +85,7 @@ def check_trainer(trainer: Any) -> None:
 def check_own_loader(trainer: Any, own: Any) -> None:
     """Whatever has been done to the trainer shows in the loader that it makes."""
     is_plain = is_sentence_trainer(trainer) or takes_every_row(own.batch_sampler, own.dataset)
-    if not is_plain or len(own.dataset) != len(trainer.train_dataset):
+    if not is_plain or len(own.dataset) != sum(map(len, _parts_of(trainer.train_dataset))):
         raise InvalidArgumentError(
             "the trainer's own loader chooses its rows, and attach would discard that choice; "
             "give attach rows= or target= in its place, or do not attach"
@@ -128,6 +130,10 @@ def check_options(trainer: Any, options: Mapping[str, Any]) -> None:
             f"{name} gives unequal micro-batches, which would change a loss with in-batch "
             "negatives; leave it out, and use a cached loss to save memory"
         )
+
+
+def _parts_of(dataset: Any) -> list[Any]:
+    return list(dataset.values()) if is_dataset_dict(dataset) else [dataset]
 
 
 def _library_of(kind: type) -> str:
@@ -180,20 +186,21 @@ def _check_libraries(trainer: Any) -> None:
             )
 
 
-def _check_dataset(dataset: Any) -> None:
+def _check_dataset(dataset: Any, *, takes_several: bool) -> None:
     if dataset is None:
         raise InvalidArgumentError("the trainer has no train_dataset; give it one before attach")
-    if isinstance(dataset, dict) and all(isinstance(name, str) for name in dataset):
+    if is_dataset_dict(dataset) and not takes_several:
         raise InvalidArgumentError(
-            "attach takes one train_dataset, not a DatasetDict; concatenate the datasets with a "
-            "column that names each row's source, and give mix_by that column"
+            "this trainer takes one train_dataset, not a DatasetDict; concatenate the datasets "
+            "with a column that names each row's source, and give mix_by that column"
         )
-    if isinstance(dataset, torch.utils.data.IterableDataset) or not isinstance(dataset, Sized):
+    parts = _parts_of(dataset)
+    if any(isinstance(x, torch.utils.data.IterableDataset) or not isinstance(x, Sized) for x in parts):
         raise InvalidArgumentError(
             "attach picks rows by number, which an iterable dataset does not allow; load the "
             "dataset without streaming"
         )
-    if len(dataset) == 0:
+    if not any(map(len, parts)):
         raise InvalidArgumentError("train_dataset is empty; give the trainer some rows")
 
 

@@ -14,7 +14,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1avaribatch/v1/dataset.proto\x12\x0cvaribatch.v1\"\xff\x01\n\x0b\x44\x61tasetInfo\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x12\n\ncontent_id\x18\x02 \x01(\t\x12\x0c\n\x04rows\x18\x03 \x01(\x03\x12\x0f\n\x07\x63olumns\x18\x04 \x01(\x03\x12\x13\n\x0b\x63lass_count\x18\x05 \x01(\x03\x12(\n\x07\x63lasses\x18\x06 \x03(\x0b\x32\x17.varibatch.v1.ClassInfo\x12\x0e\n\x06\x64\x61mage\x18\x07 \x01(\t\x12\x19\n\x11projected_columns\x18\x08 \x01(\x03\x12\x14\n\x0cread_summary\x18\t \x01(\t\x12/\n\nattributes\x18\n \x03(\x0b\x32\x1b.varibatch.v1.AttributeInfo\"\x89\x02\n\rAttributeInfo\x12\x0c\n\x04name\x18\x01 \x01(\t\x12)\n\x04type\x18\x02 \x01(\x0e\x32\x1b.varibatch.v1.AttributeType\x12\x13\n\x0bvalue_count\x18\x03 \x01(\x03\x12\x37\n\x06values\x18\x04 \x03(\x0b\x32\'.varibatch.v1.AttributeInfo.ValuesEntry\x12\x14\n\x07minimum\x18\x05 \x01(\x01H\x00\x88\x01\x01\x12\x14\n\x07maximum\x18\x06 \x01(\x01H\x01\x88\x01\x01\x1a-\n\x0bValuesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x03:\x02\x38\x01\x42\n\n\x08_minimumB\n\n\x08_maximum\"(\n\tClassInfo\x12\r\n\x05label\x18\x01 \x01(\t\x12\x0c\n\x04rows\x18\x02 \x01(\x03\"x\n\x14UploadDatasetRequest\x12,\n\x06header\x18\x01 \x01(\x0b\x32\x1a.varibatch.v1.UploadHeaderH\x00\x12*\n\x05\x63hunk\x18\x02 \x01(\x0b\x32\x19.varibatch.v1.UploadChunkH\x00\x42\x06\n\x04part\"\xc8\x01\n\x0cUploadHeader\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04rows\x18\x02 \x01(\x03\x12\x0f\n\x07\x63olumns\x18\x03 \x01(\x03\x12\x12\n\nhas_labels\x18\x04 \x01(\x08\x12\x1b\n\x0esparse_entries\x18\x05 \x01(\x03H\x00\x88\x01\x01\x12\x31\n\nattributes\x18\x06 \x03(\x0b\x32\x1d.varibatch.v1.AttributeHeader\x12\x14\n\x0ckeep_missing\x18\x07 \x01(\x08\x42\x11\n\x0f_sparse_entries\"J\n\x0f\x41ttributeHeader\x12\x0c\n\x04name\x18\x01 \x01(\t\x12)\n\x04type\x18\x02 \x01(\x0e\x32\x1b.varibatch.v1.AttributeType\"N\n\x0e\x41ttributeChunk\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x10\n\x08integers\x18\x02 \x03(\x03\x12\r\n\x05reals\x18\x03 \x03(\x01\x12\r\n\x05texts\x18\x04 \x03(\t\"\xa2\x01\n\x0bUploadChunk\x12\x10\n\x08\x66\x65\x61tures\x18\x01 \x01(\x0c\x12\x0e\n\x06labels\x18\x02 \x03(\x03\x12\x13\n\x0blabel_names\x18\x03 \x03(\t\x12\x15\n\rentry_columns\x18\x04 \x01(\x0c\x12\x13\n\x0brow_entries\x18\x05 \x03(\x03\x12\x30\n\nattributes\x18\x06 \x03(\x0b\x32\x1c.varibatch.v1.AttributeChunk\"C\n\x15UploadDatasetResponse\x12*\n\x07\x64\x61taset\x18\x01 \x01(\x0b\x32\x19.varibatch.v1.DatasetInfo\"\xc1\x02\n\x12LoadDatasetRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x10\n\x08\x66\x65\x61tures\x18\x02 \x01(\t\x12\x0e\n\x06labels\x18\x03 \x01(\t\x12\x14\n\x0clabel_column\x18\x04 \x01(\t\x12\x0f\n\x07\x63olumns\x18\x05 \x03(\t\x12\x14\n\x0c\x64rop_columns\x18\x06 \x03(\t\x12\x13\n\x0bstandardize\x18\x07 \x01(\x08\x12\x13\n\x06header\x18\x08 \x01(\x08H\x00\x88\x01\x01\x12\x17\n\nskip_lines\x18\t \x01(\x03H\x01\x88\x01\x01\x12\x11\n\tdelimiter\x18\n \x01(\t\x12\x0f\n\x07\x64\x65\x63imal\x18\x0b \x01(\t\x12\x12\n\nattributes\x18\x0c \x03(\t\x12\x13\n\x0bno_features\x18\r \x01(\x08\x12\x14\n\x0ckeep_missing\x18\x0e \x01(\x08\x42\t\n\x07_headerB\r\n\x0b_skip_lines\"A\n\x13LoadDatasetResponse\x12*\n\x07\x64\x61taset\x18\x01 \x01(\x0b\x32\x19.varibatch.v1.DatasetInfo\")\n\x13ListDatasetsRequest\x12\x12\n\npage_token\x18\x01 \x01(\t\"\\\n\x14ListDatasetsResponse\x12+\n\x08\x64\x61tasets\x18\x01 \x03(\x0b\x32\x19.varibatch.v1.DatasetInfo\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"&\n\x16\x44\x65scribeDatasetRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"E\n\x17\x44\x65scribeDatasetResponse\x12*\n\x07\x64\x61taset\x18\x01 \x01(\x0b\x32\x19.varibatch.v1.DatasetInfo\"$\n\x14\x44\x65leteDatasetRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"\x17\n\x15\x44\x65leteDatasetResponse*}\n\rAttributeType\x12\x1e\n\x1a\x41TTRIBUTE_TYPE_UNSPECIFIED\x10\x00\x12\x1a\n\x16\x41TTRIBUTE_TYPE_INTEGER\x10\x01\x12\x17\n\x13\x41TTRIBUTE_TYPE_REAL\x10\x02\x12\x17\n\x13\x41TTRIBUTE_TYPE_TEXT\x10\x03\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1avaribatch/v1/dataset.proto\x12\x0cvaribatch.v1\"\xff\x01\n\x0b\x44\x61tasetInfo\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x12\n\ncontent_id\x18\x02 \x01(\t\x12\x0c\n\x04rows\x18\x03 \x01(\x03\x12\x0f\n\x07\x63olumns\x18\x04 \x01(\x03\x12\x13\n\x0b\x63lass_count\x18\x05 \x01(\x03\x12(\n\x07\x63lasses\x18\x06 \x03(\x0b\x32\x17.varibatch.v1.ClassInfo\x12\x0e\n\x06\x64\x61mage\x18\x07 \x01(\t\x12\x19\n\x11projected_columns\x18\x08 \x01(\x03\x12\x14\n\x0cread_summary\x18\t \x01(\t\x12/\n\nattributes\x18\n \x03(\x0b\x32\x1b.varibatch.v1.AttributeInfo\"\x89\x02\n\rAttributeInfo\x12\x0c\n\x04name\x18\x01 \x01(\t\x12)\n\x04type\x18\x02 \x01(\x0e\x32\x1b.varibatch.v1.AttributeType\x12\x13\n\x0bvalue_count\x18\x03 \x01(\x03\x12\x37\n\x06values\x18\x04 \x03(\x0b\x32\'.varibatch.v1.AttributeInfo.ValuesEntry\x12\x14\n\x07minimum\x18\x05 \x01(\x01H\x00\x88\x01\x01\x12\x14\n\x07maximum\x18\x06 \x01(\x01H\x01\x88\x01\x01\x1a-\n\x0bValuesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x03:\x02\x38\x01\x42\n\n\x08_minimumB\n\n\x08_maximum\"(\n\tClassInfo\x12\r\n\x05label\x18\x01 \x01(\t\x12\x0c\n\x04rows\x18\x02 \x01(\x03\"x\n\x14UploadDatasetRequest\x12,\n\x06header\x18\x01 \x01(\x0b\x32\x1a.varibatch.v1.UploadHeaderH\x00\x12*\n\x05\x63hunk\x18\x02 \x01(\x0b\x32\x19.varibatch.v1.UploadChunkH\x00\x42\x06\n\x04part\"\xf3\x01\n\x0cUploadHeader\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04rows\x18\x02 \x01(\x03\x12\x0f\n\x07\x63olumns\x18\x03 \x01(\x03\x12\x12\n\nhas_labels\x18\x04 \x01(\x08\x12\x1b\n\x0esparse_entries\x18\x05 \x01(\x03H\x00\x88\x01\x01\x12\x31\n\nattributes\x18\x06 \x03(\x0b\x32\x1d.varibatch.v1.AttributeHeader\x12\x14\n\x0ckeep_missing\x18\x07 \x01(\x08\x12)\n\tappend_to\x18\x08 \x01(\x0b\x32\x16.varibatch.v1.AppendToB\x11\n\x0f_sparse_entries\",\n\x08\x41ppendTo\x12\x12\n\ncontent_id\x18\x01 \x01(\t\x12\x0c\n\x04rows\x18\x02 \x01(\x03\"J\n\x0f\x41ttributeHeader\x12\x0c\n\x04name\x18\x01 \x01(\t\x12)\n\x04type\x18\x02 \x01(\x0e\x32\x1b.varibatch.v1.AttributeType\"N\n\x0e\x41ttributeChunk\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x10\n\x08integers\x18\x02 \x03(\x03\x12\r\n\x05reals\x18\x03 \x03(\x01\x12\r\n\x05texts\x18\x04 \x03(\t\"\xa2\x01\n\x0bUploadChunk\x12\x10\n\x08\x66\x65\x61tures\x18\x01 \x01(\x0c\x12\x0e\n\x06labels\x18\x02 \x03(\x03\x12\x13\n\x0blabel_names\x18\x03 \x03(\t\x12\x15\n\rentry_columns\x18\x04 \x01(\x0c\x12\x13\n\x0brow_entries\x18\x05 \x03(\x03\x12\x30\n\nattributes\x18\x06 \x03(\x0b\x32\x1c.varibatch.v1.AttributeChunk\"C\n\x15UploadDatasetResponse\x12*\n\x07\x64\x61taset\x18\x01 \x01(\x0b\x32\x19.varibatch.v1.DatasetInfo\"\xc1\x02\n\x12LoadDatasetRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x10\n\x08\x66\x65\x61tures\x18\x02 \x01(\t\x12\x0e\n\x06labels\x18\x03 \x01(\t\x12\x14\n\x0clabel_column\x18\x04 \x01(\t\x12\x0f\n\x07\x63olumns\x18\x05 \x03(\t\x12\x14\n\x0c\x64rop_columns\x18\x06 \x03(\t\x12\x13\n\x0bstandardize\x18\x07 \x01(\x08\x12\x13\n\x06header\x18\x08 \x01(\x08H\x00\x88\x01\x01\x12\x17\n\nskip_lines\x18\t \x01(\x03H\x01\x88\x01\x01\x12\x11\n\tdelimiter\x18\n \x01(\t\x12\x0f\n\x07\x64\x65\x63imal\x18\x0b \x01(\t\x12\x12\n\nattributes\x18\x0c \x03(\t\x12\x13\n\x0bno_features\x18\r \x01(\x08\x12\x14\n\x0ckeep_missing\x18\x0e \x01(\x08\x42\t\n\x07_headerB\r\n\x0b_skip_lines\"A\n\x13LoadDatasetResponse\x12*\n\x07\x64\x61taset\x18\x01 \x01(\x0b\x32\x19.varibatch.v1.DatasetInfo\")\n\x13ListDatasetsRequest\x12\x12\n\npage_token\x18\x01 \x01(\t\"\\\n\x14ListDatasetsResponse\x12+\n\x08\x64\x61tasets\x18\x01 \x03(\x0b\x32\x19.varibatch.v1.DatasetInfo\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"&\n\x16\x44\x65scribeDatasetRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"E\n\x17\x44\x65scribeDatasetResponse\x12*\n\x07\x64\x61taset\x18\x01 \x01(\x0b\x32\x19.varibatch.v1.DatasetInfo\"$\n\x14\x44\x65leteDatasetRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"\x17\n\x15\x44\x65leteDatasetResponse*}\n\rAttributeType\x12\x1e\n\x1a\x41TTRIBUTE_TYPE_UNSPECIFIED\x10\x00\x12\x1a\n\x16\x41TTRIBUTE_TYPE_INTEGER\x10\x01\x12\x17\n\x13\x41TTRIBUTE_TYPE_REAL\x10\x02\x12\x17\n\x13\x41TTRIBUTE_TYPE_TEXT\x10\x03\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -23,8 +23,8 @@ if _descriptor._USE_C_DESCRIPTORS == False:
   DESCRIPTOR._options = None
   _globals['_ATTRIBUTEINFO_VALUESENTRY']._options = None
   _globals['_ATTRIBUTEINFO_VALUESENTRY']._serialized_options = b'8\001'
-  _globals['_ATTRIBUTETYPE']._serialized_start=2029
-  _globals['_ATTRIBUTETYPE']._serialized_end=2154
+  _globals['_ATTRIBUTETYPE']._serialized_start=2118
+  _globals['_ATTRIBUTETYPE']._serialized_end=2243
   _globals['_DATASETINFO']._serialized_start=45
   _globals['_DATASETINFO']._serialized_end=300
   _globals['_ATTRIBUTEINFO']._serialized_start=303
@@ -36,29 +36,31 @@ if _descriptor._USE_C_DESCRIPTORS == False:
   _globals['_UPLOADDATASETREQUEST']._serialized_start=612
   _globals['_UPLOADDATASETREQUEST']._serialized_end=732
   _globals['_UPLOADHEADER']._serialized_start=735
-  _globals['_UPLOADHEADER']._serialized_end=935
-  _globals['_ATTRIBUTEHEADER']._serialized_start=937
-  _globals['_ATTRIBUTEHEADER']._serialized_end=1011
-  _globals['_ATTRIBUTECHUNK']._serialized_start=1013
-  _globals['_ATTRIBUTECHUNK']._serialized_end=1091
-  _globals['_UPLOADCHUNK']._serialized_start=1094
-  _globals['_UPLOADCHUNK']._serialized_end=1256
-  _globals['_UPLOADDATASETRESPONSE']._serialized_start=1258
-  _globals['_UPLOADDATASETRESPONSE']._serialized_end=1325
-  _globals['_LOADDATASETREQUEST']._serialized_start=1328
-  _globals['_LOADDATASETREQUEST']._serialized_end=1649
-  _globals['_LOADDATASETRESPONSE']._serialized_start=1651
-  _globals['_LOADDATASETRESPONSE']._serialized_end=1716
-  _globals['_LISTDATASETSREQUEST']._serialized_start=1718
-  _globals['_LISTDATASETSREQUEST']._serialized_end=1759
-  _globals['_LISTDATASETSRESPONSE']._serialized_start=1761
-  _globals['_LISTDATASETSRESPONSE']._serialized_end=1853
-  _globals['_DESCRIBEDATASETREQUEST']._serialized_start=1855
-  _globals['_DESCRIBEDATASETREQUEST']._serialized_end=1893
-  _globals['_DESCRIBEDATASETRESPONSE']._serialized_start=1895
-  _globals['_DESCRIBEDATASETRESPONSE']._serialized_end=1964
-  _globals['_DELETEDATASETREQUEST']._serialized_start=1966
-  _globals['_DELETEDATASETREQUEST']._serialized_end=2002
-  _globals['_DELETEDATASETRESPONSE']._serialized_start=2004
-  _globals['_DELETEDATASETRESPONSE']._serialized_end=2027
+  _globals['_UPLOADHEADER']._serialized_end=978
+  _globals['_APPENDTO']._serialized_start=980
+  _globals['_APPENDTO']._serialized_end=1024
+  _globals['_ATTRIBUTEHEADER']._serialized_start=1026
+  _globals['_ATTRIBUTEHEADER']._serialized_end=1100
+  _globals['_ATTRIBUTECHUNK']._serialized_start=1102
+  _globals['_ATTRIBUTECHUNK']._serialized_end=1180
+  _globals['_UPLOADCHUNK']._serialized_start=1183
+  _globals['_UPLOADCHUNK']._serialized_end=1345
+  _globals['_UPLOADDATASETRESPONSE']._serialized_start=1347
+  _globals['_UPLOADDATASETRESPONSE']._serialized_end=1414
+  _globals['_LOADDATASETREQUEST']._serialized_start=1417
+  _globals['_LOADDATASETREQUEST']._serialized_end=1738
+  _globals['_LOADDATASETRESPONSE']._serialized_start=1740
+  _globals['_LOADDATASETRESPONSE']._serialized_end=1805
+  _globals['_LISTDATASETSREQUEST']._serialized_start=1807
+  _globals['_LISTDATASETSREQUEST']._serialized_end=1848
+  _globals['_LISTDATASETSRESPONSE']._serialized_start=1850
+  _globals['_LISTDATASETSRESPONSE']._serialized_end=1942
+  _globals['_DESCRIBEDATASETREQUEST']._serialized_start=1944
+  _globals['_DESCRIBEDATASETREQUEST']._serialized_end=1982
+  _globals['_DESCRIBEDATASETRESPONSE']._serialized_start=1984
+  _globals['_DESCRIBEDATASETRESPONSE']._serialized_end=2053
+  _globals['_DELETEDATASETREQUEST']._serialized_start=2055
+  _globals['_DELETEDATASETREQUEST']._serialized_end=2091
+  _globals['_DELETEDATASETRESPONSE']._serialized_start=2093
+  _globals['_DELETEDATASETRESPONSE']._serialized_end=2116
 # @@protoc_insertion_point(module_scope)

@@ -81,7 +81,7 @@ class UploadDatasetRequest(_message.Message):
     def __init__(self, header: _Optional[_Union[UploadHeader, _Mapping]] = ..., chunk: _Optional[_Union[UploadChunk, _Mapping]] = ...) -> None: ...
 
 class UploadHeader(_message.Message):
-    __slots__ = ("name", "rows", "columns", "has_labels", "sparse_entries", "attributes", "keep_missing")
+    __slots__ = ("name", "rows", "columns", "has_labels", "sparse_entries", "attributes", "keep_missing", "append_to")
     NAME_FIELD_NUMBER: _ClassVar[int]
     ROWS_FIELD_NUMBER: _ClassVar[int]
     COLUMNS_FIELD_NUMBER: _ClassVar[int]
@@ -89,6 +89,7 @@ class UploadHeader(_message.Message):
     SPARSE_ENTRIES_FIELD_NUMBER: _ClassVar[int]
     ATTRIBUTES_FIELD_NUMBER: _ClassVar[int]
     KEEP_MISSING_FIELD_NUMBER: _ClassVar[int]
+    APPEND_TO_FIELD_NUMBER: _ClassVar[int]
     name: str
     rows: int
     columns: int
@@ -96,7 +97,16 @@ class UploadHeader(_message.Message):
     sparse_entries: int
     attributes: _containers.RepeatedCompositeFieldContainer[AttributeHeader]
     keep_missing: bool
-    def __init__(self, name: _Optional[str] = ..., rows: _Optional[int] = ..., columns: _Optional[int] = ..., has_labels: bool = ..., sparse_entries: _Optional[int] = ..., attributes: _Optional[_Iterable[_Union[AttributeHeader, _Mapping]]] = ..., keep_missing: bool = ...) -> None: ...
+    append_to: AppendTo
+    def __init__(self, name: _Optional[str] = ..., rows: _Optional[int] = ..., columns: _Optional[int] = ..., has_labels: bool = ..., sparse_entries: _Optional[int] = ..., attributes: _Optional[_Iterable[_Union[AttributeHeader, _Mapping]]] = ..., keep_missing: bool = ..., append_to: _Optional[_Union[AppendTo, _Mapping]] = ...) -> None: ...
+
+class AppendTo(_message.Message):
+    __slots__ = ("content_id", "rows")
+    CONTENT_ID_FIELD_NUMBER: _ClassVar[int]
+    ROWS_FIELD_NUMBER: _ClassVar[int]
+    content_id: str
+    rows: int
+    def __init__(self, content_id: _Optional[str] = ..., rows: _Optional[int] = ...) -> None: ...
 
 class AttributeHeader(_message.Message):
     __slots__ = ("name", "type")

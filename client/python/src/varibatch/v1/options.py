@@ -24,11 +24,20 @@ class PlainOptions(TypedDict, total=False):
     mix_by: str | None
     """For uniform, stratified, herded_epochs and neighbors, the attribute that gives each row's
     source. Every step then has each source's share of the batch, to within a row."""
-    mix: Mapping[Any, float] | None
+    mix: Mapping[Any, float] | Sequence[tuple[float, Mapping[Any, float]]] | None
     """The share of each source, by its value of mix_by. Sources that are left out are not drawn,
     and the shares must then add up to 1. Default: their shares of the target."""
+    mix_unit: str | None
+    """The attribute of numbers that shares are counted in, such as each row's tokens. Default:
+    rows."""
+    single_source: bool | None
+    """Each batch comes from one source of mix_by, and the sources have their shares of the steps.
+    For neighbors: The same as SamplerSpec.single_source."""
     distinct: str | Sequence[str] | None
     """Attributes of which no two rows of a batch share a value."""
+    distinct_across: str | Sequence[str] | None
+    """The same for attributes that are compared with each other too, such as the ids of a pair's
+    two texts: no value of any of them is in two rows of a batch."""
     length: str | None
     """The attribute that gives each row's length. A batch is then sorted, longest first, and
     stratified and herded_epochs give every step a like share of the long and the short rows."""
@@ -66,6 +75,3 @@ class PlainOptions(TypedDict, total=False):
     """For neighbors: How many of a row's nearest are kept out of its group as likely false
     negatives, at most 256. The group's other rows keep that distance from each other too. Default:
     8."""
-    single_source: bool | None
-    """For neighbors: Each batch comes from one source of mix_by, and the sources have their shares
-    of the steps."""

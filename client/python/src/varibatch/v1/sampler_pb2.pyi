@@ -29,7 +29,7 @@ WEIGHTING_UNBIASED: Weighting
 WEIGHTING_QUADRATURE: Weighting
 
 class SamplerSpec(_message.Message):
-    __slots__ = ("batch_size", "seed", "kernel", "target", "weights", "marginal_draws", "signals", "rows", "mix_by", "mix", "distinct", "length", "micro_batches", "max_tokens", "align_parts", "pack", "attention_length", "uniform", "poisson_disk", "kdpp", "kdpp_coreset", "dpp_map", "herding", "sbq", "stratified", "herded_epochs", "neighbors")
+    __slots__ = ("batch_size", "seed", "kernel", "target", "weights", "marginal_draws", "signals", "rows", "mix_by", "mix", "mix_unit", "mix_changes", "single_source", "history", "distinct", "distinct_across", "length", "micro_batches", "max_tokens", "align_parts", "pack", "attention_length", "uniform", "poisson_disk", "kdpp", "kdpp_coreset", "dpp_map", "herding", "sbq", "stratified", "herded_epochs", "neighbors")
     class MixEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -47,7 +47,12 @@ class SamplerSpec(_message.Message):
     ROWS_FIELD_NUMBER: _ClassVar[int]
     MIX_BY_FIELD_NUMBER: _ClassVar[int]
     MIX_FIELD_NUMBER: _ClassVar[int]
+    MIX_UNIT_FIELD_NUMBER: _ClassVar[int]
+    MIX_CHANGES_FIELD_NUMBER: _ClassVar[int]
+    SINGLE_SOURCE_FIELD_NUMBER: _ClassVar[int]
+    HISTORY_FIELD_NUMBER: _ClassVar[int]
     DISTINCT_FIELD_NUMBER: _ClassVar[int]
+    DISTINCT_ACROSS_FIELD_NUMBER: _ClassVar[int]
     LENGTH_FIELD_NUMBER: _ClassVar[int]
     MICRO_BATCHES_FIELD_NUMBER: _ClassVar[int]
     MAX_TOKENS_FIELD_NUMBER: _ClassVar[int]
@@ -74,7 +79,12 @@ class SamplerSpec(_message.Message):
     rows: RowSubset
     mix_by: str
     mix: _containers.ScalarMap[str, float]
+    mix_unit: str
+    mix_changes: _containers.RepeatedCompositeFieldContainer[MixChange]
+    single_source: bool
+    history: _containers.RepeatedCompositeFieldContainer[Segment]
     distinct: _containers.RepeatedScalarFieldContainer[str]
+    distinct_across: _containers.RepeatedScalarFieldContainer[str]
     length: str
     micro_batches: int
     max_tokens: int
@@ -91,7 +101,38 @@ class SamplerSpec(_message.Message):
     stratified: Stratified
     herded_epochs: HerdedEpochs
     neighbors: Neighbors
-    def __init__(self, batch_size: _Optional[int] = ..., seed: _Optional[int] = ..., kernel: _Optional[_Union[Kernel, _Mapping]] = ..., target: _Optional[_Union[Target, _Mapping]] = ..., weights: _Optional[_Union[Weighting, str]] = ..., marginal_draws: _Optional[int] = ..., signals: _Optional[str] = ..., rows: _Optional[_Union[RowSubset, _Mapping]] = ..., mix_by: _Optional[str] = ..., mix: _Optional[_Mapping[str, float]] = ..., distinct: _Optional[_Iterable[str]] = ..., length: _Optional[str] = ..., micro_batches: _Optional[int] = ..., max_tokens: _Optional[int] = ..., align_parts: bool = ..., pack: bool = ..., attention_length: _Optional[float] = ..., uniform: _Optional[_Union[Uniform, _Mapping]] = ..., poisson_disk: _Optional[_Union[PoissonDisk, _Mapping]] = ..., kdpp: _Optional[_Union[Kdpp, _Mapping]] = ..., kdpp_coreset: _Optional[_Union[KdppCoreset, _Mapping]] = ..., dpp_map: _Optional[_Union[DppMap, _Mapping]] = ..., herding: _Optional[_Union[Herding, _Mapping]] = ..., sbq: _Optional[_Union[Sbq, _Mapping]] = ..., stratified: _Optional[_Union[Stratified, _Mapping]] = ..., herded_epochs: _Optional[_Union[HerdedEpochs, _Mapping]] = ..., neighbors: _Optional[_Union[Neighbors, _Mapping]] = ...) -> None: ...
+    def __init__(self, batch_size: _Optional[int] = ..., seed: _Optional[int] = ..., kernel: _Optional[_Union[Kernel, _Mapping]] = ..., target: _Optional[_Union[Target, _Mapping]] = ..., weights: _Optional[_Union[Weighting, str]] = ..., marginal_draws: _Optional[int] = ..., signals: _Optional[str] = ..., rows: _Optional[_Union[RowSubset, _Mapping]] = ..., mix_by: _Optional[str] = ..., mix: _Optional[_Mapping[str, float]] = ..., mix_unit: _Optional[str] = ..., mix_changes: _Optional[_Iterable[_Union[MixChange, _Mapping]]] = ..., single_source: bool = ..., history: _Optional[_Iterable[_Union[Segment, _Mapping]]] = ..., distinct: _Optional[_Iterable[str]] = ..., distinct_across: _Optional[_Iterable[str]] = ..., length: _Optional[str] = ..., micro_batches: _Optional[int] = ..., max_tokens: _Optional[int] = ..., align_parts: bool = ..., pack: bool = ..., attention_length: _Optional[float] = ..., uniform: _Optional[_Union[Uniform, _Mapping]] = ..., poisson_disk: _Optional[_Union[PoissonDisk, _Mapping]] = ..., kdpp: _Optional[_Union[Kdpp, _Mapping]] = ..., kdpp_coreset: _Optional[_Union[KdppCoreset, _Mapping]] = ..., dpp_map: _Optional[_Union[DppMap, _Mapping]] = ..., herding: _Optional[_Union[Herding, _Mapping]] = ..., sbq: _Optional[_Union[Sbq, _Mapping]] = ..., stratified: _Optional[_Union[Stratified, _Mapping]] = ..., herded_epochs: _Optional[_Union[HerdedEpochs, _Mapping]] = ..., neighbors: _Optional[_Union[Neighbors, _Mapping]] = ...) -> None: ...
+
+class MixChange(_message.Message):
+    __slots__ = ("step", "mix")
+    class MixEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: float
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[float] = ...) -> None: ...
+    STEP_FIELD_NUMBER: _ClassVar[int]
+    MIX_FIELD_NUMBER: _ClassVar[int]
+    step: int
+    mix: _containers.ScalarMap[str, float]
+    def __init__(self, step: _Optional[int] = ..., mix: _Optional[_Mapping[str, float]] = ...) -> None: ...
+
+class Segment(_message.Message):
+    __slots__ = ("spec", "plan_id", "rows", "steps_per_epoch", "end_step", "had_signals")
+    SPEC_FIELD_NUMBER: _ClassVar[int]
+    PLAN_ID_FIELD_NUMBER: _ClassVar[int]
+    ROWS_FIELD_NUMBER: _ClassVar[int]
+    STEPS_PER_EPOCH_FIELD_NUMBER: _ClassVar[int]
+    END_STEP_FIELD_NUMBER: _ClassVar[int]
+    HAD_SIGNALS_FIELD_NUMBER: _ClassVar[int]
+    spec: SamplerSpec
+    plan_id: str
+    rows: int
+    steps_per_epoch: int
+    end_step: int
+    had_signals: bool
+    def __init__(self, spec: _Optional[_Union[SamplerSpec, _Mapping]] = ..., plan_id: _Optional[str] = ..., rows: _Optional[int] = ..., steps_per_epoch: _Optional[int] = ..., end_step: _Optional[int] = ..., had_signals: bool = ...) -> None: ...
 
 class RowSubset(_message.Message):
     __slots__ = ("indices", "mask", "mask_rows")
@@ -212,7 +253,7 @@ class CustomTarget(_message.Message):
     def __init__(self, row_weights: _Optional[_Iterable[float]] = ..., id: _Optional[str] = ..., attribute: _Optional[str] = ...) -> None: ...
 
 class Plan(_message.Message):
-    __slots__ = ("plan_id", "spec", "rows", "steps_per_epoch", "content_id", "approximation", "drawable_rows", "micro_batches", "steps_per_round", "warnings", "sealing")
+    __slots__ = ("plan_id", "spec", "rows", "steps_per_epoch", "content_id", "approximation", "drawable_rows", "micro_batches", "steps_per_round", "warnings", "sealing", "sources", "first_step", "epoch_offset")
     PLAN_ID_FIELD_NUMBER: _ClassVar[int]
     SPEC_FIELD_NUMBER: _ClassVar[int]
     ROWS_FIELD_NUMBER: _ClassVar[int]
@@ -224,6 +265,9 @@ class Plan(_message.Message):
     STEPS_PER_ROUND_FIELD_NUMBER: _ClassVar[int]
     WARNINGS_FIELD_NUMBER: _ClassVar[int]
     SEALING_FIELD_NUMBER: _ClassVar[int]
+    SOURCES_FIELD_NUMBER: _ClassVar[int]
+    FIRST_STEP_FIELD_NUMBER: _ClassVar[int]
+    EPOCH_OFFSET_FIELD_NUMBER: _ClassVar[int]
     plan_id: str
     spec: SamplerSpec
     rows: int
@@ -235,7 +279,20 @@ class Plan(_message.Message):
     steps_per_round: int
     warnings: _containers.RepeatedScalarFieldContainer[str]
     sealing: Sealing
-    def __init__(self, plan_id: _Optional[str] = ..., spec: _Optional[_Union[SamplerSpec, _Mapping]] = ..., rows: _Optional[int] = ..., steps_per_epoch: _Optional[int] = ..., content_id: _Optional[str] = ..., approximation: _Optional[_Union[Approximation, _Mapping]] = ..., drawable_rows: _Optional[int] = ..., micro_batches: _Optional[int] = ..., steps_per_round: _Optional[int] = ..., warnings: _Optional[_Iterable[str]] = ..., sealing: _Optional[_Union[Sealing, _Mapping]] = ...) -> None: ...
+    sources: _containers.RepeatedCompositeFieldContainer[SourcePlan]
+    first_step: int
+    epoch_offset: int
+    def __init__(self, plan_id: _Optional[str] = ..., spec: _Optional[_Union[SamplerSpec, _Mapping]] = ..., rows: _Optional[int] = ..., steps_per_epoch: _Optional[int] = ..., content_id: _Optional[str] = ..., approximation: _Optional[_Union[Approximation, _Mapping]] = ..., drawable_rows: _Optional[int] = ..., micro_batches: _Optional[int] = ..., steps_per_round: _Optional[int] = ..., warnings: _Optional[_Iterable[str]] = ..., sealing: _Optional[_Union[Sealing, _Mapping]] = ..., sources: _Optional[_Iterable[_Union[SourcePlan, _Mapping]]] = ..., first_step: _Optional[int] = ..., epoch_offset: _Optional[int] = ...) -> None: ...
+
+class SourcePlan(_message.Message):
+    __slots__ = ("name", "rows", "shares")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    ROWS_FIELD_NUMBER: _ClassVar[int]
+    SHARES_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    rows: int
+    shares: _containers.RepeatedScalarFieldContainer[float]
+    def __init__(self, name: _Optional[str] = ..., rows: _Optional[int] = ..., shares: _Optional[_Iterable[float]] = ...) -> None: ...
 
 class Sealing(_message.Message):
     __slots__ = ("first_round", "late_steps")

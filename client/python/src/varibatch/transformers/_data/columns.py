@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from varibatch._errors import InvalidArgumentError
 
 _ROWS_PER_BLOCK = 10_000
+IGNORED_LABEL = -100
 
 
 class Columns:
@@ -28,7 +29,7 @@ class Columns:
         else:
             first = dataset[0]
             self._first = dict(first) if isinstance(first, Mapping) else {}
-        self.names = list(self._first)
+        self.names, self.rows = list(self._first), len(dataset)
 
     def first(self, name: str) -> Any:
         if name not in self._first:
@@ -40,7 +41,7 @@ class Columns:
     def values(self, name: str) -> list[Any]:
         self.first(name)
         if self.is_table:
-            return [value for block in self._blocks(name) for value in block.to_pylist()]
+            return list(self._column(name).to_pylist())
         return [_plain(value) for value in self._of_items(name)]
 
     def lengths(self, name: str) -> Any:
@@ -68,8 +69,19 @@ class Columns:
                 )
                 with contextlib.suppress(NotImplementedError):  # Such as a tensor's type.
                     whole = measure(self._dataset.data.column(name)).fill_null(0).to_numpy()
-                    sizes[name] = self._in_order(whole.astype(np.int64))
+                    sizes[name] = in_order(self._dataset, whole.astype(np.int64))
         return sizes
+
+    def stored_label_counts(self) -> dict[str, NDArray[Any]]:
+        """Of a table, how many entries of each list of labels or of each mask are in use."""
+        counts = {}
+        for name, first in self._first.items() if self.is_table else ():
+            is_flat = isinstance(first, list) and np.ndim(first) == 1
+            if is_flat and (name == "labels" or "mask" in name):
+                unused = IGNORED_LABEL if name == "labels" else 0
+                chunks = self._dataset.data.column(name).chunks
+                counts[name] = in_order(self._dataset, np.concatenate([_count(x, unused) for x in chunks]))
+        return counts
 
     def class_numbers(self, name: str) -> dict[str, int]:
         """By name, if the column is a ClassLabel."""
@@ -95,10 +107,9 @@ class Columns:
             matrix[row] = value if isinstance(value, np.ndarray) else _plain(value)
         return matrix
 
-    def _in_order(self, stored: NDArray[Any]) -> NDArray[Any]:
-        """A shuffled or split dataset keeps its table, and reading it row by row is slow."""
-        order = self._dataset._indices
-        return stored if order is None else stored[order.column(0).to_numpy()]
+    def _column(self, name: str) -> Any:
+        stored, order = self._dataset.data.column(name), self._dataset._indices
+        return stored if order is None else stored.take(order.column(0))
 
     def _blocks(self, name: str) -> Iterator[Any]:
         column = self._dataset.with_format("arrow").select_columns([name])
@@ -106,6 +117,55 @@ class Columns:
 
     def _of_items(self, name: str) -> Iterator[Any]:
         return (self._dataset[row][name] for row in range(len(self._dataset)))
+
+
+class JoinedColumns(Columns):
+    """Of a DatasetDict's rows, one dataset after another: the columns that all of them have, and
+    the dataset's name."""
+
+    SOURCE = "dataset_name"
+
+    def __init__(self, datasets: Mapping[str, Any]) -> None:
+        self._parts = {name: Columns(each) for name, each in datasets.items() if len(each)}
+        parts = list(self._parts.values())
+        common = {k: v for k, v in parts[0]._first.items() if all(k in x.names for x in parts)}
+        self._first = common | {self.SOURCE: next(iter(self._parts))}
+        self.is_table, self.names, self.rows = False, list(self._first), sum(x.rows for x in parts)
+
+    def values(self, name: str) -> list[Any]:
+        self.first(name)
+        values: list[Any] = []
+        for source, part in self._parts.items():
+            values += [source] * part.rows if name == self.SOURCE else part.values(name)
+        return values
+
+    def lengths(self, name: str) -> Any:
+        self.first(name)
+        return np.concatenate([part.lengths(name) for part in self._parts.values()])
+
+    def vectors(self, name: str) -> NDArray[Any]:
+        self.first(name)
+        return np.concatenate([part.vectors(name) for part in self._parts.values()])
+
+
+def is_dataset_dict(dataset: Any) -> bool:
+    return isinstance(dataset, dict) and all(isinstance(name, str) for name in dataset)
+
+
+def columns_of(dataset: Any) -> Columns:
+    return JoinedColumns(dataset) if is_dataset_dict(dataset) else Columns(dataset)
+
+
+def in_order(dataset: Any, stored: NDArray[Any]) -> NDArray[Any]:
+    """A shuffled or split dataset keeps its table, and reading it row by row is slow."""
+    order = dataset._indices
+    return stored if order is None else stored[order.column(0).to_numpy()]
+
+
+def _count(lists: Any, unused: int) -> NDArray[Any]:
+    is_used = lists.flatten().to_numpy(zero_copy_only=False) != unused
+    ends = np.cumsum(lists.value_lengths().fill_null(0).to_numpy())
+    return np.asarray(np.diff(np.concatenate([[0], np.cumsum(is_used)])[ends], prepend=0))
 
 
 def _plain(value: Any) -> Any:

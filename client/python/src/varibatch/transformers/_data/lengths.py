@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, Callable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +17,7 @@ from varibatch._errors import InvalidArgumentError
 from varibatch._progress import ProgressBar
 from varibatch._ranks import find_rank
 from varibatch.torch._untouched import seeded
-from varibatch.transformers._data.collation import Collation, Ruler, shapes_of
+from varibatch.transformers._data.collation import Collated, Collation, Ruler, shapes_of
 from varibatch.transformers._ranks import failing_together, gather
 
 _SAMPLED_ROWS = 48
@@ -34,10 +34,12 @@ class Lengths:
     Args:
         stored: Each stored column's lengths, by name.
         drawable: The rows that the job may train on.
+        count: What to count in a collated row, in place of its length.
     """
 
     def __init__(
-        self, collation: Collation, stored: Mapping[str, _Numbers], drawable: _Numbers
+        self, collation: Collation, stored: Mapping[str, _Numbers], drawable: _Numbers,
+        count: Callable[[Collated], int] | None = None,
     ) -> None:
         self._collation, self._stored, self._drawable = collation, stored, drawable
         rows = sample_of(drawable, _SAMPLED_ROWS)
@@ -52,7 +54,10 @@ class Lengths:
         except Exception:  # It needs several rows. If it is broken, training will say so.
             shapes = []
         self.ruler = Ruler(shapes)
+        self._count = count or self.ruler
         self._sizes = np.array([self.ruler.measure(each) for each in shapes], np.int64)
+        if count is not None:
+            self._sizes = self._measure(self._sample.tolist())
         numbers = np.mean([sum(map(math.prod, each.values())) for each in shapes] or [0])
         self._is_small = len(drawable) <= min(
             _MOST_COLLATED_ROWS, _MOST_COLLATED_NUMBERS / (numbers + 1)
@@ -95,7 +100,7 @@ class Lengths:
         sizes = np.empty(len(rows), np.int64)
         with ProgressBar(None) as bar, seeded(0):
             for place, row in enumerate(rows):
-                sizes[place] = self.ruler(self._collation([row]))
+                sizes[place] = self._count(self._collation([row]))
                 bar.update("measuring the rows' lengths", place / len(rows))
         return sizes
 

@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-import hashlib
-import itertools
 import re
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -13,12 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from varibatch._errors import InvalidArgumentError
-from varibatch.transformers._data.columns import Columns
+from varibatch.transformers._data.columns import Columns, JoinedColumns
 
 NO_DUPLICATES = "no_duplicates", "no_duplicates_hashed"
 GROUP_BY_LABEL = "group_by_label"
-_SHOWN_LETTERS = 60
-_ROWS_PER_BLOCK = 10_000
 _NAMES_AN_ID = re.compile(r"(^|[\W_])(q|p|doc|uu|gu|u)?(ids?|key|hash)$", re.IGNORECASE)
 
 
@@ -64,41 +59,38 @@ def id_columns(first: Mapping[str, Any], distinct: Sequence[str]) -> list[str]:
     return ids
 
 
-def read(dataset: Any, names: Sequence[str]) -> list[list[Any]]:
-    """Columns as the collator gets them, after any transform."""
-    columns: list[list[Any]] = [[] for _ in names]
-    for block in dataset.iter(_ROWS_PER_BLOCK):
-        for column, name in zip(columns, names):
-            column.extend(block[name])
-    return columns
+def check_prompts(args: Any, columns: Columns, mix_by: str) -> None:
+    """The collator passes over a key that is no column, unless it is a dataset's name."""
+    for setting in "prompts", "router_mapping":
+        given = getattr(args, setting, None)
+        unknown = set(given) - set(columns.names) if isinstance(given, Mapping) else set()
+        if unknown and mix_by != JoinedColumns.SOURCE and unknown & set(columns.values(mix_by)):
+            raise InvalidArgumentError(
+                f"{setting} has an entry for each {mix_by!r}, which the trainer ignores in a "
+                "single dataset; give it a DatasetDict, and leave mix_by out"
+            )
 
 
-def duplicate_attributes(columns: Sequence[Sequence[Any]]) -> dict[str, list[str]]:
-    """Attributes such that two rows agree in one just if they share a value, in any two columns.
-
-    `distinct` compares within an attribute, but one row's anchor may be another's positive. So each
-    repeated value goes to the first attribute that is still free in all of its rows.
-    """
-    rows_of: dict[str, list[int]] = defaultdict(list)
-    for row, values in enumerate(zip(*columns)):
-        for name in dict.fromkeys(map(_name_of, values)):
-            rows_of[name].append(row)
-    repeated = [name for name, rows in rows_of.items() if len(rows) > 1]
-    attributes: list[dict[int, str]] = []
-    for name in sorted(repeated, key=lambda name: -len(rows_of[name])):
-        for place in itertools.count():
-            if place == len(attributes):
-                attributes.append({})
-            if attributes[place].keys().isdisjoint(rows_of[name]):
-                attributes[place].update(dict.fromkeys(rows_of[name], name))
-                break
-    return {
-        f"no_duplicates_{place}": [names.get(row, str(row)) for row in range(len(columns[0]))]
-        for place, names in enumerate(attributes)
-    }
+def mix_datasets(options: dict[str, Any], args: Any, datasets: Mapping[str, Any]) -> None:
+    """Each batch comes from one dataset, as its loss and its prompts need."""
+    source = options.setdefault("mix_by", JoinedColumns.SOURCE)
+    if source != JoinedColumns.SOURCE or not options.setdefault("single_source", True):
+        raise InvalidArgumentError(
+            "each batch of a DatasetDict comes from one of its datasets; leave out mix_by and "
+            "single_source, and give mix a share for each dataset"
+        )
+    sampler = getattr(args.multi_dataset_batch_sampler, "value", args.multi_dataset_batch_sampler)
+    if sampler == "round_robin":
+        options.setdefault("mix", {name: 1 for name, each in datasets.items() if len(each)})
+    elif sampler != "proportional":
+        raise InvalidArgumentError(
+            f"multi_dataset_batch_sampler={sampler!r} and attach would both choose the datasets; "
+            "leave it out, and give attach mix="
+        )
 
 
-def _name_of(value: Any) -> str:
-    """Short, yet enough to recognise the value by in a refusal."""
-    text = str(value)
-    return f"{text[:_SHOWN_LETTERS]} #{hashlib.blake2b(text.encode(), digest_size=8).hexdigest()}"
+def join_features(features: Mapping[str, Any], datasets: Mapping[str, Any]) -> NDArray[Any]:
+    rows = {name: len(each) for name, each in datasets.items()}
+    if {name: len(each) for name, each in features.items()} != rows:
+        raise InvalidArgumentError(f"give features an array for each dataset, with the rows {rows}")
+    return np.concatenate([np.asarray(features[name], np.float32) for name in datasets])

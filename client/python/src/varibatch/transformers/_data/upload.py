@@ -52,12 +52,15 @@ class Upload:
         return request()
 
 
-def to_ids(values: Sequence[Any]) -> tuple[list[Any], list[str]]:
-    """Numbers in place of texts, and the text of each number. Other values stay as they are."""
+def to_ids(values: Sequence[Any], *, by_name: bool) -> tuple[list[Any], list[str]]:
+    """Numbers in place of texts, and the text of each number. Other values stay as they are.
+
+    Unless `by_name`, texts are numbered as they come, so appending rows changes no earlier id.
+    """
     if not any(isinstance(value, (str, bytes)) for value in values):
         return list(values), []
     texts = ["" if value is None else str(value) for value in values]
-    in_order = sorted(set(texts))
+    in_order = sorted(set(texts)) if by_name else list(dict.fromkeys(texts))
     numbers = {text: number for number, text in enumerate(in_order)}
     if "" in numbers:  # It stays empty, so that the server's rule for missing values sees it.
         return [text and f"{numbers[text]:012}" for text in texts], in_order

@@ -9,7 +9,8 @@ from typing import Any
 from varibatch._errors import InvalidArgumentError
 from varibatch._rows import list_rows
 from varibatch.transformers._data.columns import Columns
-from varibatch.transformers._data.training_data import numbered_mix, read_features
+from varibatch.transformers._data.mixture import numbered_mix
+from varibatch.transformers._data.training_data import read_features
 from varibatch.transformers._data.upload import Upload
 from varibatch.transformers._prompts.prompts import digest_of, read_attributes, read_texts
 from varibatch.transformers._ranks import failing_together, gather
@@ -40,7 +41,7 @@ class PromptPool:
             if "mix_by" in options:
                 attributes[options["mix_by"]] = columns.values(options["mix_by"])
                 if isinstance(options.get("mix"), Mapping):
-                    options["mix"] = numbered_mix(options, columns)
+                    options["mix"] = numbered_mix(options["mix"], options["mix_by"], columns)
             self.size = len(dataset)
             if "rows" in options:
                 self.size = len(list_rows(options["rows"], "rows", lambda: len(dataset)))
