@@ -75,7 +75,9 @@ def run():
     with serving() as client:
         client.upload("small", None, attributes={"source": SOURCES})
         sides = {"Varibatch": functools.partial(ours, client), "Grain": with_grain}
-        figures = {x: measure(f) for x, f in (sides | {"interleave_datasets": with_datasets}).items()}
+        figures = {
+            x: measure(f) for x, f in (sides | {"interleave_datasets": with_datasets}).items()
+        }
         print_table(
             ["", "worst error of a share, rows", "mean error", "early repeats", "resume, ms"],
             [

@@ -20,11 +20,11 @@ class CountedDeal final : public Deal {
         separating_arrays_(SeparatingArrays(setup)),
         layout_(RowLayout::Of(setup, stratify, computation)) {
     if (!distinct_.empty()) {
-      frequent_ = CheckDistinct(setup, *layout_, stratify, RowLayout::InputsOf(setup, stratify),
-                                epoch_bytes(), computation,
-                                [&](const FrequentValues& frequent, const DrawContext& context) {
-                                  return Tabulate(context, 0, &frequent, Repeats::kRefuse);
-                                });
+      values_ = CheckDistinct(setup, *layout_, stratify, RowLayout::InputsOf(setup, stratify),
+                              epoch_bytes(), computation,
+                              [&](const FrequentValues& frequent, const DrawContext& context) {
+                                return Tabulate(context, 0, &frequent);
+                              });
     }
     // Only now, since the trial needs none.
     seating_ = std::move(seating);
@@ -34,7 +34,7 @@ class CountedDeal final : public Deal {
             std::span<int32_t> buckets) const override {
     schedule_.ForEachEpoch(batches.steps, [&](Index epoch, StepRange steps) {
       const auto table = context.ShareAmongSteps(
-          epoch, [&] { return Tabulate(context, epoch, frequent_.get(), Repeats::kAllow); });
+          epoch, [&] { return Tabulate(context, epoch, values_.frequent.get()); });
       // Separating values treats the table's batches in order, so the steps take them in another.
       const Permutation order(schedule_.steps_per_epoch(), context.sequence().Fork(2).Fork(epoch));
       for (Index step = steps.first; step < steps.last; ++step) {
@@ -62,7 +62,8 @@ class CountedDeal final : public Deal {
 
   // Relieving a frequent value shifts rows from stratum to stratum.
   std::span<const double> LengthBounds() const override {
-    return frequent_ && !frequent_->empty() ? std::span<const double>() : layout_->length_bounds;
+    return values_.frequent && !values_.frequent->empty() ? std::span<const double>()
+                                                          : layout_->length_bounds;
   }
 
  private:
@@ -78,12 +79,12 @@ class CountedDeal final : public Deal {
     return table;
   }
 
-  EpochTable Tabulate(const DrawContext& context, Index epoch, const FrequentValues* frequent,
-                      Repeats repeats) const {
+  EpochTable Tabulate(const DrawContext& context, Index epoch,
+                      const FrequentValues* frequent) const {
     const Random random = context.sequence().Fork(0).Fork(epoch);
     EpochTable table = DealSlots(context, epoch, frequent, random);
     if (frequent != nullptr)
-      SeparateValues(*layout_, distinct_, repeats, random.Fork(2), context, table);
+      SeparateValues(*layout_, distinct_, values_.spare, random.Fork(2), context, table);
     return table;
   }
 
@@ -92,8 +93,8 @@ class CountedDeal final : public Deal {
   Index rows_;
   Index separating_arrays_;
   std::shared_ptr<const RowLayout> layout_;
-  // Null without distinct values.
-  std::shared_ptr<const FrequentValues> frequent_;
+  // Unset without distinct values.
+  CheckedValues values_;
   std::shared_ptr<const Seating> seating_;
 };
 

@@ -24,10 +24,10 @@ class TurnDeal final : public Deal {
     if (!setup.distinct.empty()) {
       // The trial is of a whole epoch under the last shares.
       const Piece piece = clock_.PieceOf(kStepLimit - 1 - setup.schedule.steps_per_epoch());
-      CheckDistinct(setup, *layout_, stratify, inputs, epoch_bytes(), computation,
-                    [&](const FrequentValues& /*frequent*/, const DrawContext& context) {
-                      return Tabulate(context, piece, Repeats::kRefuse);
-                    });
+      values_ = CheckDistinct(setup, *layout_, stratify, inputs, epoch_bytes(), computation,
+                              [&](const FrequentValues& /*frequent*/, const DrawContext& context) {
+                                return Tabulate(context, piece);
+                              });
     }
     if (stratify == Stratify::kYes && setup.spec.options.Find(kMaxTokens)) {
       bounds_ = computation.Share(
@@ -43,8 +43,8 @@ class TurnDeal final : public Deal {
     absl::flat_hash_map<std::tuple<Index, int32_t, int32_t>, int32_t> numbers;
     for (Index step = batches.steps.first; step < batches.steps.last;) {
       const Piece piece = clock_.PieceOf(step);
-      const auto table = context.ShareAmongSteps(
-          piece.number, [&] { return Tabulate(context, piece, Repeats::kAllow); });
+      const auto table =
+          context.ShareAmongSteps(piece.number, [&] { return Tabulate(context, piece); });
       for (; step < std::min(piece.steps.last, batches.steps.last); ++step) {
         const std::span<Index> rows = batches.Rows(step);
         batches.filled[step - batches.steps.first] =
@@ -95,17 +95,18 @@ class TurnDeal final : public Deal {
  private:
   TurnTableMaker Maker() const { return {setup_, *layout_, *order_, clock_, seating_.get()}; }
 
-  EpochTable Tabulate(const DrawContext& context, const Piece& piece, Repeats repeats) const {
+  EpochTable Tabulate(const DrawContext& context, const Piece& piece) const {
     const Random random = context.sequence().Fork(0).Fork(piece.number);
     EpochTable table = Maker().Make(piece, random.Fork(0), context);
     if (setup_.distinct.empty()) return table;
-    SeparateValues(*layout_, setup_.distinct, repeats, random.Fork(1), context, table);
+    SeparateValues(*layout_, setup_.distinct, values_.spare, random.Fork(1), context, table);
     return table;
   }
 
   SamplerSetup setup_;
   std::shared_ptr<const RowLayout> layout_;
   TurnClock clock_;
+  CheckedValues values_;
   std::shared_ptr<const TurnOrder> order_;
   std::shared_ptr<const TurnLengthBounds> bounds_;
   std::shared_ptr<const Seating> seating_;

@@ -94,7 +94,10 @@ def check_random_job(client, witness, tables, method, seed):
         with pytest.raises(varibatch.InvalidArgumentError, match="distinct"):
             job.stream(client, world_size=world_size)
         return
-    if job.greatest_due >= 0.5 and job.options.get("weights") == "unbiased":
+    if (
+        job.greatest_due * len(job.distinct) ** 2 >= 0.5
+        and job.options.get("weights") == "unbiased"
+    ):
         try:
             job.stream(client, count=0, world_size=world_size)
         except varibatch.PreconditionError as refusal:
@@ -204,7 +207,7 @@ WRONG_SEQUENCES = [
     ("coverage", {"rows": range(120)}, asking(method="poisson_disk", radius=1e-9)),
     ("coverage", MIX, {"ask": lambda keywords: {"start": keywords["start"] + 7}}),
     ("shares", MIX, asking(mix={"web": 0.5, "code": 0.35, "books": 0.15})),
-    ("shares", {"target": "balanced", "method": "stratified"}, asking(method="uniform")),
+    ("shares", {"target": "balanced", "method": "stratified"}, asking(target=None)),
     ("distinct", {"distinct": ["question", "author"]}, asking(distinct="question")),
     ("filled", {}, {"change": lambda batch: {"filled": 1}}),
     ("sorted", {"length": "length"}, asking(length=None)),

@@ -44,21 +44,13 @@ def small(client):
 @methods_with_options
 def test_each_step_has_the_marginals_by_itself(client, small, method, options):
     job = Job(small, 5, method=method, **options)
-    epochs = job.draw(client, 1500 * job.steps_per_epoch).reshape(1500, -1, 5)
+    runs = np.array([job.draw(client, 2 * job.steps_per_epoch, seed=seed) for seed in range(300)])
     wrong = Job(small, 5, rows=job.subset, target_by="length")
     for position in 0, -1:
-        assert marginals_fit(epochs[:, position], job.marginals) > LEVEL
-        assert marginals_fit(epochs[:, position], wrong.marginals) < LEVEL
+        assert marginals_fit(runs[:, position], job.marginals) > LEVEL
+        assert marginals_fit(runs[:, position], wrong.marginals) < LEVEL
     reported = client.inspect(small.name, 5, batches=2, **job.options).marginals
     np.testing.assert_allclose(reported, job.marginals, atol=1e-6)
-
-
-@epoch_methods
-def test_the_first_batch_has_the_marginals_over_seeds(client, small, method):
-    job = Job(small, 5, method=method, **MIX)
-    firsts = np.concatenate([job.draw(client, 1, seed=seed) for seed in range(400)])
-    assert marginals_fit(firsts, job.marginals) > LEVEL
-    assert marginals_fit(firsts, Job(small, 5).marginals) < LEVEL
 
 
 def errors_of_the_risk(job, client, losses, **keywords):

@@ -60,7 +60,9 @@ def test_a_run_that_keeps_changing_keeps_its_counts(client, seed):
         if step == 0 or rng.random() < 0.4:
             count = sources.max(initial=0) + rng.integers(1, 3)
             least = np.where(np.arange(count + 1) > sources.max(initial=-1), 60, 0)
-            added = rng.permutation(np.repeat(np.arange(count + 1), least + rng.integers(1, 150, count + 1)))
+            added = rng.permutation(
+                np.repeat(np.arange(count + 1), least + rng.integers(1, 150, count + 1))
+            )
             attributes = {"source": added, "length": rng.integers(1, 99, len(added))}
             features = rng.standard_normal((len(added), 4)) if seed % 2 else None
             client.upload(name, features, attributes=attributes, append=step > 0)
@@ -115,7 +117,9 @@ def test_a_heavy_row_comes_at_even_gaps(client, method):
     weights = np.where(np.arange(3000) < 30, 8.0, 1.0)
     features = np.random.default_rng(0).standard_normal((3000, 4))
     name = client.upload(next(_names), features).name
-    rows = np.array([b.indices for b in client.batches(name, 30, count=100, method=method, target=weights)])
+    rows = np.array(
+        [b.indices for b in client.batches(name, 30, count=100, method=method, target=weights)]
+    )
     for row in range(30):
         visits = np.cumsum((rows == row).any(1))
         assert abs(visits - np.arange(1, 101) * 30 * 8 / weights.sum()).max() < 2.5

@@ -153,6 +153,15 @@ def keywords_of(recorded):
     return recorded | ({"target": TARGETS[target]} if target in TARGETS else {})
 
 
+def takes_turns(keywords):
+    """Whether an epoch method has more to do than give every row once."""
+    is_uneven = keywords.get("target", "data") != "data" or keywords.keys() & {
+        "mix_by",
+        "target_by",
+    }
+    return bool(is_uneven) and keywords.get("method", "herded_epochs") in EPOCH_METHODS
+
+
 def outcome(client, keywords, **more):
     """A plan's id and digests of its batches, or the reason for its refusal."""
     rows, weights = hashlib.sha256(), hashlib.sha256()

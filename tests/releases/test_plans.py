@@ -28,7 +28,15 @@ def assert_unchanged(records, outcome_of):
 
 
 def test_the_last_release_keeps_its_batches_and_refusals(stocked):
-    assert_unchanged(RELEASES[-1].read("plans.jsonl"), lambda k: plans.outcome(stocked, k))
+    records = [x for x in RELEASES[-1].read("plans.jsonl") if not plans.takes_turns(x["keywords"])]
+    assert_unchanged(records, lambda k: plans.outcome(stocked, k))
+
+
+def test_its_mixtures_and_targets_keep_their_batches_or_get_new_ids(stocked):
+    for record in RELEASES[-1].read("plans.jsonl"):
+        if plans.takes_turns(record["keywords"]):
+            then, now = record["outcome"], plans.outcome(stocked, record["keywords"])
+            assert then == now or then.get("plan_id") != now.get("plan_id"), record
 
 
 def test_the_last_release_keeps_its_selections(stocked):
@@ -45,8 +53,12 @@ def replaced_plans(client, records):
 
 @pytest.mark.parametrize(
     "records",
-    [RELEASES[0].read("plans.jsonl"), RELEASES[1].read("revision-1/plans.jsonl")],
-    ids=map(str, RELEASES),
+    [
+        RELEASES[0].read("plans.jsonl"),
+        RELEASES[1].read("revision-1/plans.jsonl"),
+        RELEASES[1].read("plans.jsonl"),
+    ],
+    ids=[*map(str, RELEASES), "without turns"],
 )
 def test_a_plan_of_an_earlier_algorithm_goes_on_after_one_warning(stocked, records, caplog, logged):
     replaced = list(replaced_plans(stocked, records))

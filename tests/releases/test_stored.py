@@ -6,7 +6,7 @@ import varibatch
 from tests.releases import inputs
 from tests.releases.inputs import BATCH_SIZE, STEPS_PER_EPOCH, STORED_DATASETS
 from tests.releases.outputs import layout, write_outputs
-from tests.releases.plans import outcome
+from tests.releases.plans import outcome, takes_turns
 from tests.releases.release import RELEASES, needs_recorded_arithmetic
 from tests.releases.training import run_by_hand
 from tests.support.data import draw
@@ -35,13 +35,15 @@ def test_stored_datasets_open_and_survive_a_restart(release, restored):
 @needs_recorded_arithmetic
 def test_stored_datasets_and_snapshots_give_the_same_batches(release, restored, start_server):
     fresh = start_server().client()
-    inputs.upload(fresh, STORED_DATASETS)
+    inputs.upload(fresh, [*STORED_DATASETS, "described"])
+    inputs.upload_further_signals(fresh, "described")
     with restored.client() as client:
         for record in release.read("stored/plans.jsonl"):
             keywords, stored = record["keywords"], record["outcome"]
             # The id covers the data and the signals, so no other content would pass for it.
             found = outcome(client, keywords, plan_id=stored["plan_id"])
-            assert found == (stored if release == RELEASES[-1] else outcome(fresh, keywords))
+            is_unchanged = release == RELEASES[-1] and not takes_turns(keywords)
+            assert found == (stored if is_unchanged else outcome(fresh, keywords))
 
 
 @needs_recorded_arithmetic

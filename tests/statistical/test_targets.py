@@ -79,7 +79,10 @@ def test_diversity_holds_within_the_target(client, dataset, method):
         np.testing.assert_allclose([b.mmd**2 for b in batches], squares, rtol=2e-3)
         return np.mean(squares)
 
-    assert mean_squared_mmd(method) < 0.7 * mean_squared_mmd("uniform")
+    # Even uniform gives every batch its share of each class, which independent draws do not.
+    independent = np.random.default_rng(0).choice(len(gram), (400, 12), p=BALANCED / BALANCED.sum())
+    by_chance = np.mean([reference.squared_mmd(gram, x, target=BALANCED) for x in independent])
+    assert mean_squared_mmd(method) < min(0.6 * by_chance, 0.95 * mean_squared_mmd("uniform"))
 
 
 def test_a_balanced_target_needs_labels(client, upload):

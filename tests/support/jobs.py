@@ -119,7 +119,7 @@ class Job:
 
         Each comes with the number of rows that a step keeps to its share within.
         """
-        classes = [] if self.options.get("method") in ("uniform", "neighbors") else self._classes
+        classes = self._classes
         if "mix_by" not in self.options:
             return [(rows, 1) for rows in classes]
         return [(rows, 1) for rows, _ in self.sources] + [(rows, 2) for rows in classes]

@@ -33,7 +33,9 @@ def test_the_shares_are_of_the_unit_and_the_logs_say_what_they_were(client, tmp_
     share = (size * is_code)[rows].sum() / size[rows].sum()
     assert share == pytest.approx(0.3, abs=0.01)
     assert metrics["train_varibatch_share/code"] == pytest.approx(share, abs=1e-3)
-    assert metrics["train_varibatch_passes/code"] == pytest.approx(is_code[rows].sum() / 40, abs=0.05)
+    assert metrics["train_varibatch_passes/code"] == pytest.approx(
+        is_code[rows].sum() / 40, abs=0.05
+    )
     assert unit or metrics["train_varibatch_token_share/code"] > 0.5
 
 
@@ -49,7 +51,10 @@ def test_a_step_below_one_is_a_fraction_of_the_run(client, tmp_path, capsys):
 def test_a_changed_run_trains_on_the_rest_and_counts_its_epochs(client, tmp_path, size, rows):
     def trained(checkpoint, rows, **arguments):
         trainer = jobs.make_trainer(
-            tmp_path, dataset=jobs.corpus(100).select(range(rows)), save_strategy="steps", **arguments
+            tmp_path,
+            dataset=jobs.corpus(100).select(range(rows)),
+            save_strategy="steps",
+            **arguments,
         )
         attach(trainer, client=client, allow_plan_change=checkpoint is not None)
         trainer.train(checkpoint and str(tmp_path / f"checkpoint-{checkpoint}"))
@@ -105,7 +110,11 @@ def test_feedback_goes_on_after_rows_are_appended(client):
 
 def two_datasets():
     words = [f"w{100 + row}" for row in range(24)]
-    triplets = {"query": words, "answer": words[::-1], "negative": [f"w{60 + row}" for row in range(24)]}
+    triplets = {
+        "query": words,
+        "answer": words[::-1],
+        "negative": [f"w{60 + row}" for row in range(24)],
+    }
     return datasets.DatasetDict(pairs=jobs.pairs(), triplets=datasets.Dataset.from_dict(triplets))
 
 
@@ -117,10 +126,15 @@ def test_a_dataset_dict_keeps_its_losses_and_columns(client, tmp_path, method, s
     arguments = {"batch_sampler": "no_duplicates", "multi_dataset_batch_sampler": sampler}
     model_and_args = jobs.make_sentence_trainer(tmp_path, num_train_epochs=4, **arguments)
     model, calls = model_and_args.model, {"pairs": [], "triplets": []}
-    by_name = {"pairs": losses.MultipleNegativesRankingLoss(model), "triplets": losses.TripletLoss(model)}
+    by_name = {
+        "pairs": losses.MultipleNegativesRankingLoss(model),
+        "triplets": losses.TripletLoss(model),
+    }
     for name, loss in by_name.items():
         loss.register_forward_pre_hook(
-            lambda _, given, name=name: calls[name].append([x["input_ids"].tolist() for x in given[0]])
+            lambda _, given, name=name: calls[name].append(
+                [x["input_ids"].tolist() for x in given[0]]
+            )
         )
     trainer = SentenceTransformerTrainer(model, model_and_args.args, two_datasets(), loss=by_name)
     attach(trainer, client=client, method=method)
@@ -132,15 +146,22 @@ def test_a_dataset_dict_keeps_its_losses_and_columns(client, tmp_path, method, s
     assert not any(map(jobs.repeats_a_word, calls["pairs"] + calls["triplets"]))
 
 
-def test_a_dataset_dict_keeps_its_prompts_and_one_dataset_is_told_that_it_would_not(client, tmp_path):
+def test_a_dataset_dict_keeps_its_prompts_and_one_dataset_is_told_that_it_would_not(
+    client, tmp_path
+):
     prompts, found = {"pairs": "a ", "triplets": "b "}, set()
     trainer = jobs.make_sentence_trainer(tmp_path, two_datasets(), prompts=prompts)
     collator = trainer.data_collator
     name = "preprocess_fn" if hasattr(collator, "preprocess_fn") else "tokenize_fn"
 
     def note(texts, prompt=None, **_):
-        found.update(((prompt or "") + text)[:2] + str(int(text.split("w")[1]) >= 100) for text in texts)
-        return {"input_ids": torch.zeros(len(texts), dtype=int), "offsets": torch.arange(len(texts))}
+        found.update(
+            ((prompt or "") + text)[:2] + str(int(text.split("w")[1]) >= 100) for text in texts
+        )
+        return {
+            "input_ids": torch.zeros(len(texts), dtype=int),
+            "offsets": torch.arange(len(texts)),
+        }
 
     setattr(collator, name, note)
     attach(trainer, client=client)

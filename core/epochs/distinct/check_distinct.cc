@@ -27,7 +27,7 @@ void CheckSingleSource(const SamplerSetup& setup, const RowLayout& layout,
 
 }  // namespace
 
-std::shared_ptr<const FrequentValues> CheckDistinct(
+CheckedValues CheckDistinct(
     const SamplerSetup& setup, const RowLayout& layout, Stratify stratify, const Inputs& inputs,
     Index bytes, Computation& computation,
     const std::function<EpochTable(const FrequentValues&, const DrawContext&)>& tabulate) {
@@ -38,22 +38,25 @@ std::shared_ptr<const FrequentValues> CheckDistinct(
       CheckSingleSource(setup, layout, source);
     return FrequentValues(layout, {}, setup.schedule);
   });
-  if (frequent->empty() && setup.distinct.size() == 1) return frequent;
+  if (frequent->empty() && setup.distinct.size() == 1 && !setup.takes_turns) return {frequent};
   struct Trial {
     bool fills;
+    std::vector<uint32_t> first_batch;
   };
   const auto trial = computation.Share({inputs, setup.distinct}, [&] {
     EpochCache reserved(bytes);
     const CancellationCheck check = [&] { computation.ThrowIfCancelled(); };
     const EpochTable table = tabulate(*frequent, {Random(0), reserved, check});
-    return Trial{std::ranges::max(table.entries) >= EpochTable::kFilled};
+    std::vector<uint32_t> batch(table.batch_size);
+    for (Index place = 0; place < table.batch_size; ++place) batch[place] = table.At(0, place);
+    return Trial{std::ranges::max(table.entries) >= EpochTable::kFilled, std::move(batch)};
   });
   if (setup.spec.weights == Weighting::kUnbiased && (trial->fills || frequent->bends_marginals())) {
     Fail(Reason::kNoUnbiasedWeights,
          "no weights are unbiased, because some values of distinct are so frequent that their "
          "rows must give way to others; use a smaller batch, or leave weights out");
   }
-  return frequent;
+  return {frequent, trial->first_batch};
 }
 
 }  // namespace varibatch

@@ -42,10 +42,11 @@ class RepeatFinder {
 
 class Separator {
  public:
-  Separator(const RowLayout& layout, const DistinctAttributes& distinct, Repeats repeats,
-            Random random, const DrawContext& context, EpochTable& table)
+  Separator(const RowLayout& layout, const DistinctAttributes& distinct,
+            std::span<const uint32_t> spare, Random random, const DrawContext& context,
+            EpochTable& table)
       : layout_(layout),
-        repeats_(repeats),
+        spare_(spare),
         random_(random),
         context_(context),
         table_(table),
@@ -153,6 +154,11 @@ class Separator {
     return !trades.empty();
   }
 
+  void Fill(Index step, Index place, Index position) {
+    table_.At(step, place) = static_cast<uint32_t>(position) | EpochTable::kFilled;
+    for (TableValues& values : values_) values.Put(step, place, layout_.order[position]);
+  }
+
   // Puts one of the positions from `first` to `last` there, if it is no longer and `fits`.
   template <typename Fits>
   bool ReplaceFrom(Index first, Index last, Index step, Index place, const Fits& fits) {
@@ -162,8 +168,7 @@ class Separator {
     for (Index i = 0; i < most_tries; ++i) {
       const Index position = first + order(i);
       if (layout_.bucket_longest[layout_.BucketAt(position)] > longest || !fits(position)) continue;
-      table_.At(step, place) = static_cast<uint32_t>(position) | EpochTable::kFilled;
-      for (TableValues& values : values_) values.Put(step, place, layout_.order[position]);
+      Fill(step, place, position);
       return true;
     }
     return false;
@@ -185,13 +190,6 @@ class Separator {
       }
       return !repeats;
     };
-    const auto is_another_row = [&](Index position) {
-      bool is_there = false;
-      values_[0].ForEachHolder(step, CodeAt(values_[0], 0, position), [&](Index at) {
-        is_there |= at != place && PositionAt(step, at) == position;
-      });
-      return !is_there;
-    };
     const Index position = PositionAt(step, place);
     const Index bucket = layout_.BucketAt(position);
     const RowLayout::Subgroup& subgroup = layout_.subgroups[layout_.SubgroupAt(position)];
@@ -204,12 +202,9 @@ class Separator {
         (!table_.has_single_sources && replace_from(0, layout_.order.size(), repeats_nothing))) {
       return;
     }
-    if (repeats_ == Repeats::kAllow) {
-      // The value stays twice. Only a seating puts a row there twice, and it has no lengths.
-      if (replace_from(position, position + 1, is_another_row) ||
-          replace_from(subgroup.first, subgroup.last, is_another_row)) {
-        return;
-      }
+    if (!spare_.empty()) {
+      for (Index at = 0; at < size_; ++at) Fill(step, at, EpochTable::PositionOf(spare_[at]));
+      return;
     }
     Fail(Reason::kInvalidRequest, "distinct cannot be kept: ",
          DescribeValue(repeated.AttributeOf(repeat), CodeAt(repeated, repeat, position)),
@@ -218,7 +213,7 @@ class Separator {
   }
 
   const RowLayout& layout_;
-  Repeats repeats_;
+  std::span<const uint32_t> spare_;
   Random random_;
   const DrawContext& context_;
   EpochTable& table_;
@@ -238,9 +233,10 @@ class Separator {
 
 }  // namespace
 
-void SeparateValues(const RowLayout& layout, const DistinctAttributes& distinct, Repeats repeats,
-                    Random random, const DrawContext& context, EpochTable& table) {
-  Separator(layout, distinct, repeats, random, context, table).Run();
+void SeparateValues(const RowLayout& layout, const DistinctAttributes& distinct,
+                    std::span<const uint32_t> spare, Random random, const DrawContext& context,
+                    EpochTable& table) {
+  Separator(layout, distinct, spare, random, context, table).Run();
 }
 
 Index SeparatingArrays(const SamplerSetup& setup) {

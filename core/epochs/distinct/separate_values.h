@@ -4,18 +4,17 @@
 
 namespace varibatch {
 
-// What becomes of a repeat where no other row fits. A plan that was accepted must not fail.
-enum class Repeats : bool { kRefuse, kAllow };
-
 // The third stage of an epoch.
 //
 // Trades rows between the table's batches until none repeats a distinct value. Rows keep
 // their counts, and batches their strata or else their buckets. With one attribute that succeeds
 // whenever no value has more slots than there are steps. Rows that take turns
 // keep their layers if they can, and else move as few steps as they can. A repeat that is left is
-// replaced by another row, and marked as filled.
-void SeparateValues(const RowLayout& layout, const DistinctAttributes& distinct, Repeats repeats,
-                    Random random, const DrawContext& context, EpochTable& table);
+// replaced by another row, and marked as filled. Where none fits, the step gets the `spare` batch,
+// or without one the table is refused.
+void SeparateValues(const RowLayout& layout, const DistinctAttributes& distinct,
+                    std::span<const uint32_t> spare, Random random, const DrawContext& context,
+                    EpochTable& table);
 
 // How many arrays that takes, each as large as the table.
 Index SeparatingArrays(const SamplerSetup& setup);

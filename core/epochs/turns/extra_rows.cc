@@ -24,6 +24,7 @@ class Spreader {
     class_errors_.resize(labels);
     steps_ = Buffer<int32_t>::Reserved(total);
     Spread(0, steps, 0);
+    Rotate(random.Below(steps), steps);
   }
 
   Buffer<int32_t> steps() && { return std::move(steps_); }
@@ -43,6 +44,15 @@ class Spreader {
     double lead;
     int32_t label;
   };
+
+  // Halving favours some steps. After this, each is as likely as any other to have an extra row.
+  void Rotate(Index by, Index steps) {
+    for (size_t i = 0; i < subgroups_.size(); ++i) {
+      const std::span<int32_t> own = steps_.Slice(next_[i] - subgroups_[i].count, next_[i]);
+      std::ranges::rotate(own, std::ranges::lower_bound(own, steps - by));
+      for (int32_t& step : own) step = static_cast<int32_t>((step + by) % steps);
+    }
+  }
 
   // The shares from `from` on are those of these steps. It removes them.
   void Spread(Index first, Index count, size_t from) {

@@ -20,7 +20,6 @@ from varibatch.transformers._attention import attending_by_row
 from varibatch.transformers._data.lengths import check_size
 from varibatch.transformers._data.training_data import TrainingData
 from varibatch.transformers._epochs import correct_state
-from varibatch.transformers._source_logs import SourceLogs
 from varibatch.transformers._job import agreed_run
 from varibatch.transformers._loader import Loader, Needs, Part, take_step
 from varibatch.transformers._logs import BatchLogs
@@ -28,6 +27,7 @@ from varibatch.transformers._loss.choice import choose_rule
 from varibatch.transformers._loss.embeddings import EmbeddingReporter
 from varibatch.transformers._loss.step import StepLoss
 from varibatch.transformers._server import local_client
+from varibatch.transformers._source_logs import SourceLogs
 
 
 class VaribatchCallback(TrainerCallback):  # type: ignore[misc,unused-ignore]

@@ -18,8 +18,8 @@ from varibatch._client import Client
 from varibatch._errors import InvalidArgumentError, PlanChangedError
 from varibatch.torch._run import Run
 from varibatch.transformers import _first_form as first_form
-from varibatch.transformers._data.training_data import TrainingData
 from varibatch.transformers._data.mixture import has_fractions
+from varibatch.transformers._data.training_data import TrainingData
 from varibatch.transformers._epochs import place_schedule
 from varibatch.transformers._ranks import failing_together, gather
 

@@ -8,8 +8,8 @@ from varibatch._client import Client
 from varibatch._errors import InvalidArgumentError
 from varibatch.torch import BatchSampler
 from varibatch.torch._run import Run
-from varibatch.transformers._data.upload import Upload
 from varibatch.transformers._data.mixture import has_fractions, in_steps
+from varibatch.transformers._data.upload import Upload
 from varibatch.transformers._epochs import place_schedule
 from varibatch.transformers._ranks import failing_together, gather
 

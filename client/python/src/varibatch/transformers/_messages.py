@@ -105,9 +105,7 @@ def in_the_trainers_terms(
         raise
 
 
-def _reworded(
-    message: str, texts: Mapping[str, Any], is_local: bool, step_size: str
-) -> str:
+def _reworded(message: str, texts: Mapping[str, Any], is_local: bool, step_size: str) -> str:
     def value(match: re.Match[str]) -> str:
         number, name = int(match[1]), match[2]
         if number >= len(texts.get(name, ())):

@@ -41,7 +41,12 @@ _REWARD_HOOKS = (
     "num_iterations",
     "shuffle_dataset",
 )
-_ORDERING_METHODS = ("get_train_dataloader", "_get_train_sampler", "get_batch_sampler", "get_multi_dataset_batch_sampler")
+_ORDERING_METHODS = (
+    "get_train_dataloader",
+    "_get_train_sampler",
+    "get_batch_sampler",
+    "get_multi_dataset_batch_sampler",
+)
 _FLAGS = {
     "group_by_length": "attach sorts within each step instead",
     "auto_find_batch_size": "the batch size is part of the plan, and max_tokens bounds memory",
@@ -195,7 +200,9 @@ def _check_dataset(dataset: Any, *, takes_several: bool) -> None:
             "with a column that names each row's source, and give mix_by that column"
         )
     parts = _parts_of(dataset)
-    if any(isinstance(x, torch.utils.data.IterableDataset) or not isinstance(x, Sized) for x in parts):
+    if any(
+        isinstance(x, torch.utils.data.IterableDataset) or not isinstance(x, Sized) for x in parts
+    ):
         raise InvalidArgumentError(
             "attach picks rows by number, which an iterable dataset does not allow; load the "
             "dataset without streaming"

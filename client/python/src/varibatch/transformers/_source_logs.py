@@ -96,6 +96,9 @@ class SourceLogs:
 def _places(sources: Sequence[Any], logged: Mapping[str, Any]) -> NDArray[Any]:
     """Each row's place among the logged sources, which are spelled as the server spells them."""
     numbers = {name: place for place, name in enumerate(logged)}
-    spelled = {x: unicodedata.normalize("NFC", x) if isinstance(x, str) else str(int(x or 0)) for x in set(sources)}
+    spelled = {
+        x: unicodedata.normalize("NFC", x) if isinstance(x, str) else str(int(x or 0))
+        for x in set(sources)
+    }
     places = {source: numbers.get(name, len(numbers)) for source, name in spelled.items()}
     return np.fromiter(map(places.__getitem__, sources), np.int8, len(sources))

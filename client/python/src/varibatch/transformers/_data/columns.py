@@ -80,7 +80,9 @@ class Columns:
             if is_flat and (name == "labels" or "mask" in name):
                 unused = IGNORED_LABEL if name == "labels" else 0
                 chunks = self._dataset.data.column(name).chunks
-                counts[name] = in_order(self._dataset, np.concatenate([_count(x, unused) for x in chunks]))
+                counts[name] = in_order(
+                    self._dataset, np.concatenate([_count(x, unused) for x in chunks])
+                )
         return counts
 
     def class_numbers(self, name: str) -> dict[str, int]:

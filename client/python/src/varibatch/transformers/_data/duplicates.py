@@ -34,7 +34,9 @@ class TextIds:
                 mine, codes = codes[: len(column)], codes[len(column) :]
                 table.append(in_order(dataset, mine) if is_stored else mine)
             tables.append(np.stack(table + table[:1] * (width - len(table)), 1))
-        self._ids = _number(arrow.chunked_array([np.concatenate(tables).ravel()])).reshape(-1, width)
+        self._ids = _number(arrow.chunked_array([np.concatenate(tables).ravel()])).reshape(
+            -1, width
+        )
 
     def attributes(self) -> dict[str, NDArray[Any]]:
         return {f"no_duplicates_{place}": ids for place, ids in enumerate(self._ids.T)}

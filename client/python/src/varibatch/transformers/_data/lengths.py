@@ -38,7 +38,10 @@ class Lengths:
     """
 
     def __init__(
-        self, collation: Collation, stored: Mapping[str, _Numbers], drawable: _Numbers,
+        self,
+        collation: Collation,
+        stored: Mapping[str, _Numbers],
+        drawable: _Numbers,
         count: Callable[[Collated], int] | None = None,
     ) -> None:
         self._collation, self._stored, self._drawable = collation, stored, drawable

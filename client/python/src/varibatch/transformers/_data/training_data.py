@@ -14,8 +14,8 @@ from varibatch.transformers._data import sentences
 from varibatch.transformers._data.collation import Collation, Ruler
 from varibatch.transformers._data.columns import Columns, JoinedColumns, columns_of, is_dataset_dict
 from varibatch.transformers._data.duplicates import TextIds
-from varibatch.transformers._data.mixture import label_counter, numbered_mix
 from varibatch.transformers._data.lengths import Lengths, sample_of
+from varibatch.transformers._data.mixture import label_counter, numbered_mix
 from varibatch.transformers._data.packing import attention_length, choose_joining
 from varibatch.transformers._data.upload import Upload, to_ids
 from varibatch.transformers._ranks import failing_together
