@@ -26,7 +26,8 @@ USER 10001:10001
 ENV PATH=/usr/local/bin:/usr/bin:/bin \
     VARIBATCH_LISTEN=0.0.0.0:50051 \
     VARIBATCH_METRICS_LISTEN=0.0.0.0:9464 \
-    VARIBATCH_STATE_DIR=/var/lib/varibatch
+    VARIBATCH_STATE_DIR=/var/lib/varibatch \
+    VARIBATCH_DEFAULT_TOKEN=/var/lib/varibatch/admin.token
 VOLUME /var/lib/varibatch
 EXPOSE 50051 9464
 # The port opens once the start-up datasets have been read.

@@ -15,7 +15,12 @@ x-trainer: &trainer
   entrypoint: [varibatch]
   environment:
     VARIBATCH_SERVER: server:50051
-  volumes: [*data]
+    # The server makes this token, and it crosses only the project's own network.
+    VARIBATCH_TOKEN_FILE: /var/lib/varibatch/admin.token
+    VARIBATCH_TRUSTED_NETWORK: "1"
+  volumes:
+    - *data
+    - state:/var/lib/varibatch:ro
   healthcheck:
     disable: true
   depends_on:

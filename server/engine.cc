@@ -30,16 +30,25 @@ Shelf::Capacity SignalsCapacity(const Options& options) {
                                                       : limits.signals_bytes};
 }
 
+// On disk, old rounds cost nothing until their room is needed.
+Index PastRounds(const Options& options) {
+  constexpr Index kInMemory = 16;
+  return options.limits.past_rounds.value_or(options.state_dir.empty() ? kInMemory
+                                                                       : options.limits.snapshots);
+}
+
 }  // namespace
 
 Engine::Engine(Options options)
     : options_(std::move(options)),
       gate_(options_.limits.streams),
       state_(OpenState(options_)),
+      files_(state_ ? &state_->files() : nullptr),
       structures_(state_ ? &state_->structures() : nullptr),
       live_jobs_(SignalsCapacity(options_), options_.job_idle_seconds),
       snapshots_(StateFolder(options_, "snapshots"), SignalsCapacity(options_), live_jobs_),
-      feedback_(StateFolder(options_, "rounds"), SignalsCapacity(options_), live_jobs_, snapshots_),
+      feedback_(StateFolder(options_, "rounds"), SignalsCapacity(options_), live_jobs_, snapshots_,
+                {PastRounds(options_), [this](const std::string& id) { DropStructures(id); }}),
       registry_(options_.limits.datasets, state_ ? &state_->datasets() : nullptr,
                 [this](const std::string& content_id) { Forget(content_id); }),
       curricula_(options_.limits.streams, options_.job_idle_seconds),
@@ -68,6 +77,7 @@ Engine::Engine(Options options)
                              .log_lines_dropped = DroppedLogLines()};
   });
   housekeeper_ = std::jthread([this](const std::stop_token& stop) { KeepHouse(stop); });
+  expirer_ = std::jthread([this](const std::stop_token& stop) { ExpireDatasets(stop); });
 }
 
 Engine::~Engine() {
@@ -75,6 +85,18 @@ Engine::~Engine() {
   gate_.WaitForAll();
   metrics_.Observe(nullptr);
   MemoryBudget::Global().set_reclaimer(nullptr);
+}
+
+void Engine::AddStartUpFiles(std::span<const NamedSource> sources) {
+  std::set<std::string> names;
+  for (const auto& [name, source] : sources) names.insert(name);
+  if (state_) state_->files().KeepOnly(names);
+  for (const auto& [name, source] : sources) {
+    std::string summary;
+    auto dataset = files_.ReadAtStartUp(name, source, summary);
+    Log(LogLevel::kInfo, "dataset_read", {{"dataset", name}, {"message", summary}});
+    registry_.AddAtStartUp(name, std::move(dataset));
+  }
 }
 
 Computation Engine::NewComputation(std::function<bool()> abandoned) {
@@ -112,9 +134,13 @@ std::vector<std::shared_ptr<BatchStream>> Engine::OpenStreams() {
   return open;
 }
 
+void Engine::DropStructures(const std::string& id) {
+  while (structures_.EvictOne(id)) continue;
+  if (state_) state_->structures().DropContaining(id);
+}
+
 void Engine::Forget(const std::string& content_id) {
-  while (structures_.EvictOne(content_id)) continue;
-  if (state_) state_->structures().DropContaining(content_id);
+  DropStructures(content_id);
   live_jobs_.Forget(content_id);
   feedback_.Forget(content_id);
   snapshots_.Forget(content_id);
@@ -122,7 +148,10 @@ void Engine::Forget(const std::string& content_id) {
 
 void Engine::TickStreams() {
   std::map<StreamState, Index> counts;
-  for (const auto& stream : OpenStreams()) ++counts[stream->Tick()];
+  for (const auto& stream : OpenStreams()) {
+    ++counts[stream->Tick()];
+    registry_.Touch(stream->dataset_name());
+  }
   metrics_.SetStreams(counts[StreamState::kPreparing], counts[StreamState::kFlowing],
                       counts[StreamState::kStalled]);
 }
@@ -138,6 +167,14 @@ void Engine::KeepHouse(const std::stop_token& stop) {
     samplers_.workspaces().FreeIdle();
     heap.TrimIfDue();
   }
+}
+
+void Engine::ExpireDatasets(const std::stop_token& stop) {
+  absl::Notification stopped;
+  const std::stop_callback on_stop(stop, [&] { stopped.Notify(); });
+  // Open streams touch theirs at every tick.
+  const double seconds = options_.job_idle_seconds + absl::ToDoubleSeconds(2 * kTick);
+  while (!stopped.WaitForNotificationWithTimeout(kTick)) registry_.RemoveIdle(seconds);
 }
 
 }  // namespace varibatch::server

@@ -10,6 +10,7 @@
 #include "core/base/computation.h"
 #include "server/base/call_gate.h"
 #include "server/curricula/curricula.h"
+#include "server/datasets/file_reader.h"
 #include "server/datasets/registry.h"
 #include "server/monitoring/metrics.h"
 #include "server/options.h"
@@ -33,7 +34,11 @@ class Engine {
   Snapshots& snapshots() { return snapshots_; }
   Feedback& feedback() { return feedback_; }
   Curricula& curricula() { return curricula_; }
+  const FileReader& files() const { return files_; }
   CallGate& gate() { return gate_; }
+
+  // Serves these from now on. Call it once.
+  void AddStartUpFiles(std::span<const NamedSource> sources);
 
   // A computation for one caller. It also stops when the server drains.
   Computation NewComputation(std::function<bool()> abandoned);
@@ -47,6 +52,8 @@ class Engine {
 
  private:
   void KeepHouse(const std::stop_token& stop);
+  void ExpireDatasets(const std::stop_token& stop);
+  void DropStructures(const std::string& id);
   void Forget(const std::string& content_id);
   void TickStreams();
   std::vector<std::shared_ptr<BatchStream>> OpenStreams();
@@ -55,6 +62,7 @@ class Engine {
   Metrics metrics_;
   CallGate gate_;
   const std::unique_ptr<StateDirectory> state_;
+  FileReader files_;
   StructureCache structures_;
   LiveJobs live_jobs_;
   Snapshots snapshots_;
@@ -67,6 +75,8 @@ class Engine {
   absl::Mutex streams_mutex_;
   std::vector<std::weak_ptr<BatchStream>> streams_ ABSL_GUARDED_BY(streams_mutex_);
   std::jthread housekeeper_;
+  // Apart, since a removal may wait behind an upload's writes.
+  std::jthread expirer_;
 };
 
 }  // namespace varibatch::server

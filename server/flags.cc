@@ -89,6 +89,8 @@ void AddLimitFlags(CLI::App& app, Limits& limits) {
   add_count("max-datasets", limits.datasets, "Datasets");
   add_count("max-snapshots", limits.snapshots,
             "Snapshots of signals; as many rounds and live jobs");
+  add_count("max-past-rounds", limits.past_rounds,
+            "Rounds that a job keeps; default: 16, or with --state-dir all");
   add_count("max-streams", limits.streams, "Streams, uploads and statistics at once");
   add_count("max-batch-size", limits.batch_size, "Rows in a global batch");
   add_count("max-work", limits.work.request, "Multiply-adds in one stage of a request");
@@ -106,6 +108,22 @@ void AddSecurityFlags(CLI::App& app, Security& security) {
       ->needs(cert);
   Add(app, "access-tokens", "FILE", security.access_tokens,
       "Require a token; each line has a role, a token and any patterns of dataset names");
+  Add(app, "default-token", "FILE", security.default_token,
+      "Without other protection, require this admin token; it is made if it is absent");
+  app.add_flag("--trusted-network", security.trusted_network,
+               "Let anyone who can connect do anything")
+      ->envname("VARIBATCH_TRUSTED_NETWORK");
+}
+
+// That is what a script's unset variable gives, and it would turn the setting off.
+void RefuseEmptySettings(CLI::App& app) {
+  constexpr const char* kRemedy = "it is empty; give a value, or leave it out";
+  for (CLI::Option* option : app.get_options()) {
+    const char* variable = std::getenv(option->get_envname().c_str());
+    if (variable != nullptr && *variable == '\0')
+      throw CLI::ValidationError(option->get_envname(), kRemedy);
+    option->check([](const std::string& value) { return value.empty() ? kRemedy : ""; });
+  }
 }
 
 }  // namespace
@@ -113,14 +131,15 @@ void AddSecurityFlags(CLI::App& app, Security& security) {
 std::optional<int> ParseFlags(int argc, char** argv, Options& options) {
   CLI::App app("Streams diversified mini-batches to trainers over gRPC.", "varibatch-server");
   app.set_version_flag("--version", VARIBATCH_VERSION);
-  Add(app, "listen", "HOST:PORT", options.listen, "Where to serve; port 0 picks a free one");
+  Add(app, "listen", "HOST:PORT", options.listen,
+      "Where to serve, or unix:PATH; port 0 picks a free one");
   Add(app, "metrics-listen", "HOST:PORT", options.metrics_listen, "Serve Prometheus /metrics");
   Add(app, "threads", "N", options.threads, "Threads that compute batches")
       ->check(CLI::Range(1, 1024).description(""));
   Add(app, "drain-seconds", "N", options.drain_seconds, "Time for uploads to end after SIGTERM")
       ->check(CLI::Range(0, 86'400).description(""));
   Add(app, "job-idle-seconds", "N", options.job_idle_seconds,
-      "How long a silent job's signals stay safe from eviction")
+      "How long a silent job's signals and own datasets are kept")
       ->check(CLI::Range(0, 30 * 86'400).description(""));
   const std::map<std::string, LogLevel> levels = {
       {"info", LogLevel::kInfo}, {"warning", LogLevel::kWarning}, {"error", LogLevel::kError}};
@@ -131,6 +150,7 @@ std::optional<int> ParseFlags(int argc, char** argv, Options& options) {
   AddLimitFlags(app, options.limits);
   AddSecurityFlags(app, options.security);
   try {
+    RefuseEmptySettings(app);
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : 2;

@@ -4,14 +4,12 @@
 #include <sys/time.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <atomic>
 #include <csignal>
 #include <iostream>
 #include <tuple>
 
 #include "server/base/allocator.h"
-#include "server/datasets/file_watch.h"
 #include "server/engine.h"
 #include "server/flags.h"
 #include "server/rpc/config_file.h"
@@ -30,12 +28,11 @@ void OnSignal(int /*number*/) {
   sem_post(&stop_requested);
 }
 
-// No batch can be trusted once mapped data has changed. After a restart, clients that resume are
-// told so by the plan id.
-[[noreturn]] void OnFileChanged(int /*number*/) {
+// Only the server's own files are mapped, so their disk has failed.
+[[noreturn]] void OnUnreadablePage(int /*number*/) {
   constexpr std::string_view kMessage =
-      "varibatch-server: a data file was overwritten while it was being served, or cannot be read; "
-      "start the server again, and replace such files by renaming new ones over them\n";
+      "varibatch-server: a file of its own cannot be read; check the disk of the state directory, "
+      "and start the server again\n";
   pollfd log{STDERR_FILENO, POLLOUT, 0};
   if (poll(&log, 1, 100) > 0) std::ignore = write(STDERR_FILENO, kMessage.data(), kMessage.size());
   _exit(1);
@@ -44,7 +41,7 @@ void OnSignal(int /*number*/) {
 void HandleSignals() {
   sem_init(&stop_requested, 0, 0);
   for (const int number : {SIGTERM, SIGINT, SIGALRM}) std::signal(number, OnSignal);
-  std::signal(SIGBUS, OnFileChanged);
+  std::signal(SIGBUS, OnUnreadablePage);
   // A closed pipe or a file size limit should fail one write, not the process.
   for (const int number : {SIGPIPE, SIGXFSZ}) std::signal(number, SIG_IGN);
 }
@@ -63,34 +60,26 @@ void AllowManyFiles() {
   setrlimit(RLIMIT_NOFILE, &files);
 }
 
-void AwaitStop(std::vector<FileWatch>& watches, CredentialFiles& credentials, Listener& listener) {
+void AwaitStop(CredentialFiles& credentials, Listener& listener) {
   for (;;) {
     timespec deadline{};
     clock_gettime(CLOCK_REALTIME, &deadline);
     ++deadline.tv_sec;
     if (sem_timedwait(&stop_requested, &deadline) == 0) return;
-    if (std::ranges::any_of(watches, &FileWatch::DatasetChanged)) OnFileChanged(0);
     if (credentials.Refresh()) listener.Use(*credentials.current());
   }
 }
 
 void Serve(const Options& options) {
   SetLogLevel(options.log_level);
+  RequireProtection(options.listen, options.security);
   std::vector<NamedSource> sources;
   if (!options.config.empty()) sources = ReadConfigFile(options.config);
   if (!options.dataset.source.features.empty()) sources.push_back(options.dataset);
 
   CredentialFiles credentials(options.security);
   Engine engine(options);
-  std::vector<FileWatch> watches;
-  for (auto& [name, source] : sources) {
-    source.keep_halves = true;
-    ReadReport report;
-    auto dataset = ReadDataset(source, &report);
-    Log(LogLevel::kInfo, "dataset_read", {{"dataset", name}, {"message", report.summary}});
-    watches.emplace_back(source.features, dataset);
-    engine.registry().AddAtStartUp(name, std::move(dataset));
-  }
+  engine.AddStartUpFiles(sources);
   Listener listener(options.listen, credentials, engine);
   std::string announcement = absl::StrCat("listening on ", listener.address(), "\n");
   if (!options.metrics_listen.empty()) {
@@ -102,7 +91,7 @@ void Serve(const Options& options) {
   FlushLog();
   std::cout << announcement << std::flush;
 
-  AwaitStop(watches, credentials, listener);
+  AwaitStop(credentials, listener);
   Log(LogLevel::kInfo, "draining");
   ExitSoonAfter(options.drain_seconds);
   listener.Drain(std::chrono::seconds(options.drain_seconds));

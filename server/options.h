@@ -19,6 +19,8 @@ struct Limits {
   Index cache_bytes = Index{32} << 30;
   Index signals_bytes = Index{16} << 30;
   Index snapshots = 1'000;
+  // For each job. Unset: a few in memory, and on disk as many as there is room for.
+  std::optional<Index> past_rounds;
   Index datasets = 10'000;
   // Streams, uploads and statistics in progress.
   Index streams = 10'000;

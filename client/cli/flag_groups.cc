@@ -55,6 +55,8 @@ void AddConnectionFlags(CLI::App& app, client::Options& options) {
   add("--tls-key", options.tls_key, "PEM key of that certificate")->envname("VARIBATCH_TLS_KEY");
   add("--token-file", options.token_file, "File with a bearer token; or set VARIBATCH_TOKEN")
       ->envname("VARIBATCH_TOKEN_FILE");
+  add("--trusted-network", options.trusted_network, "Send the token even without TLS")
+      ->envname("VARIBATCH_TRUSTED_NETWORK");
   app.add_option_function<double>(
          "--retry-timeout",
          [&options](double seconds) {
@@ -64,6 +66,16 @@ void AddConnectionFlags(CLI::App& app, client::Options& options) {
          "Seconds that an outage may last (default 60)")
       ->envname("VARIBATCH_RETRY_TIMEOUT")
       ->group(app.get_option("--server")->get_group());
+}
+
+void RefuseEmptyConnectionFlags(CLI::App& app) {
+  constexpr const char* kRemedy = "it is empty; give a value, or leave it out";
+  for (CLI::Option* option : app.get_options()) {
+    const char* variable = std::getenv(option->get_envname().c_str());
+    if (variable != nullptr && *variable == '\0')
+      throw CLI::ValidationError(option->get_envname(), kRemedy);
+    option->check([](const std::string& value) { return value.empty() ? kRemedy : ""; });
+  }
 }
 
 void AddSourceFlags(CLI::App& command, DatasetSource& source) {

@@ -34,15 +34,17 @@ LocalServer::LocalServer() {
   const auto program =
       std::filesystem::read_symlink("/proc/self/exe").replace_filename("varibatch-server");
   const std::vector<char*> environment = CleanEnvironment();
+  const bool has_folder = mkdtemp(folder_.data()) != nullptr;
+  address_ = "unix:" + folder_ + "/socket";
   std::array<int, 2> pipe_ends{};
-  process_ = pipe2(pipe_ends.data(), O_CLOEXEC) == 0 ? fork() : -1;
+  process_ = has_folder && pipe2(pipe_ends.data(), O_CLOEXEC) == 0 ? fork() : -1;
   if (process_ < 0) throw std::system_error(errno, std::generic_category(), "starting a server");
   if (process_ == 0) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     // Ctrl-C is for the client, which then stops the server.
     setsid();
     dup2(pipe_ends[1], STDOUT_FILENO);
-    execle(program.c_str(), program.c_str(), "--listen", "127.0.0.1:0", "--log-level", "error",
+    execle(program.c_str(), program.c_str(), "--listen", address_.c_str(), "--log-level", "error",
            nullptr, environment.data());
     _exit(1);
   }
@@ -51,15 +53,17 @@ LocalServer::LocalServer() {
   for (char next = 0; read(pipe_ends[0], &next, 1) == 1 && next != '\n';) line += next;
   close(pipe_ends[0]);
   if (!line.starts_with(kReadyPrefix)) {
+    rmdir(folder_.c_str());
     Fail(Reason::kInvalidRequest, program.string(), " did not start; name a server with --server");
   }
-  address_ = line.substr(kReadyPrefix.size());
 }
 
 LocalServer::~LocalServer() {
   // It holds nothing that is worth a drain.
   kill(process_, SIGKILL);
   waitpid(process_, nullptr, 0);
+  std::error_code ignored;
+  std::filesystem::remove_all(folder_, ignored);
 }
 
 }  // namespace varibatch::cli

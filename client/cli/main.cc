@@ -43,6 +43,7 @@ class CommandLine {
 
   int Run(int argc, char** argv) {
     try {
+      RefuseEmptyConnectionFlags(app_);
       app_.parse(argc, argv);
       return 0;
     } catch (const CLI::ParseError& error) {

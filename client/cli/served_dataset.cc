@@ -11,7 +11,7 @@
 namespace varibatch::cli {
 namespace {
 
-constexpr std::string_view kTemporaryPrefix = "temporary-";
+constexpr std::string_view kTemporaryPrefix = "~own/temporary-";
 
 std::string AttributesAdvice(const v1::DatasetInfo& info) {
   if (info.attributes().empty()) return "";
@@ -53,8 +53,7 @@ ServedDataset::~ServedDataset() {
   try {
     client_.DeleteDataset(rows_.dataset);
   } catch (...) {
-    Note("the dataset " + rows_.dataset +
-         " may be left on the server; delete it with `varibatch datasets`");
+    Note("the dataset " + rows_.dataset + " is left on the server until it expires");
   }
 }
 

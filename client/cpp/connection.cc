@@ -33,13 +33,15 @@ std::string ReadSecret(const std::string& path) {
   return text.str();
 }
 
+bool UsesTls(const Options& options) {
+  return options.tls || !options.tls_ca.empty() || !options.tls_cert.empty();
+}
+
 std::shared_ptr<grpc::ChannelCredentials> Credentials(const Options& options) {
   if (options.tls_cert.empty() != options.tls_key.empty()) {
     RefuseOptions("mutual TLS needs both a certificate and its key; give both or neither");
   }
-  if (!options.tls && options.tls_ca.empty() && options.tls_cert.empty()) {
-    return grpc::InsecureChannelCredentials();
-  }
+  if (!UsesTls(options)) return grpc::InsecureChannelCredentials();
   return grpc::SslCredentials({.pem_root_certs = ReadSecret(options.tls_ca),
                                .pem_private_key = ReadSecret(options.tls_key),
                                .pem_cert_chain = ReadSecret(options.tls_cert)});
@@ -49,7 +51,7 @@ bool IsLoopback(const std::string& address) {
   static const std::regex loopback(
       R"((dns:(//[^/]*/)?|ipv[46]:)?(localhost\.?|127(\.\d+){3}|0\.0\.0\.0|\[::1?\])(:\d+)?)",
       std::regex::icase);
-  return std::regex_match(address, loopback);
+  return address.starts_with("unix:") || std::regex_match(address, loopback);
 }
 
 grpc::ChannelArguments ArgumentsFor(const std::string& address) {
@@ -103,6 +105,12 @@ Connection::Connection(Options options) : options_(std::move(options)) {
   const auto credentials = Credentials(options_);
   for (const std::string_view part : absl::StrSplit(options_.server, ',', absl::SkipWhitespace())) {
     const std::string address(absl::StripAsciiWhitespace(part));
+    const bool has_token = !options_.token.empty() || !options_.token_file.empty();
+    if (has_token && !UsesTls(options_) && !options_.trusted_network && !IsLoopback(address)) {
+      RefuseOptions("the token would go to " + address +
+                    " unencrypted; use TLS, or if nobody can listen in, set trusted_network "
+                    "(--trusted-network)");
+    }
     const auto channel = grpc::CreateCustomChannel(address, credentials, ArgumentsFor(address));
     replicas_.push_back({address, channel, v1::VaribatchService::NewStub(channel)});
   }

@@ -52,6 +52,18 @@ std::string ContentId(const Dataset& dataset) {
   return HashText(text);
 }
 
+std::shared_ptr<Dataset> Complete(Dataset parts) {
+  auto dataset = std::make_shared<Dataset>(std::move(parts));
+  std::ranges::sort(dataset->attributes, {}, &Attribute::name);
+  CheckAttributes(*dataset);
+  dataset->content_id = ContentId(*dataset);
+  if (!dataset->labels.empty()) {
+    dataset->label_attribute =
+        Attribute::OfLabels(std::string(Dataset::kLabelAttribute), dataset->labels);
+  }
+  return dataset;
+}
+
 std::shared_ptr<Dataset> Make(Matrix features, Labels labels, Index projected_from,
                               std::vector<Attribute> attributes) {
   const bool featureless = features.columns == 0 && features.rows > 0;
@@ -64,18 +76,14 @@ std::shared_ptr<Dataset> Make(Matrix features, Labels labels, Index projected_fr
                                           "/", CheckAndHash(features));
   std::string labelled_id =
       HashText(absl::StrCat(values, "/", HashValues<int32_t>(labels.classes)));
-  auto dataset =
-      std::make_shared<Dataset>(Dataset{std::move(features), std::move(labels), HashText(values),
-                                        std::move(labelled_id), "", projected_from});
-  std::ranges::sort(attributes, {}, &Attribute::name);
-  dataset->attributes = std::move(attributes);
-  CheckAttributes(*dataset);
-  dataset->content_id = ContentId(*dataset);
-  if (!dataset->labels.empty()) {
-    dataset->label_attribute =
-        Attribute::OfLabels(std::string(Dataset::kLabelAttribute), dataset->labels);
-  }
-  return dataset;
+  return Complete({std::move(features),
+                   std::move(labels),
+                   HashText(values),
+                   std::move(labelled_id),
+                   "",
+                   projected_from,
+                   {},
+                   std::move(attributes)});
 }
 
 }  // namespace
@@ -83,6 +91,10 @@ std::shared_ptr<Dataset> Make(Matrix features, Labels labels, Index projected_fr
 std::shared_ptr<const Dataset> Dataset::Create(Matrix features, Labels labels, Index projected_from,
                                                std::vector<Attribute> attributes) {
   return Make(std::move(features), std::move(labels), projected_from, std::move(attributes));
+}
+
+std::shared_ptr<const Dataset> Dataset::Identified(Dataset parts) {
+  return Complete(std::move(parts));
 }
 
 std::shared_ptr<const Dataset> Dataset::FromSparse(SparseMatrix matrix, Labels labels,

@@ -25,6 +25,8 @@ struct Dataset {
   static std::shared_ptr<const Dataset> Create(Matrix features, Labels labels = {},
                                                Index projected_from = 0,
                                                std::vector<Attribute> attributes = {});
+  // The same for features that are known to have these ids, which are then not read.
+  static std::shared_ptr<const Dataset> Identified(Dataset parts);
   // Takes a canonical matrix. One that is modest when dense gives the dataset of its dense form.
   // A larger one is projected, and kept beside its projection if `keep_sparse` is set.
   static std::shared_ptr<const Dataset> FromSparse(SparseMatrix matrix, Labels labels,

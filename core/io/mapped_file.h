@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <string_view>
 
@@ -14,5 +15,7 @@ struct SharedBytes {
 
 // Maps a regular file read-only. Errors leave it to the caller to name the file.
 SharedBytes MapFile(const std::filesystem::path& path);
+
+using FileOpener = std::function<SharedBytes(const std::filesystem::path&)>;
 
 }  // namespace varibatch

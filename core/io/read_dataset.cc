@@ -36,7 +36,7 @@ void CheckNoFeatures(const ReadOptions& options) {
 }
 
 Table ReadFeatures(const DatasetSource& source) {
-  Table table{source.options};
+  Table table{.options = source.options, .open = source.open};
   if (!source.labels.empty()) table.options.label_column.clear();
   if (table.options.no_features) CheckNoFeatures(table.options);
   io::ReadPath(source.features, table);
@@ -49,7 +49,7 @@ Table ReadFeatures(const DatasetSource& source) {
 Labels ReadLabels(const DatasetSource& source, Table& table) {
   const bool apart = !source.labels.empty();
   if (apart) {
-    Table file{{.label_column = source.options.label_column}, table.rows()};
+    Table file{{.label_column = source.options.label_column}, table.rows(), source.open};
     io::ReadPath(source.labels, file);
     if (file.labels.size() != table.rows()) {
       Fail(Reason::kInvalidData, source.labels.native(), ": has ", file.labels.size(),

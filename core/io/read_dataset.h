@@ -7,6 +7,7 @@
 
 #include "core/data/dataset.h"
 #include "core/data/standardization.h"
+#include "core/io/mapped_file.h"
 #include "core/io/read_options.h"
 
 namespace varibatch {
@@ -30,7 +31,7 @@ struct DatasetSource {
   // Optional. With it, options.label_column names a column of this file.
   std::filesystem::path labels;
   ReadOptions options{};
-  // Never refer to the file's memory, so that it may be overwritten while the dataset is in use.
+  // Never refer to the file's memory.
   bool copy = false;
   // Leave 16-bit features in their file, as Matrix::halves, where floats would be left there.
   bool keep_halves = false;
@@ -38,6 +39,7 @@ struct DatasetSource {
   bool keep_sparse = false;
   // For test rows: the report on the training rows, whose columns and scale they must have.
   const ReadReport* like = nullptr;
+  FileOpener open = MapFile;
 };
 
 // The one reader behind the server, the upload command and the trainers.

@@ -41,12 +41,12 @@ std::vector<std::string> VisibleFiles(const fs::path& folder) try {
 }
 
 // The data files that Hugging Face's save_to_disk lists, if it made the folder.
-std::vector<std::string> SavedShards(const fs::path& folder,
-                                     const std::vector<std::string>& files) {
+std::vector<std::string> SavedShards(const fs::path& folder, const std::vector<std::string>& files,
+                                     const FileOpener& open) {
   std::error_code absent;
   const uintmax_t size = fs::file_size(folder / "state.json", absent);
   if (size == 0 || size > (16 << 20)) return {};
-  const auto state = nlohmann::json::parse(MapFile(folder / "state.json").bytes, nullptr, false);
+  const auto state = nlohmann::json::parse(open(folder / "state.json").bytes, nullptr, false);
   if (!state.contains("_data_files") || std::ranges::count(files, "indices.arrow") > 0) return {};
   std::vector<std::string> shards;
   for (const nlohmann::json& file : state["_data_files"]) {
@@ -70,7 +70,7 @@ int RankAsShard(const std::string& name, bool beside_binary) {
 
 std::vector<std::string> ListShards(const fs::path& folder, Table& table) {
   const std::vector<std::string> files = VisibleFiles(folder);
-  const std::vector<std::string> saved = SavedShards(folder, files);
+  const std::vector<std::string> saved = SavedShards(folder, files, table.open);
   const bool binary = std::ranges::any_of(files, IsBinaryExtension, ExtensionOf);
   int highest = 1;
   for (const std::string& name : files) highest = std::max(highest, RankAsShard(name, binary));
@@ -95,7 +95,7 @@ std::vector<std::string> ListShards(const fs::path& folder, Table& table) {
 
 void ReadFile(const fs::path& path, Table& table) {
   Blaming(path.native(), [&] {
-    ReadAnyFormat(MapFile(path), ExtensionOf(path), table);
+    ReadAnyFormat(table.open(path), ExtensionOf(path), table);
     if (table.dense.rows() > 0 && table.sparse.rows > 0) {
       Fail(Reason::kInvalidData, "makes some shards dense and some sparse; save every shard alike");
     }

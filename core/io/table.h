@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "core/io/mapped_file.h"
 #include "core/io/read_options.h"
 #include "core/io/row_store.h"
 #include "core/io/value_collector.h"
@@ -20,6 +21,7 @@ struct Table {
   ReadOptions options{};
   // Set for a file of labels alone: the number of rows that they are for.
   std::optional<Index> labels_for{};
+  FileOpener open = MapFile;
 
   // The features are in one of these.
   RowStore dense{};

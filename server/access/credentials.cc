@@ -1,41 +1,53 @@
 #include "server/access/credentials.h"
 
-#include <openssl/pem.h>
+#include <fcntl.h>
+#include <openssl/rand.h>
+#include <unistd.h>
 
-#include <cerrno>
+#include <array>
 #include <fstream>
-#include <memory>
 #include <sstream>
 #include <system_error>
 #include <utility>
 
+#include "absl/strings/escaping.h"
 #include "core/base/error.h"
 #include "server/monitoring/log.h"
 
 namespace varibatch::server {
 namespace {
 
-// Null unless the text holds what `read` looks for, unencrypted.
-template <typename T>
-std::shared_ptr<T> ParsePem(const std::string& text, T* (*read)(BIO*, T**, pem_password_cb*, void*),
-                            void (*release)(T*)) {
-  const std::shared_ptr<BIO> input(BIO_new_mem_buf(text.c_str(), -1), BIO_free);
-  const auto no_passphrase = [](char*, int, int, void*) { return -1; };
-  return {read(input.get(), nullptr, no_passphrase, nullptr), release};
-}
+namespace fs = std::filesystem;
 
-std::shared_ptr<X509> ParseCertificate(const std::string& text, const std::filesystem::path& path) {
-  auto certificate = ParsePem(text, PEM_read_bio_X509, X509_free);
-  if (!certificate) {
-    Fail(Reason::kInvalidData, path.string(), ": holds no certificate; give one in PEM form");
-  }
-  return certificate;
-}
+// A file that never stops changing must not put off a withdrawal.
+constexpr int kMostUnsettledReads = 3;
 
-bool IsLoopback(std::string_view address) {
+bool IsLocal(std::string_view address) {
   const std::string_view host = address.substr(0, address.rfind(':'));
-  return host == "localhost" || host == "[::1]" ||
+  return address.starts_with("unix:") || host == "localhost" || host == "[::1]" ||
          (host.starts_with("127.") && host.find_first_not_of("0123456789.") == std::string::npos);
+}
+
+void MakeToken(const fs::path& path) {
+  std::array<char, 24> bytes{};
+  const bool is_random =
+      RAND_bytes(reinterpret_cast<unsigned char*>(bytes.data()), bytes.size()) == 1;
+  const std::string text = absl::BytesToHexString({bytes.data(), bytes.size()}) + "\n";
+  const int file = open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+  const bool is_written = is_random && write(file, text.data(), text.size()) == std::ssize(text);
+  if (close(file) == 0 && is_written) return;
+  Fail(Reason::kStorageFailed, "cannot write a token to ", path.native(),
+       "; give --default-token a path in a folder that this user may write to");
+}
+
+Security WithDefaultToken(Security files) {
+  if (!files.access_tokens.empty() || !files.client_ca.empty() || files.trusted_network)
+    files.default_token.clear();
+  if (files.default_token.empty()) return files;
+  if (!fs::exists(files.default_token) || fs::is_empty(files.default_token))
+    MakeToken(files.default_token);
+  Log(LogLevel::kInfo, "token_required", {{"file", files.default_token.native()}});
+  return files;
 }
 
 }  // namespace
@@ -52,71 +64,83 @@ std::string ReadTextFile(const std::filesystem::path& path) {
   return text.str();
 }
 
+Rights Credentials::Admit(const Caller& caller) const {
+  if (new_authorities && !AreVouchedFor(caller.chain, *new_authorities)) {
+    Fail(Reason::kUnauthenticated,
+         "the server no longer trusts this certificate's authority; connect with a current one");
+  }
+  return tokens.Authenticate(caller.authorization);
+}
+
 CredentialFiles::CredentialFiles(Security files)
-    : files_(std::move(files)), in_use_(Read()), last_read_(in_use_), current_(Parse(in_use_)) {}
+    : files_(WithDefaultToken(std::move(files))), in_use_(Read()), last_read_(in_use_) {
+  std::string fault;
+  current_ = std::make_shared<const Credentials>(Parse(in_use_, {in_use_.certificates, {}}, fault));
+  if (!fault.empty()) Fail(Reason::kInvalidData, fault);
+}
 
 std::shared_ptr<const Credentials> CredentialFiles::current() const {
   const absl::MutexLock lock(mutex_);
   return current_;
 }
 
-bool CredentialFiles::Refresh() try {
+bool CredentialFiles::Refresh() {
   const Texts texts = Read();
-  if (texts != std::exchange(last_read_, texts) || texts == in_use_) return false;
-  const std::shared_ptr<const Credentials> credentials = Parse(texts);
+  const bool is_settled = texts == std::exchange(last_read_, texts);
+  unsettled_reads_ = is_settled ? 0 : unsettled_reads_ + 1;
+  if (texts == in_use_ || (!is_settled && unsettled_reads_ < kMostUnsettledReads)) return false;
   in_use_ = texts;
-  last_complaint_.clear();
-  const absl::MutexLock lock(mutex_);
-  current_ = credentials;
-  return true;
-} catch (const Error& error) {
-  if (std::exchange(last_complaint_, error.what()) != error.what()) {
-    Log(LogLevel::kError, "credentials_refused",
-        {{"message", absl::StrCat(error.what(), ". The earlier credentials stay in use")}});
+  std::string fault;
+  const auto credentials = std::make_shared<const Credentials>(Parse(texts, *current(), fault));
+  {
+    const absl::MutexLock lock(mutex_);
+    current_ = credentials;
   }
-  return false;
+  if (!fault.empty()) Log(LogLevel::kError, "credentials_refused", {{"message", fault}});
+  return true;
 }
 
 CredentialFiles::Texts CredentialFiles::Read() const {
-  const auto read = [](const std::filesystem::path& path) {
-    return path.empty() ? "" : ReadTextFile(path);
-  };
-  return {read(files_.server_cert), read(files_.server_key), read(files_.client_ca),
-          read(files_.access_tokens)};
-}
-
-std::shared_ptr<const Credentials> CredentialFiles::Parse(const Texts& texts) const {
-  const auto& [server_cert, server_key, client_ca, tokens] = texts;
-  if (!files_.server_cert.empty()) {
-    const auto certificate = ParseCertificate(server_cert, files_.server_cert);
-    const auto key = ParsePem(server_key, PEM_read_bio_PrivateKey, EVP_PKEY_free);
-    if (!key || X509_check_private_key(certificate.get(), key.get()) != 1) {
-      Fail(Reason::kInvalidData, files_.server_key.string(), ": is not the key of ",
-           files_.server_cert.string(), "; give that key in PEM form, with no passphrase");
+  std::string fault;
+  const auto read = [&](const fs::path& path) -> std::string {
+    try {
+      return path.empty() ? "" : ReadTextFile(path);
+    } catch (const Error& error) {
+      fault = error.what();
+      return "";
     }
-  }
-  if (!files_.client_ca.empty()) ParseCertificate(client_ca, files_.client_ca);
-  try {
-    return std::make_shared<const Credentials>(
-        server_cert, server_key, client_ca,
-        files_.access_tokens.empty() ? Tokens() : Tokens::Parse(tokens));
-  } catch (const Error& error) {
-    Fail(error.reason(), files_.access_tokens.string(), ": ", error.what());
-  }
+  };
+  Certificates certificates{read(files_.server_cert), read(files_.server_key),
+                            read(files_.client_ca)};
+  std::string tokens = files_.default_token.empty() ? read(files_.access_tokens)
+                                                    : "admin " + read(files_.default_token);
+  return {std::move(certificates), std::move(tokens), fault};
 }
 
-void WarnIfExposed(const std::string& address, const Credentials& credentials) {
-  if (IsLoopback(address)) return;
-  const auto warn = [&](std::string_view message) {
-    Log(LogLevel::kWarning, "exposed", {{"address", address}, {"message", message}});
-  };
-  if (!credentials.tokens.required() && credentials.client_ca.empty()) {
-    warn(
-        "anyone who can reach this address can replace or delete datasets; "
-        "set --access-tokens or --client-ca, with TLS");
-  } else if (credentials.server_cert.empty()) {
-    warn("tokens cross the network unencrypted; set --server-cert and --server-key for TLS");
+Credentials CredentialFiles::Parse(const Texts& texts, const Credentials& before,
+                                   std::string& fault) const {
+  Credentials credentials{texts.certificates, {}};
+  const fs::path& file = files_.default_token.empty() ? files_.access_tokens : files_.default_token;
+  if (!file.empty()) credentials.tokens = Tokens::Parse(texts.tokens, fault);
+  if (!fault.empty()) fault = absl::StrCat(file.native(), ": ", fault);
+  if (before.new_authorities || texts.certificates.client_ca != before.certificates.client_ca)
+    credentials.new_authorities = texts.certificates.client_ca;
+  try {
+    texts.certificates.Check(files_);
+  } catch (const Error& error) {
+    credentials.certificates = before.certificates;
+    fault = error.what();
   }
+  if (!texts.fault.empty()) fault = texts.fault;
+  return credentials;
+}
+
+void RequireProtection(const std::string& address, const Security& security) {
+  if (IsLocal(address) || security.trusted_network || !security.client_ca.empty()) return;
+  if (!security.access_tokens.empty() || !security.default_token.empty()) return;
+  Fail(Reason::kInvalidRequest, "anyone who can reach ", address,
+       " could read, replace or delete datasets; give --access-tokens or --client-ca, or "
+       "--trusted-network if no stranger can reach it");
 }
 
 }  // namespace varibatch::server

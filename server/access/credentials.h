@@ -1,47 +1,65 @@
 #pragma once
 
-#include <array>
+#include <filesystem>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "absl/synchronization/mutex.h"
-#include "server/access/security.h"
+#include "server/access/certificates.h"
 #include "server/access/tokens.h"
 
 namespace varibatch::server {
 
+// What a call shows of itself.
+struct Caller {
+  std::string authorization;
+  // With mutual TLS, its certificates in PEM form.
+  std::string chain;
+};
+
 // The contents of the files that the security flags name.
 struct Credentials {
-  // PEM text, or empty.
-  std::string server_cert;
-  std::string server_key;
-  std::string client_ca;
+  // Throws kUnauthenticated.
+  Rights Admit(const Caller& caller) const;
+
+  Certificates certificates;
   Tokens tokens;
+  // What the file of clients' authorities holds, once it has changed. A connection may have been
+  // made under one that is no longer trusted.
+  std::optional<std::string> new_authorities{};
 };
 
 // Follows the files as they are replaced. Any thread may read it, and one may refresh it.
 class CredentialFiles {
  public:
-  // Refuses files that could not work, before gRPC fails on them with less to say.
+  // Refuses files that could not work. Makes the default token if that is needed and absent.
   explicit CredentialFiles(Security files);
 
   std::shared_ptr<const Credentials> current() const;
 
-  // To be called about once a second. It takes up a change when it has read the same twice, since a
-  // file may be half written, and then returns true. Files that could not work are logged.
+  // To be called about once a second. Returns whether it took up a change, for which it waits to
+  // read the same twice, since a file may be half written. Certificates that could not work are
+  // logged and left out. So are such tokens, but the file's old ones never stay.
   bool Refresh();
 
  private:
-  // Of the certificate, the key, the clients' authority and the tokens.
-  using Texts = std::array<std::string, 4>;
+  // An unreadable file has no text, and is named in `fault`.
+  struct Texts {
+    bool operator==(const Texts&) const = default;
+
+    Certificates certificates;
+    std::string tokens;
+    std::string fault;
+  };
 
   Texts Read() const;
-  std::shared_ptr<const Credentials> Parse(const Texts& texts) const;
+  Credentials Parse(const Texts& texts, const Credentials& before, std::string& fault) const;
 
-  const Security files_;
+  Security files_;
   Texts in_use_;
   Texts last_read_;
-  std::string last_complaint_;
+  int unsettled_reads_ = 0;
   mutable absl::Mutex mutex_;
   std::shared_ptr<const Credentials> current_ ABSL_GUARDED_BY(mutex_);
 };
@@ -49,7 +67,7 @@ class CredentialFiles {
 // The whole of a small file. An error begins with the file's name.
 std::string ReadTextFile(const std::filesystem::path& path);
 
-// Warns if `address` reaches beyond this machine without the means to keep strangers out.
-void WarnIfExposed(const std::string& address, const Credentials& credentials);
+// Refuses an address beyond this machine without the means to keep strangers out.
+void RequireProtection(const std::string& address, const Security& security);
 
 }  // namespace varibatch::server

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -19,15 +20,27 @@ class Rights {
     std::vector<std::string> patterns{};
   };
 
-  explicit Rights(std::vector<Grant> grants = {}) : grants_(std::move(grants)) {}
+  // `owner` tells this caller's own datasets from those of others.
+  explicit Rights(std::vector<Grant> grants = {}, std::string owner = "all")
+      : grants_(std::move(grants)), owner_(std::move(owner)) {}
 
+  bool Matches(Role needed, const std::string& name) const;
+  // By the patterns, or because the name is the caller's own, of which a trainer is the admin.
   bool Allow(Role needed, const std::string& dataset) const;
   // Each throws kPermissionDenied. The first is content with the role on any dataset.
   void Require(Role needed) const;
   void Require(Role needed, const std::string& dataset) const;
 
+  // The server's name for what the caller calls `dataset`, and the inverse. Another caller's own
+  // dataset has no name here.
+  std::string StoredName(const std::string& dataset) const;
+  std::optional<std::string> GivenName(std::string_view stored) const;
+
  private:
+  bool Has(Role needed) const;
+
   std::vector<Grant> grants_;
+  std::string owner_;
 };
 
 // Bearer tokens and their rights. Immutable. Messages never quote a token.
@@ -35,10 +48,11 @@ class Tokens {
  public:
   // Lets everyone do everything.
   Tokens() = default;
-  // Each line is a role, a token and any patterns, or else blank or a # comment.
-  static Tokens Parse(std::string_view text);
+  // Each line is a role, a token and any patterns, or else blank or a # comment. Any other line
+  // grants nothing, and the first is named in `fault`, as is the lack of any token.
+  static Tokens Parse(std::string_view text, std::string& fault);
 
-  bool required() const { return !lines_.empty(); }
+  bool required() const { return required_; }
 
   // For the value of a call's authorization header. Throws kUnauthenticated.
   Rights Authenticate(std::string_view authorization) const;
@@ -49,6 +63,7 @@ class Tokens {
     Rights::Grant grant;
   };
 
+  bool required_ = false;
   std::vector<Line> lines_;
 };
 

@@ -32,6 +32,7 @@ void Registry::Restore() {
   const absl::MutexLock lock(mutex_);
   for (const Entry& entry : files_->Restore()) {
     entries_[entry.name] = entry;
+    if (entry.name.starts_with(kOwnPrefix)) idle_since_[entry.name] = {};
     if (entry.dataset) {
       LogReady(entry.name, *entry.dataset);
     } else {
@@ -136,8 +137,34 @@ void Registry::Publish(const std::string& name, std::shared_ptr<const Dataset> d
   }
   if (dataset) {
     entries_[name] = {name, std::move(dataset), ""};
+    if (name.starts_with(kOwnPrefix)) idle_since_[name] = {};
   } else {
     entries_.erase(name);
+    idle_since_.erase(name);
+  }
+}
+
+void Registry::Touch(const std::string& name) {
+  const absl::MutexLock lock(mutex_);
+  if (const auto found = idle_since_.find(name); found != idle_since_.end()) found->second = {};
+}
+
+void Registry::RemoveIdle(double seconds) {
+  absl::ReleasableMutexLock lock(mutex_);
+  std::vector<std::string> idle;
+  for (auto& [name, since] : idle_since_) {
+    if (since.seconds() <= seconds) continue;
+    idle.push_back(name);
+    since = {};  // So that a removal which fails is not tried at every round.
+  }
+  lock.Release();
+  for (const std::string& name : idle) {
+    try {
+      Remove(name);
+    } catch (const Error& error) {
+      Log(LogLevel::kWarning, "dataset_not_expired",
+          {{"dataset", name}, {"message", error.what()}});
+    }
   }
 }
 

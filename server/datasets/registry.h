@@ -10,6 +10,7 @@
 
 #include "absl/synchronization/mutex.h"
 #include "core/data/dataset.h"
+#include "server/monitoring/stopwatch.h"
 #include "server/state/dataset_files.h"
 
 namespace varibatch::server {
@@ -48,6 +49,10 @@ class Registry {
   Index size() const;
   Index damaged() const;
 
+  // A dataset under a token's own name is removed once it has not been touched for so long.
+  void Touch(const std::string& name);
+  void RemoveIdle(double seconds);
+
   // Calls `forget` for each such content, and again on later calls until its last stream has ended.
   void ForgetRetired();
 
@@ -74,6 +79,8 @@ class Registry {
 
   mutable absl::Mutex mutex_;
   std::map<std::string, Entry> entries_ ABSL_GUARDED_BY(mutex_);
+  // Of those that expire.
+  std::map<std::string, Stopwatch> idle_since_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace varibatch::server

@@ -17,35 +17,46 @@ LogLevel LevelOf(Reason reason) {
   return routine ? LogLevel::kInfo : LogLevel::kWarning;
 }
 
-}  // namespace
-
-std::string_view Call::Authorization() const {
-  const auto& metadata = context_.client_metadata();
-  const auto found = metadata.find("authorization");
-  if (found == metadata.end()) return "";
-  return {found->second.data(), found->second.size()};
+Caller CallerOf(const grpc::ServerContextBase& context, bool with_chain) {
+  Caller caller;
+  const auto& metadata = context.client_metadata();
+  if (const auto found = metadata.find("authorization"); found != metadata.end())
+    caller.authorization.assign(found->second.data(), found->second.size());
+  if (!with_chain) return caller;
+  for (const char* property : {"x509_pem_cert", "x509_pem_cert_chain"}) {
+    for (const grpc::string_ref text : context.auth_context()->FindPropertyValues(property))
+      caller.chain.append(text.data(), text.size());
+  }
+  return caller;
 }
 
-void Call::Authorize(const Tokens& tokens, Role needed) {
+}  // namespace
+
+void Call::Authorize(Role needed) {
+  const std::shared_ptr<const Credentials> credentials = credentials_.current();
   needed_ = needed;
-  rights_ = tokens.Authenticate(Authorization());
+  caller_ = CallerOf(context_, !credentials->certificates.client_ca.empty());
+  rights_ = credentials->Admit(caller_);
   rights_.Require(needed);
 }
 
-std::string Call::About(const std::string& dataset) {
+std::string Call::About(const std::string& dataset, std::optional<Role> needed) {
   ValidateName("dataset", dataset);
   if (dataset_.empty()) dataset_ = dataset;
+  needed_ = needed.value_or(needed_);
   rights_.Require(needed_, dataset);
-  return dataset;
+  std::string stored = rights_.StoredName(dataset);
+  engine_.registry().Touch(stored);
+  return stored;
 }
 
-std::function<bool()> Call::FollowRights(const CredentialFiles& credentials) const {
-  return [&credentials, authorization = std::string(Authorization()), needed = needed_,
-          dataset = dataset_, checked = std::shared_ptr<const Credentials>()]() mutable {
-    const std::shared_ptr<const Credentials> current = credentials.current();
+std::function<bool()> Call::FollowRights() const {
+  return [&files = credentials_, caller = caller_, needed = needed_, dataset = dataset_,
+          checked = std::shared_ptr<const Credentials>()]() mutable {
+    const std::shared_ptr<const Credentials> current = files.current();
     try {
       return std::exchange(checked, current) == current ||
-             current->tokens.Authenticate(authorization).Allow(needed, dataset);
+             current->Admit(caller).Allow(needed, dataset);
     } catch (const Error&) {
       return false;
     }
@@ -56,8 +67,9 @@ Computation Call::NewComputation() const {
   return engine_.NewComputation([this] { return context_.IsCancelled(); });
 }
 
-void Call::ThrowIfCancelled() const {
+void Call::Confirm() const {
   if (context_.IsCancelled()) throw Cancelled();
+  credentials_.current()->Admit(caller_).Require(needed_, dataset_);
 }
 
 grpc::Status Call::Conclude(const std::optional<Error>& failure) {

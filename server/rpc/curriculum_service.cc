@@ -85,7 +85,8 @@ grpc::Status Service::OpenCurriculum(grpc::ServerContext* context,
     }
     RefuseUnknownFields(request);
     const v1::CurriculumHeader header = request.header();
-    const auto dataset = engine_.registry().Find(call.About(header.dataset()));
+    const std::string name = call.About(header.dataset());
+    const auto dataset = engine_.registry().Find(name);
     const Shard shard{header.rank(), header.has_world_size() ? header.world_size() : 1};
     shard.Validate();
     ValidateBatchSize(header.spec().batch_size(), engine_.options().limits.batch_size);
@@ -100,15 +101,14 @@ grpc::Status Service::OpenCurriculum(grpc::ServerContext* context,
     response->set_plan_id(plan.id);
     response->set_drawable_rows(plan.order->rows.size());
     if (header.job().empty()) return;
-    const auto run =
-        engine_.curricula().Join({header.dataset(), header.job(), shard, header.member()}, plan);
+    const auto run = engine_.curricula().Join({name, header.job(), shard, header.member()}, plan);
     while (reader->Read(&request)) {
       RefuseUnknownFields(request);
       computation.ThrowIfCancelled();
       if (request.has_header()) Fail(Reason::kInvalidRequest, "a curriculum must have one header");
       run->Restore(request.history().step(), GroupsOf(request.history()));
     }
-    call.ThrowIfCancelled();
+    call.Confirm();
     response->mutable_run()->set_dataset(header.dataset());
     response->mutable_run()->set_id(run->id());
   });
@@ -150,9 +150,9 @@ grpc::Status Service::ReportRewards(grpc::ServerContext* context,
   });
 }
 
-grpc::Status Service::EstimatePrompts(grpc::ServerContext* context,
-                                      const v1::EstimatePromptsRequest* request,
-                                      grpc::ServerWriter<v1::EstimatePromptsResponse>* writer) {
+grpc::Status Service::WriteEstimates(grpc::ServerContext* context,
+                                     const v1::EstimatePromptsRequest* request,
+                                     Writer<v1::EstimatePromptsResponse>* writer) {
   return UseRun("EstimatePrompts", *context, *request, [&](SharedRun& run, const auto& /*check*/) {
     const Buffer<PromptEstimate> estimates = run.Estimates();
     for (Index first = 0; first < estimates.size(); first += kEstimatesInMessage) {

@@ -49,25 +49,25 @@ void SetUpGrpc() {
   google::protobuf::LinkMessageReflection<grpc::health::v1::HealthCheckRequest>();
 }
 
-using Certificates = grpc::experimental::InMemoryCertificateProvider;
+using Provider = grpc::experimental::InMemoryCertificateProvider;
 
-absl::Status Install(const Credentials& credentials, Certificates& certificates) {
-  if (credentials.server_cert.empty()) return absl::OkStatus();
+absl::Status Install(const Certificates& texts, Provider& certificates) {
+  if (texts.server_cert.empty()) return absl::OkStatus();
   absl::Status status = certificates.UpdateIdentityKeyCertPair(
       std::vector<grpc::experimental::IdentityKeyOrSignerCertPair>{
-          {credentials.server_key, credentials.server_cert}});
-  if (!credentials.client_ca.empty()) status.Update(certificates.UpdateRoot(credentials.client_ca));
+          {texts.server_key, texts.server_cert}});
+  if (!texts.client_ca.empty()) status.Update(certificates.UpdateRoot(texts.client_ca));
   return status;
 }
 
 std::shared_ptr<grpc::ServerCredentials> TransportOf(
-    const Credentials& credentials, const std::shared_ptr<Certificates>& certificates) {
-  if (credentials.server_cert.empty()) return grpc::InsecureServerCredentials();
-  if (const absl::Status status = Install(credentials, *certificates); !status.ok()) {
+    const Certificates& texts, const std::shared_ptr<Provider>& certificates) {
+  if (texts.server_cert.empty()) return grpc::InsecureServerCredentials();
+  if (const absl::Status status = Install(texts, *certificates); !status.ok()) {
     Fail(Reason::kInvalidData, "gRPC refuses the certificates: ", status.message());
   }
   auto options = *grpc::experimental::TlsServerCredentialsOptions::Create(certificates);
-  if (!credentials.client_ca.empty()) {
+  if (!texts.client_ca.empty()) {
     options.set_root_certificate_provider(certificates);
     options.set_cert_request_type(GRPC_SSL_REQUEST_AND_REQUIRE_CLIENT_CERTIFICATE_AND_VERIFY);
   }
@@ -91,20 +91,21 @@ struct Listener::Running {
   Running(Engine& engine, const CredentialFiles& credentials) : service(engine, credentials) {}
 
   Service service;
-  std::shared_ptr<Certificates> certificates = std::make_shared<Certificates>();
+  std::shared_ptr<Provider> certificates = std::make_shared<Provider>();
   std::unique_ptr<grpc::Server> server;
 };
 
 Listener::Listener(const std::string& address, const CredentialFiles& credentials, Engine& engine)
     : engine_(engine) {
-  const std::string host = HostOf(address);
+  const bool is_socket = address.starts_with("unix:");
+  const std::string host = is_socket ? "" : HostOf(address);
   static absl::once_flag once;
   absl::call_once(once, SetUpGrpc);
   running_ = std::make_unique<Running>(engine, credentials);
   int port = 0;
   grpc::ServerBuilder builder;
-  builder.AddListeningPort(address, TransportOf(*credentials.current(), running_->certificates),
-                           &port);
+  builder.AddListeningPort(
+      address, TransportOf(credentials.current()->certificates, running_->certificates), &port);
   builder.RegisterService(&running_->service);
   builder.SetMaxReceiveMessageSize(kLargestRequest);
   // Otherwise a second server on this port would silently take half of the connections.
@@ -123,8 +124,7 @@ Listener::Listener(const std::string& address, const CredentialFiles& credential
   }
   running_->server->GetHealthCheckService()->SetServingStatus(
       v1::VaribatchService::service_full_name(), true);
-  address_ = absl::StrCat(host, ":", port);
-  WarnIfExposed(address_, *credentials.current());
+  address_ = is_socket ? address : absl::StrCat(host, ":", port);
 }
 
 Listener::~Listener() {
@@ -133,7 +133,8 @@ Listener::~Listener() {
 }
 
 void Listener::Use(const Credentials& credentials) {
-  if (const absl::Status status = Install(credentials, *running_->certificates); !status.ok()) {
+  if (const absl::Status status = Install(credentials.certificates, *running_->certificates);
+      !status.ok()) {
     Log(LogLevel::kError, "credentials_refused", {{"message", status.message()}});
     return;
   }

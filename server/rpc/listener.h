@@ -17,7 +17,7 @@ class Listener {
   // Drains, with no patience, and closes the connections.
   ~Listener();
 
-  // HOST:PORT, with the real port.
+  // HOST:PORT with the real port, or unix:PATH.
   const std::string& address() const { return address_; }
 
   // New connections get these certificates.

@@ -9,7 +9,6 @@
 #include "server/base/current_error.h"
 #include "server/datasets/upload.h"
 #include "server/monitoring/log.h"
-#include "server/rpc/stream_reactor.h"
 #include "server/rpc/translate.h"
 
 namespace varibatch::server {
@@ -29,9 +28,9 @@ TestOptions OptionsOf(const Request& request) {
 
 grpc::Status Service::Handle(std::string_view rpc, grpc::ServerContext& context, Role needed,
                              const std::function<void(Call&)>& body) {
-  Call call(rpc, context, engine_);
+  Call call(rpc, context, engine_, credentials_);
   try {
-    call.Authorize(credentials_.current()->tokens, needed);
+    call.Authorize(needed);
     body(call);
   } catch (...) {
     return call.Conclude(CurrentError());
@@ -50,15 +49,10 @@ grpc::Status Service::Compute(std::string_view rpc, grpc::ServerContext& context
   });
 }
 
-grpc::ServerWriteReactor<grpc::ByteBuffer>* Service::StreamBatches(
-    grpc::CallbackServerContext* context, const grpc::ByteBuffer* request) {
-  return NewStreamReactor(*context, *request, engine_, credentials_);
-}
-
 grpc::Status Service::UploadDataset(grpc::ServerContext* context,
                                     grpc::ServerReader<v1::UploadDatasetRequest>* reader,
                                     v1::UploadDatasetResponse* response) {
-  return Handle("UploadDataset", *context, Role::kAdmin, [&](Call& call) {
+  return Handle("UploadDataset", *context, Role::kTrainer, [&](Call& call) {
     const CallGate::Ticket ticket = engine_.gate().Enter(CallKind::kWrite);
     v1::UploadDatasetRequest request;
     if (!reader->Read(&request) || !request.has_header()) {
@@ -66,17 +60,18 @@ grpc::Status Service::UploadDataset(grpc::ServerContext* context,
     }
     RefuseUnknownFields(request);
     const v1::UploadHeader header = request.header();
-    engine_.registry().CheckRoomFor(call.About(header.name()));
+    const std::string name = call.About(header.name(), Role::kAdmin);
+    engine_.registry().CheckRoomFor(name);
     Upload upload = BeginUpload(header, engine_.options().limits.upload_bytes);
     while (reader->Read(&request)) AddChunk(request, upload);
-    call.ThrowIfCancelled();
+    call.Confirm();
     std::shared_ptr<const Dataset> dataset = std::move(upload).Finish();
     if (!header.keep_missing()) RefuseMissingValues(*dataset, "keep_missing=True");
-    call.ThrowIfCancelled();
+    call.Confirm();
     if (const v1::AppendTo& base = header.append_to(); header.has_append_to()) {
-      dataset = engine_.registry().Append(header.name(), base.content_id(), base.rows(), *dataset);
+      dataset = engine_.registry().Append(name, base.content_id(), base.rows(), *dataset);
     } else {
-      engine_.registry().Put(header.name(), dataset);
+      engine_.registry().Put(name, dataset);
     }
     *response->mutable_dataset() = ToProto(header.name(), *dataset, /*with_classes=*/true);
     response->mutable_dataset()->set_read_summary(ToText(MissingValuesKept(*dataset)));
@@ -90,16 +85,16 @@ grpc::Status Service::LoadDataset(grpc::ServerContext* context,
     RefuseUnknownFields(*request);
     const CallGate::Ticket ticket = engine_.gate().Enter(CallKind::kWrite);
     auto [name, source] = FromProto(*request);
-    engine_.registry().CheckRoomFor(call.About(name));
-    // The next version may be saved over this file while streams still read this one.
-    source.copy = true;
-    ReadReport report;
-    const auto dataset =
-        ReadDataset(ConfineToDataRoot(engine_.options().data_root, source), &report);
-    call.ThrowIfCancelled();
-    engine_.registry().Put(name, dataset);
+    const std::string stored = call.About(name);
+    engine_.registry().CheckRoomFor(stored);
+    const DataRoot root(engine_.options().data_root, call.rights());
+    std::string summary;
+    const auto dataset = engine_.files().ReadIntoMemory(
+        root.Confine(source), [&](const auto& path) { root.Require(path); }, summary);
+    call.Confirm();
+    engine_.registry().Put(stored, dataset);
     *response->mutable_dataset() = ToProto(name, *dataset, /*with_classes=*/true);
-    response->mutable_dataset()->set_read_summary(ToText(report.summary));
+    response->mutable_dataset()->set_read_summary(ToText(summary));
   });
 }
 
@@ -108,13 +103,18 @@ grpc::Status Service::ListDatasets(grpc::ServerContext* context,
                                    v1::ListDatasetsResponse* response) {
   return Handle("ListDatasets", *context, Role::kReader, [&](Call& call) {
     RefuseUnknownFields(*request);
+    const Rights& rights = call.rights();
     auto page = engine_.registry().List(request->page_token(), kDatasetsInPage + 1,
-                                        [&](const std::string& name) { return call.MayUse(name); });
+                                        [&](const std::string& stored) {
+                                          const auto name = rights.GivenName(stored);
+                                          return name && rights.Allow(Role::kReader, *name);
+                                        });
     if (std::ssize(page) > kDatasetsInPage) {
       page.pop_back();
       response->set_next_page_token(page.back().name);
     }
-    for (const auto& [name, dataset, damage] : page) {
+    for (const auto& [stored, dataset, damage] : page) {
+      const std::string name = rights.GivenName(stored).value_or("");
       v1::DatasetInfo& info = *response->add_datasets();
       if (dataset) info = ToProto(name, *dataset, /*with_classes=*/false);
       info.set_name(name);
@@ -136,15 +136,15 @@ grpc::Status Service::DescribeDataset(grpc::ServerContext* context,
 grpc::Status Service::DeleteDataset(grpc::ServerContext* context,
                                     const v1::DeleteDatasetRequest* request,
                                     v1::DeleteDatasetResponse* /*response*/) {
-  return Handle("DeleteDataset", *context, Role::kAdmin, [&](Call& call) {
+  return Handle("DeleteDataset", *context, Role::kTrainer, [&](Call& call) {
     RefuseUnknownFields(*request);
-    engine_.registry().Remove(call.About(request->name()));
+    engine_.registry().Remove(call.About(request->name(), Role::kAdmin));
   });
 }
 
-grpc::Status Service::InspectSampler(grpc::ServerContext* context,
-                                     const v1::InspectSamplerRequest* request,
-                                     grpc::ServerWriter<v1::InspectSamplerResponse>* writer) {
+grpc::Status Service::WriteInspection(grpc::ServerContext* context,
+                                      const v1::InspectSamplerRequest* request,
+                                      Writer<v1::InspectSamplerResponse>* writer) {
   return Compute("InspectSampler", *context, *request, [&](Call& call, Computation& computation) {
     ValidateBatchSize(request->spec().batch_size(), engine_.options().limits.batch_size);
     const auto dataset = engine_.registry().Find(call.About(request->dataset()));

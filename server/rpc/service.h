@@ -9,15 +9,14 @@
 
 namespace varibatch::server {
 
-// The RPCs. StreamBatches holds no thread while it waits; each of the others has one of gRPC's.
-class Service final : public v1::VaribatchService::WithRawCallbackMethod_StreamBatches<
-                          v1::VaribatchService::Service> {
- public:
-  Service(Engine& engine, const CredentialFiles& credentials)
-      : engine_(engine), credentials_(credentials) {}
+template <typename Response>
+using Writer = grpc::internal::WriterInterface<Response>;
 
-  grpc::ServerWriteReactor<grpc::ByteBuffer>* StreamBatches(
-      grpc::CallbackServerContext* context, const grpc::ByteBuffer* request) override;
+// The RPCs. StreamBatches holds no thread while it waits; each of the others has one of gRPC's.
+class Service final : public v1::VaribatchService::Service {
+ public:
+  Service(Engine& engine, const CredentialFiles& credentials);
+
   grpc::Status SelectRows(grpc::ServerContext* context, const v1::SelectRowsRequest* request,
                           v1::SelectRowsResponse* response) override;
   grpc::Status UploadTarget(grpc::ServerContext* context,
@@ -44,8 +43,6 @@ class Service final : public v1::VaribatchService::WithRawCallbackMethod_StreamB
                              v1::ReportSignalsResponse* response) override;
   grpc::Status SealSignals(grpc::ServerContext* context, const v1::SealSignalsRequest* request,
                            v1::SealSignalsResponse* response) override;
-  grpc::Status ReadSignals(grpc::ServerContext* context, const v1::ReadSignalsRequest* request,
-                           grpc::ServerWriter<v1::ReadSignalsResponse>* writer) override;
 
   grpc::Status OpenCurriculum(grpc::ServerContext* context,
                               grpc::ServerReader<v1::OpenCurriculumRequest>* reader,
@@ -54,16 +51,10 @@ class Service final : public v1::VaribatchService::WithRawCallbackMethod_StreamB
                            v1::DrawPromptsResponse* response) override;
   grpc::Status ReportRewards(grpc::ServerContext* context, const v1::ReportRewardsRequest* request,
                              v1::ReportRewardsResponse* response) override;
-  grpc::Status EstimatePrompts(grpc::ServerContext* context,
-                               const v1::EstimatePromptsRequest* request,
-                               grpc::ServerWriter<v1::EstimatePromptsResponse>* writer) override;
   grpc::Status CloseCurriculum(grpc::ServerContext* context,
                                const v1::CloseCurriculumRequest* request,
                                v1::CloseCurriculumResponse* response) override;
 
-  grpc::Status InspectSampler(grpc::ServerContext* context,
-                              const v1::InspectSamplerRequest* request,
-                              grpc::ServerWriter<v1::InspectSamplerResponse>* writer) override;
   grpc::Status EvaluateMeanEmbedding(grpc::ServerContext* context,
                                      const v1::EvaluateMeanEmbeddingRequest* request,
                                      v1::EvaluateMeanEmbeddingResponse* response) override;
@@ -73,6 +64,28 @@ class Service final : public v1::VaribatchService::WithRawCallbackMethod_StreamB
                         v1::TestHsicResponse* response) override;
 
  private:
+  grpc::Status WriteSignals(grpc::ServerContext* context, const v1::ReadSignalsRequest* request,
+                            Writer<v1::ReadSignalsResponse>* writer);
+  grpc::Status WriteEstimates(grpc::ServerContext* context,
+                              const v1::EstimatePromptsRequest* request,
+                              Writer<v1::EstimatePromptsResponse>* writer);
+  grpc::Status WriteInspection(grpc::ServerContext* context,
+                               const v1::InspectSamplerRequest* request,
+                               Writer<v1::InspectSamplerResponse>* writer);
+
+  // gRPC takes in a lone request before its RPC begins. These have it wait until the caller is
+  // known.
+  template <typename Request, typename Response>
+  void Guard(std::string_view rpc,
+             grpc::Status (Service::*body)(grpc::ServerContext*, const Request*, Response*));
+  template <typename Request, typename Response>
+  void GuardWriter(std::string_view rpc,
+                   grpc::Status (Service::*body)(grpc::ServerContext*, const Request*,
+                                                 Writer<Response>*));
+  // OK if the caller is known and `read` got the request.
+  grpc::Status Receive(std::string_view rpc, grpc::ServerContext& context,
+                       const std::function<bool()>& read);
+
   // Runs `body` for an authorised caller, and turns what it throws into a status.
   grpc::Status Handle(std::string_view rpc, grpc::ServerContext& context, Role needed,
                       const std::function<void(Call&)>& body);

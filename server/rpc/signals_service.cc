@@ -26,7 +26,7 @@ Report ReportOf(const v1::ReportSignalsRequest& request, Index dataset_rows) {
                           std::as_bytes(std::span(request.kept())));
 }
 
-void WriteReport(const Report& report, grpc::ServerWriter<v1::ReadSignalsResponse>& writer) {
+void WriteReport(const Report& report, Writer<v1::ReadSignalsResponse>& writer) {
   const Index width = report.form.RowBytes();
   const Index at_once = kSignalBytesInMessage / (width + 2 * Index{sizeof(Index)});
   v1::ReadSignalsResponse response;
@@ -63,7 +63,7 @@ grpc::Status Service::UploadSignals(grpc::ServerContext* context,
       if (request.has_header()) Fail(Reason::kInvalidRequest, "an upload must have one header");
       upload.Add(request.values());
     }
-    call.ThrowIfCancelled();
+    call.Confirm();
     const std::shared_ptr<const Signals> signals = std::move(upload).Finish();
     engine_.snapshots().Put(*dataset, *signals);
     response->set_signals(signals->id);
@@ -103,9 +103,9 @@ grpc::Status Service::SealSignals(grpc::ServerContext* context,
   });
 }
 
-grpc::Status Service::ReadSignals(grpc::ServerContext* context,
-                                  const v1::ReadSignalsRequest* request,
-                                  grpc::ServerWriter<v1::ReadSignalsResponse>* writer) {
+grpc::Status Service::WriteSignals(grpc::ServerContext* context,
+                                   const v1::ReadSignalsRequest* request,
+                                   Writer<v1::ReadSignalsResponse>* writer) {
   return Handle("ReadSignals", *context, Role::kTrainer, [&](Call& call) {
     RefuseUnknownFields(*request);
     const CallGate::Ticket ticket = engine_.gate().Enter(CallKind::kRead);

@@ -25,26 +25,19 @@ grpc::Slice Adopt(std::string bytes) {
           owned};
 }
 
-class StreamReactor final : public grpc::ServerWriteReactor<grpc::ByteBuffer>, public StreamSink {
+using Reactor = grpc::ServerBidiReactor<grpc::ByteBuffer, grpc::ByteBuffer>;
+
+class StreamReactor final : public Reactor, public StreamSink {
  public:
-  StreamReactor(grpc::CallbackServerContext& context, const grpc::ByteBuffer& bytes, Engine& engine,
+  StreamReactor(grpc::CallbackServerContext& context, Engine& engine,
                 const CredentialFiles& credentials)
-      : call_("StreamBatches", context, engine) {
+      : call_("StreamBatches", context, engine, credentials), engine_(engine) {
     try {
-      call_.Authorize(credentials.current()->tokens, Role::kReader);
-      const v1::StreamBatchesRequest request = ParseRequest(bytes);
-      // gRPC would keep the bytes, with any weights or rows in them, for as long as the stream
-      // runs.
-      const_cast<grpc::ByteBuffer&>(bytes).Clear();
-      call_.About(request.dataset());
-      StreamRequest asked = FromProto(request);
-      asked.is_allowed = call_.FollowRights(credentials);
-      stream_ = engine.OpenStream(std::move(asked), *this);
+      call_.Authorize(Role::kReader);
+      StartRead(&message_);
     } catch (...) {
       Close(CurrentError());
-      return;
     }
-    stream_->Start();
   }
 
   BatchEncoder encoder() const override { return EncodeBatches; }
@@ -72,6 +65,28 @@ class StreamReactor final : public grpc::ServerWriteReactor<grpc::ByteBuffer>, p
   void Close(const std::optional<Error>& failure) override { Finish(call_.Conclude(failure)); }
 
  private:
+  void OnReadDone(bool ok) override {
+    try {
+      if (!ok) throw Cancelled();
+      Open();
+    } catch (...) {
+      Close(CurrentError());
+      return;
+    }
+    stream_->Start();
+  }
+
+  void Open() {
+    const v1::StreamBatchesRequest request = ParseRequest(std::exchange(message_, {}));
+    std::string dataset = call_.About(request.dataset());
+    StreamRequest asked = FromProto(request);
+    asked.dataset = std::move(dataset);
+    asked.is_allowed = call_.FollowRights();
+    const absl::MutexLock lock(mutex_);
+    if (is_cancelled_) throw Cancelled();
+    stream_ = engine_.OpenStream(std::move(asked), *this);
+  }
+
   void OnWriteDone(bool ok) override {
     message_.Clear();
     if (!ok) stream_->End(Cancelled());
@@ -79,24 +94,30 @@ class StreamReactor final : public grpc::ServerWriteReactor<grpc::ByteBuffer>, p
   }
 
   void OnCancel() override {
-    if (stream_) stream_->End(Cancelled());
+    absl::ReleasableMutexLock lock(mutex_);
+    is_cancelled_ = true;
+    const std::shared_ptr<BatchStream> stream = stream_;
+    lock.Release();
+    if (stream) stream->End(Cancelled());
   }
 
   void OnDone() override { delete this; }
 
   Call call_;
-  // Null if the request was refused outright.
+  Engine& engine_;
+  // A cancellation may come while the request is read.
+  absl::Mutex mutex_;
+  bool is_cancelled_ ABSL_GUARDED_BY(mutex_) = false;
+  // Null until then, or if the request was refused outright.
   std::shared_ptr<BatchStream> stream_;
   grpc::ByteBuffer message_;
 };
 
 }  // namespace
 
-grpc::ServerWriteReactor<grpc::ByteBuffer>* NewStreamReactor(grpc::CallbackServerContext& context,
-                                                             const grpc::ByteBuffer& request,
-                                                             Engine& engine,
-                                                             const CredentialFiles& credentials) {
-  return new StreamReactor(context, request, engine, credentials);
+Reactor* NewStreamReactor(grpc::CallbackServerContext& context, Engine& engine,
+                          const CredentialFiles& credentials) {
+  return new StreamReactor(context, engine, credentials);
 }
 
 }  // namespace varibatch::server

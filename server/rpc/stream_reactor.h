@@ -10,9 +10,7 @@ namespace varibatch::server {
 
 // Serves one StreamBatches call. Its messages are raw bytes, so that the sampling threads can
 // serialise them in parallel and gRPC sends them without a copy. The reactor deletes itself.
-grpc::ServerWriteReactor<grpc::ByteBuffer>* NewStreamReactor(grpc::CallbackServerContext& context,
-                                                             const grpc::ByteBuffer& request,
-                                                             Engine& engine,
-                                                             const CredentialFiles& credentials);
+grpc::ServerBidiReactor<grpc::ByteBuffer, grpc::ByteBuffer>* NewStreamReactor(
+    grpc::CallbackServerContext& context, Engine& engine, const CredentialFiles& credentials);
 
 }  // namespace varibatch::server

@@ -195,6 +195,7 @@ Seal Feedback::MakeSeal(const Round& round, const std::string& key, std::optiona
        Section::Of<bool>("timed_out", {&timed_out, 1}),
        Section::Of<Index>("lost_rows", {&seal.lost_rows, 1})}};
   shelf_.Replace(key, record);
+  if (merged) FreePast(round, key, seal.signals);
   Log(timed_out || seal.lost_rows > 0 ? LogLevel::kWarning : LogLevel::kInfo,
       timed_out ? "round_timed_out" : "round_sealed",
       {{"job", round.job},
@@ -203,6 +204,16 @@ Seal Feedback::MakeSeal(const Round& round, const std::string& key, std::optiona
        {"reported_rows", seal.reported_rows},
        {"lost_rows", seal.lost_rows}});
   return seal;
+}
+
+void Feedback::FreePast(const Round& round, const std::string& key, const std::string& signals) {
+  const auto [spent, expired] = jobs_.NoteOutcome(
+      JobOf(round), {key, Snapshots::KeyOf(*round.dataset, signals), signals}, aging_.kept_rounds);
+  if (spent && !jobs_.Need(spent->snapshot)) aging_.on_spent(spent->signals);
+  if (!expired) return;
+  shelf_.RemoveIdleContaining(expired->round);
+  if (!expired->snapshot.empty() && !jobs_.Need(expired->snapshot))
+    snapshots_.Forget(expired->snapshot);
 }
 
 }  // namespace varibatch::server

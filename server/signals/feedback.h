@@ -35,9 +35,17 @@ struct Seal {
 // no two ranks can go on with different snapshots. Thread-safe.
 class Feedback {
  public:
+  // What becomes of a job's past rounds.
+  struct Aging {
+    Index kept_rounds;
+    // Is told the id of a snapshot from which no job is drawing batches any more.
+    std::function<void(const std::string& signals)> on_spent;
+  };
+
   Feedback(const std::filesystem::path& folder, Shelf::Capacity capacity, LiveJobs& jobs,
-           Snapshots& snapshots)
-      : jobs_(jobs),
+           Snapshots& snapshots, Aging aging)
+      : aging_(std::move(aging)),
+        jobs_(jobs),
         snapshots_(snapshots),
         shelf_(
             folder, capacity, [this](const std::string& key) { return open_.Held(key); },
@@ -88,7 +96,9 @@ class Feedback {
   Merged MergeReports(const Round& round, const std::string& key, std::optional<SignalForm> form);
   Seal MakeSeal(const Round& round, const std::string& key, std::optional<SignalForm> form,
                 Index accepted_rows, bool timed_out);
+  void FreePast(const Round& round, const std::string& key, const std::string& signals);
 
+  Aging aging_;
   LiveJobs& jobs_;
   Snapshots& snapshots_;
   SharedByKey<Open> open_;

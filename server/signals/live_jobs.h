@@ -1,6 +1,8 @@
 #pragma once
 
+#include <deque>
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 
@@ -26,6 +28,21 @@ class LiveJobs {
   void Hold(const std::string& job, Index round, const std::string& item);
   void ReleaseBefore(const std::string& job, Index round);
 
+  // A round that is over, by the items that it left on the shelves.
+  struct Outcome {
+    std::string round;
+    std::string snapshot;
+    std::string signals;
+  };
+  // Those that the latest has just pushed back.
+  struct Aged {
+    // Two rounds ago, so its batches are all drawn.
+    std::optional<Outcome> spent;
+    // More than `kept` rounds ago.
+    std::optional<Outcome> expired;
+  };
+  Aged NoteOutcome(const std::string& job, Outcome latest, Index kept);
+
   bool Need(const std::string& item) const;
   void Forget(const std::string& content_id);
 
@@ -34,6 +51,8 @@ class LiveJobs {
     Stopwatch silence;
     Index bytes = 0;
     std::set<std::pair<Index, std::string>> items;
+    // The latest first.
+    std::deque<Outcome> past;
   };
 
   bool Lives(const Job& job) const { return job.silence.seconds() < idle_seconds_; }

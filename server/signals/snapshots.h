@@ -33,7 +33,8 @@ class Snapshots {
   // Unset if it is absent. Counts as a use, without reading the values.
   std::optional<SignalForm> FormOf(const Dataset& dataset, const std::string& id);
 
-  void Forget(const std::string& content_id) { shelf_.RemoveIdleContaining(content_id); }
+  // Takes a content id, or one snapshot's key.
+  void Forget(const std::string& id) { shelf_.RemoveIdleContaining(id); }
 
   // Throws kDatasetDamaged. The values stay in the record's memory.
   static std::shared_ptr<const Signals> Decode(const SectionFile& record, Index dataset_rows);

@@ -70,6 +70,17 @@ std::shared_ptr<const Dataset> DatasetSections::Decode(const SectionFile& file) 
   return dataset;
 }
 
+std::shared_ptr<const Dataset> DatasetSections::DecodeBeside(Matrix features,
+                                                             const SectionFile& file) {
+  return Dataset::Identified({.features = std::move(features),
+                              .labels = DecodeLabels(file),
+                              .features_id = std::string(file.Bytes("features_id")),
+                              .labelled_id = std::string(file.Bytes("labelled_id")),
+                              .content_id = "",
+                              .projected_from = DecodeProjectedFrom(file),
+                              .attributes = DecodeAttributes(file)});
+}
+
 std::string StorageId(const Dataset& dataset) {
   std::string text = dataset.content_id;
   for (const std::string& name : dataset.labels.names) {

@@ -20,6 +20,8 @@ class DatasetSections {
 
   // The inverse. The features and the attributes stay in the file's memory.
   static std::shared_ptr<const Dataset> Decode(const SectionFile& file);
+  // For a file that holds the two ids in place of the features.
+  static std::shared_ptr<const Dataset> DecodeBeside(Matrix features, const SectionFile& file);
 
  private:
   std::vector<Index> shape_;

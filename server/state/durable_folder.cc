@@ -16,8 +16,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr const char* kPartial = ".vbpartial";
-
 void Check(bool succeeded) {
   if (succeeded) return;
   const std::string cause = std::generic_category().message(errno);
@@ -26,7 +24,7 @@ void Check(bool succeeded) {
 }
 
 void WriteAndSync(const fs::path& path, int flags, std::span<const std::string_view> pieces) {
-  const int descriptor = open(path.c_str(), flags | O_CLOEXEC, 0666);
+  const int descriptor = open(path.c_str(), flags | O_CLOEXEC, 0600);
   Check(descriptor >= 0);
   const absl::Cleanup close_file = [descriptor] { close(descriptor); };
   for (std::string_view rest : pieces) {
@@ -70,12 +68,23 @@ std::vector<std::string> DurableFolder::Ids() const {
 }
 
 void DurableFolder::Write(const std::string& id, std::span<const Section> sections) const {
+  std::string header;
+  WriteBytes(id, LayOutSections(sections, header));
+}
+
+void DurableFolder::WriteBytes(const std::string& id,
+                               std::span<const std::string_view> pieces) const {
   const fs::path partial = folder_ / (id + kPartial);
   absl::Cleanup remove_partial = [&partial] { unlink(partial.c_str()); };
-  std::string header;
-  WriteAndSync(partial, O_WRONLY | O_CREAT | O_TRUNC, LayOutSections(sections, header));
+  WriteAndSync(partial, O_WRONLY | O_CREAT | O_TRUNC, pieces);
   Check(std::rename(partial.c_str(), PathOf(id).c_str()) == 0);
   std::move(remove_partial).Cancel();
+  SyncFolder(folder_);
+}
+
+void DurableFolder::Adopt(const std::string& id, const fs::path& partial) const {
+  WriteAndSync(partial, O_WRONLY, {});
+  Check(std::rename(partial.c_str(), PathOf(id).c_str()) == 0);
   SyncFolder(folder_);
 }
 

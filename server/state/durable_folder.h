@@ -9,6 +9,9 @@
 
 namespace varibatch::server {
 
+// Of a file that is still being written.
+constexpr const char* kPartial = ".vbpartial";
+
 // Creates a folder and its parents so that they outlast a power cut.
 void CreateFolderDurably(const std::filesystem::path& folder);
 
@@ -29,6 +32,9 @@ class DurableFolder {
 
   // Each is on the disk when it returns, or throws kStorageFailed.
   void Write(const std::string& id, std::span<const Section> sections) const;
+  // The same for a file of another format, and for one that lies in this folder as a partial file.
+  void WriteBytes(const std::string& id, std::span<const std::string_view> pieces) const;
+  void Adopt(const std::string& id, const std::filesystem::path& partial) const;
   // Makes the file its first `offset` bytes and then this record, which a crash may cut short.
   void WriteAt(const std::string& id, Index offset, std::span<const Section> record) const;
   void Remove(const std::string& id) const;

@@ -39,7 +39,9 @@ std::string BuildId() { return HashText(MapFile("/proc/self/exe").bytes); }
 
 StateDirectory::StateDirectory(const fs::path& path, Index cache_bytes)
     : lock_(Lock(path)),
+      build_id_(BuildId()),
       datasets_(path),
-      structures_(path / "structures", cache_bytes, BuildId()) {}
+      structures_(path / "structures", cache_bytes, build_id_),
+      files_(path / "files", build_id_) {}
 
 }  // namespace varibatch::server

@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "server/state/dataset_files.h"
+#include "server/state/file_cache.h"
 #include "server/state/structure_files.h"
 
 namespace varibatch::server {
@@ -16,11 +17,14 @@ class StateDirectory {
 
   DatasetFiles& datasets() { return datasets_; }
   StructureFiles& structures() { return structures_; }
+  const FileCache& files() const { return files_; }
 
  private:
   std::shared_ptr<std::FILE> lock_;
+  std::string build_id_;
   DatasetFiles datasets_;
   StructureFiles structures_;
+  FileCache files_;
 };
 
 }  // namespace varibatch::server

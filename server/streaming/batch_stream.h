@@ -41,6 +41,8 @@ class BatchStream : public std::enable_shared_from_this<BatchStream> {
               std::shared_ptr<const Dataset> dataset, StreamSink& sink, Sampling sampling,
               Snapshots& snapshots, const ComputationFactory& new_computation);
 
+  const std::string& dataset_name() const { return request_.dataset; }
+
   // Prepares the plan on a thread of its own. A pool would not do: a few long preparations, or
   // ranks waiting for one, would fill it and hold up streams that have nothing to prepare.
   void Start();

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import threading
 import time
+from pathlib import Path
 
 import grpc
 import numpy as np
@@ -129,14 +130,31 @@ def test_serve_says_why_a_server_did_not_start(tmp_path):
             pass
 
 
-def test_serve_leaves_no_server_behind_a_killed_process():
-    script = "import varibatch\nwith varibatch.serve() as c: print(c.server, flush=True); input()"
+def test_only_its_user_can_reach_what_serve_starts():
+    with varibatch.serve() as client:
+        folder = Path(client.server.removeprefix("unix:")).parent
+        assert folder.stat().st_mode & 0o777 == 0o700
+    assert not folder.exists()
+
+
+OWNER = """
+import os, sys, varibatch
+with varibatch.serve() as client:
+    if os.fork():
+        print(client.server, flush=True)
+    sys.stdin.read()
+    os._exit(0)
+"""
+
+
+def test_serve_leaves_nothing_behind_a_killed_process_whose_helper_lives_on():
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    with subprocess.Popen([sys.executable, "-c", script], env=environment(), **pipes) as owner:
+    with subprocess.Popen([sys.executable, "-c", OWNER], env=environment(), **pipes) as owner:
         client = varibatch.Client(owner.stdout.readline())
         assert client.health()
         os.kill(owner.pid, signal.SIGKILL)
-    eventually(lambda: not client.health())
+        eventually(lambda: not client.health())
+        eventually(lambda: not Path(client.server.removeprefix("unix:")).parent.exists())
 
 
 def test_a_server_of_an_earlier_version_is_refused():

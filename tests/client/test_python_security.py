@@ -43,8 +43,26 @@ def test_tokens(start_server, tmp_path, monkeypatch):
         ({"token_file": "absent"}, "cannot read token_file"),
         ({"tls_ca": "absent"}, "cannot read tls_ca"),
         ({"tls_cert": "alone"}, "go together"),
+        ({"tls_ca": ""}, "tls_ca is empty"),
     ],
 )
 def test_unusable_credentials_are_named(server, options, message):
     with pytest.raises(varibatch.InvalidArgumentError, match=message):
         server.client(**options).datasets()
+
+
+@pytest.mark.parametrize("name", ["SERVER", "TLS", "TLS_CA", "TOKEN_FILE"])
+def test_an_empty_variable_is_an_error(cli, monkeypatch, name):
+    monkeypatch.setenv(f"VARIBATCH_{name}", "")
+    with pytest.raises(varibatch.InvalidArgumentError, match=f"{name} is empty"):
+        varibatch.Client()
+    assert "is empty" in cli("datasets", env={f"VARIBATCH_{name}": ""}, check=False).stderr
+
+
+def test_a_token_leaves_this_machine_only_over_tls_or_with_consent():
+    # A client connects at its first call, and none is made.
+    elsewhere = {"server": "varibatch.invalid:50051", "token": "t" * 32}
+    with pytest.raises(varibatch.InvalidArgumentError, match="unencrypted"):
+        varibatch.Client(**elsewhere)
+    for consent in {"tls": True}, {"trusted_network": True}:
+        assert varibatch.Client(**elsewhere, **consent).server == elsewhere["server"]

@@ -1,5 +1,6 @@
 """The users of a shared server. Each works until `over` is set, and can then be checked."""
 
+import contextlib
 import hashlib
 import itertools
 import random
@@ -10,11 +11,14 @@ import numpy as np
 
 import varibatch
 from tests.support.data import gaussian
+from tests.support.prompts import graded_pool, play, rewards_of
 from tests.support.protocol import SERVICE, SMALL_WINDOW, chunk, connect, header, stream, upload
 from tests.support.protocol import stream_request as request_for
 from varibatch.v1 import dataset_pb2
 
 ROWS = 6000
+TOKEN = "everybody-0123456789"
+AS_ADMIN = {"metadata": [("authorization", f"Bearer {TOKEN}")]}
 SOON = (("grpc.initial_reconnect_backoff_ms", 20), ("grpc.max_reconnect_backoff_ms", 50))
 
 
@@ -25,14 +29,14 @@ def reason_of(failure):
 class Trainer:
     """Reads one endless stream through the Python client, which resumes it."""
 
-    def __init__(self, **options):
-        self._options = options
+    def __init__(self, dataset="steady", **options):
+        self._dataset, self._options = dataset, options
         self._hash = hashlib.sha256()
         self.done = 0
 
     def run(self, server, over):
-        with server.client() as client:
-            for batch in client.batches("steady", 50, start=1, **self._options):
+        with server.client(token=TOKEN) as client:
+            for batch in client.batches(self._dataset, 50, start=1, **self._options):
                 self._hash.update(batch.indices.tobytes() + batch.weights.tobytes())
                 self.done += 1
                 if self.done % 200 == 0 and over.wait(0.02):
@@ -41,7 +45,7 @@ class Trainer:
     def check(self, quiet):
         expected = hashlib.sha256()
         for batch in quiet.client().batches(
-            "steady", 50, start=1, count=self.done, **self._options
+            self._dataset, 50, start=1, count=self.done, **self._options
         ):
             expected.update(batch.indices.tobytes() + batch.weights.tobytes())
         assert self._hash.digest() == expected.digest()
@@ -72,7 +76,7 @@ class Visitor:
         pause, messages = choose([0, 0, 0.1]), choose([None, None, 0, 1])
         batches, admitted = [], False
         try:
-            call = stream(channel, request, wait_for_ready=True)
+            call = stream(channel, request, wait_for_ready=True, **AS_ADMIN)
             admitted = next(call).HasField("plan")
             for message in itertools.islice(call, messages):
                 batches += message.batches
@@ -104,7 +108,7 @@ class Reporter:
         self.done = 0
 
     def run(self, server, over):
-        with server.client() as client:
+        with server.client(token=TOKEN) as client:
             job = varibatch.Feedback(client, "steady")
             signals = gaussian(ROWS, 3)
             rows = np.arange(ROWS)
@@ -141,6 +145,66 @@ class Reporter:
                 assert snapshot == client.upload_signals("steady", signals)
 
 
+class Learner:
+    """Plays a curriculum, which every kill takes from the server."""
+
+    RATES = graded_pool(ROWS)[1]
+
+    def __init__(self):
+        self._drawn = []
+        self.done = 0
+
+    def run(self, server, over):
+        run = None
+        with server.client(token=TOKEN) as client:
+            while not over.wait(0.05):
+                with contextlib.suppress(varibatch.LimitError):
+                    run = run or varibatch.Curriculum(client, "steady", 16)
+                    batch = run.draw()
+                    while not self._is_taken(run, batch):
+                        time.sleep(0.05)
+                    self._drawn.append(batch.indices)
+                    self.done += 1
+
+    def _is_taken(self, run, batch):
+        with contextlib.suppress(varibatch.LimitError):
+            run.report(batch, rewards_of(batch, self.RATES))
+            return True
+        return False
+
+    def check(self, quiet):
+        run = varibatch.Curriculum(quiet.client(), "steady", 16)
+        assert np.array_equal(play(run, self.RATES, self.done), self._drawn)
+
+
+class Gatekeeper:
+    """Gives out one token after another, each of which withdraws the one before."""
+
+    def __init__(self, file):
+        self._file = file
+        self.done = 0
+        self._write("")
+
+    def run(self, server, over):
+        while not over.wait(0.05):
+            former, guest = (f"guest-{number:020}" for number in (self.done - 1, self.done))
+            self._write(f"reader {guest}\n")
+            if self._is_admitted(server, guest):
+                assert not self._is_admitted(server, former)
+                self.done += 1
+
+    def _write(self, lines):
+        draft = self._file.with_suffix(".draft")
+        draft.write_text(f"admin {TOKEN}\n{lines}")
+        draft.replace(self._file)
+
+    @staticmethod
+    def _is_admitted(server, token):
+        with server.client(token=token) as client, contextlib.suppress(varibatch.AccessError):
+            return bool(client.datasets())
+        return False
+
+
 class Administrator:
     """Replaces and deletes three datasets. A version is known by its number of rows."""
 
@@ -153,7 +217,7 @@ class Administrator:
         self.done = self.refused = 0
 
     def run(self, server, over):
-        with connect(server, SOON) as channel, server.client() as client:
+        with connect(server, SOON) as channel, server.client(token=TOKEN) as client:
             while not over.wait(0.05):
                 self._change(channel)
                 self.compare_with(client)
@@ -164,9 +228,10 @@ class Administrator:
         try:
             if rows is None:
                 request = dataset_pb2.DeleteDatasetRequest(name=name).SerializeToString()
-                channel.unary_unary(SERVICE + "DeleteDataset")(request)
+                channel.unary_unary(SERVICE + "DeleteDataset")(request, **AS_ADMIN)
             else:
-                upload(channel, [header(name, rows, 32), chunk(self.FEATURES[:rows])]).result()
+                messages = [header(name, rows, 32), chunk(self.FEATURES[:rows])]
+                upload(channel, messages, **AS_ADMIN).result()
             self._allowed[name] = {rows}
             self.done += 1
         except grpc.RpcError as failure:

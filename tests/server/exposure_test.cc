@@ -1,37 +1,33 @@
-#include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include "core/base/error.h"
 #include "server/access/credentials.h"
-#include "server/monitoring/log.h"
 
 namespace varibatch::server {
 namespace {
 
-using testing::HasSubstr;
-
-std::string WarningFor(const std::string& address, const Credentials& credentials) {
-  SetLogLevel(LogLevel::kWarning);
-  testing::internal::CaptureStderr();
-  WarnIfExposed(address, credentials);
-  FlushLog();
-  return testing::internal::GetCapturedStderr();
+bool Starts(const std::string& address, const Security& security) try {
+  RequireProtection(address, security);
+  return true;
+} catch (const Error&) {
+  return false;
 }
 
-TEST(Exposure, OnlyLoopbackGoesWithoutProtection) {
-  for (const char* address : {"127.0.0.1:1", "127.8.9.10:1", "localhost:1", "[::1]:1"}) {
-    EXPECT_EQ(WarningFor(address, {}), "") << address;
+TEST(Exposure, OnlyThisMachineGoesWithoutProtection) {
+  for (const char* address : {"127.0.0.1:1", "127.8.9.10:1", "localhost:1", "[::1]:1", "unix:/a"}) {
+    EXPECT_TRUE(Starts(address, {})) << address;
   }
   for (const char* address : {"0.0.0.0:1", "[::]:1", "127.example:1"}) {
-    EXPECT_THAT(WarningFor(address, {}), HasSubstr("anyone who can reach")) << address;
+    EXPECT_FALSE(Starts(address, {})) << address;
   }
 }
 
-TEST(Exposure, TlsAndTokensEachNeedTheOther) {
-  const Tokens tokens = Tokens::Parse("admin 0123456789abcdef");
-  EXPECT_THAT(WarningFor("0.0.0.0:1", {"cert", "key", "", {}}), HasSubstr("anyone who can reach"));
-  EXPECT_THAT(WarningFor("0.0.0.0:1", {"", "", "", tokens}), HasSubstr("unencrypted"));
-  EXPECT_EQ(WarningFor("0.0.0.0:1", {"cert", "key", "", tokens}), "");
-  EXPECT_EQ(WarningFor("0.0.0.0:1", {"cert", "key", "ca", {}}), "");
+TEST(Exposure, EncryptionAloneKeepsNobodyOut) {
+  EXPECT_FALSE(Starts("0.0.0.0:1", {.server_cert = "cert", .server_key = "key"}));
+  EXPECT_TRUE(Starts("0.0.0.0:1", {.client_ca = "ca"}));
+  EXPECT_TRUE(Starts("0.0.0.0:1", {.access_tokens = "tokens"}));
+  EXPECT_TRUE(Starts("0.0.0.0:1", {.default_token = "token"}));
+  EXPECT_TRUE(Starts("0.0.0.0:1", {.trusted_network = true}));
 }
 
 }  // namespace

@@ -7,6 +7,7 @@ import pytest
 
 import varibatch
 from tests.support.data import draw, gaussian
+from tests.support.protocol import Metrics
 
 ROWS = 1000
 ALL = np.arange(ROWS)
@@ -76,3 +77,26 @@ def test_reports_that_a_restart_or_damage_has_taken_are_counted(serve, tmp_path)
         report(job, 1)
     job.seal()
     assert job.lost_rows == 300
+
+
+def test_a_lone_job_that_could_not_fit_is_refused_at_its_first_report(serve, caplog):
+    job = varibatch.Feedback(
+        serve("--max-signals-size", "200KiB").client(), "data", kind="embedding"
+    )
+    job.report(0, ALL[:10], gaussian(10, 64))
+    job.flush()
+    assert job.refused == 1
+    assert "raise --max-signals-size" in caplog.text
+
+
+def test_past_rounds_are_freed(start_server):
+    server, rows = start_server(*Metrics.FLAGS), 50_000
+    client, metric, used = server.client(), Metrics(server), []
+    client.upload("data", None, attributes={"row": np.arange(rows)})
+    job = varibatch.Feedback(client, "data")
+    job.report(0, np.arange(rows), gaussian(rows, 2))
+    for seed in range(40):
+        job.report(seed, np.arange(64), gaussian(64, 2, seed))
+        draw(client, "data", 64, 1, focus=True, signals=job.seal())
+        used.append(metric("memory_used_bytes"))
+    assert min(used[35:]) - min(used[20:25]) < 20 * rows

@@ -1,8 +1,10 @@
 """Tokens, TLS and mutual TLS."""
 
 import shutil
+import time
 
 import grpc
+import numpy as np
 import pytest
 
 import varibatch
@@ -53,7 +55,7 @@ def test_every_rpc_needs_a_token_of_its_role(start_server, tokens):
             for wrong in None, "Bearer", f"Bearer {ADMIN[:-1]}", f"Bearer {ADMIN}0", ADMIN:
                 with refused("UNAUTHENTICATED", "UNAUTHENTICATED", "token"):
                     call(rpc, wrong)
-            least = 2 if rpc in WRITES else 1 if rpc in FEEDBACK else 0
+            least = 2 if rpc == "LoadDataset" else 1 if rpc in WRITES | FEEDBACK else 0
             for role, token in enumerate([READER, TRAINER, ADMIN]):
                 if role < least:
                     with refused("PERMISSION_DENIED", "PERMISSION_DENIED", "role"):
@@ -62,6 +64,8 @@ def test_every_rpc_needs_a_token_of_its_role(start_server, tokens):
                     with refused("INVALID_ARGUMENT", "INVALID_REQUEST"):
                         call(rpc, f"bearer {token}")
     server.client(token=ADMIN).upload("data", gaussian(20, 2))
+    assert is_denied(server.client(token=TRAINER).upload, "data", gaussian(20, 2))
+    assert is_denied(server.client(token=TRAINER).delete, "data")
     for token in READER, ADMIN:
         assert len(draw(server.client(token=token), "data", 5, 3)) == 3
     assert server.client().health()
@@ -131,7 +135,7 @@ def test_tokens_are_replaced_without_a_restart(start_server, features_file, toke
         server.client(**token).batches("points", 500, method="uniform")
         for token in ({"token_file": own}, {"token": READER})
     )
-    tokens.write_text("reader short")
+    tokens.write_text(f"reader short\nreader {READER}")
     eventually(lambda: events(server, "credentials_refused"))
     assert server.client(token=READER).datasets()
 
@@ -144,6 +148,82 @@ def test_tokens_are_replaced_without_a_restart(start_server, features_file, toke
         if step % 1000 == 0 and server.log.count("ACCESS_CHANGED") == 2:
             break
     assert any(batch.step > step + 20_000 for batch in rotated)
+
+
+def admits(server, **credentials):
+    try:
+        server.client(**credentials).datasets()
+    except varibatch.AccessError:
+        return False
+    return True
+
+
+@pytest.mark.parametrize("left", ["", f"# admin {ADMIN}", f"a bad line\nreader {READER}", None])
+def test_a_withdrawal_takes_effect_whatever_is_left(start_server, tokens, left):
+    server = start_server("--access-tokens", tokens)
+    assert admits(server, token=ADMIN)
+    tokens.unlink() if left is None else tokens.write_text(left)
+    eventually(lambda: not admits(server, token=ADMIN))
+    assert not admits(server, token="")
+    assert admits(server, token=READER) == (READER in (left or ""))
+
+
+@pytest.mark.parametrize("rpc", ["SelectRows", "StreamBatches", "InspectSampler", "UploadDataset"])
+def test_a_stranger_s_request_is_not_taken_in(start_server, tokens, rpc):
+    server = start_server("--access-tokens", tokens)
+    before = server.memory("VmHWM")
+    with connect(server) as channel, refused("UNAUTHENTICATED", "UNAUTHENTICATED"):
+        list(channel.stream_stream(SERVICE + rpc)(iter([bytes(100 << 20)])))
+    assert server.memory("VmHWM") - before < 50 << 20
+
+
+def test_a_limited_token_loads_only_its_own_files(start_server, tokens, tmp_path):
+    for team in "red", "blue":
+        (tmp_path / team).mkdir()
+        np.save(tmp_path / team / "x.npy", gaussian(20, 2))
+    (tmp_path / "red/link.npy").symlink_to(tmp_path / "blue/x.npy")
+    tokens.write_text(f"admin {ADMIN} red/*")
+    client = start_server("--access-tokens", tokens, "--data-root", tmp_path).client(token=ADMIN)
+    assert client.load("red/x", "red/x.npy").rows == 20
+    for path in "blue/x.npy", "red/../blue/x.npy", "red/link.npy", "blue", ".":
+        assert is_denied(client.load, "red/x", path), path
+
+
+def test_own_names_are_their_token_s_alone(start_server, tokens):
+    server = start_server("--access-tokens", tokens)
+    trainer, admin = server.client(token=TRAINER), server.client(token=ADMIN)
+    assert trainer.upload("~own/x", gaussian(20, 2)).name == "~own/x"
+    assert admin.datasets() == []
+    with pytest.raises(varibatch.NotFoundError):
+        admin.delete("~own/x")
+    admin.upload("~own/x", gaussian(30, 2))
+    assert [(each.name, each.rows) for each in trainer.datasets()] == [("~own/x", 20)]
+    assert is_denied(server.client(token=READER).upload, "~own/x", gaussian(20, 2))
+
+
+def test_own_datasets_expire_unless_a_stream_uses_them(start_server, tmp_path):
+    client = start_server("--job-idle-seconds", 1, "--state-dir", tmp_path).client()
+    for rows, name in enumerate(["~own/used", "kept", "~own/idle"], 5000):
+        client.upload(name, gaussian(rows, 2))
+    with client.batches("~own/used", 1000, method="uniform") as stream:
+        next(stream)
+        eventually(lambda: len(client.datasets()) < 3)
+        time.sleep(1)
+        assert [each.name for each in client.datasets()] == ["kept", "~own/used"]
+    eventually(lambda: len(list(tmp_path.rglob("*.vbdata"))) == 1)
+
+
+def test_a_default_token_is_made_once_and_required(start_server, tmp_path, tokens):
+    file = tmp_path / "token"
+    server = start_server("--default-token", file)
+    token = file.read_text().strip()
+    assert file.stat().st_mode & 0o777 == 0o600
+    assert token not in server.log
+    server.kill()
+    server.start()
+    assert admits(server, token=token)
+    assert not admits(server, token="")
+    assert not admits(start_server("--default-token", file, "--access-tokens", tokens), token=token)
 
 
 def assert_turned_away(client):
@@ -191,7 +271,8 @@ def test_certificates_are_replaced_without_a_restart(start_server, features_file
     assert connected.datasets()
     install(new)
     assert client(new, new).datasets()
-    assert connected.datasets()
+    with pytest.raises(varibatch.AccessError, match="no longer trusts"):
+        connected.datasets()
     assert_turned_away(client(old, new, retry_timeout=0.3))
     assert_turned_away(client(new, old, retry_timeout=0.3))
 

@@ -2,12 +2,11 @@
 
 import json
 import re
-import time
 
 import numpy as np
 import pytest
 
-from tests.support.data import clusters, draw, gaussian
+from tests.support.data import clusters, draw
 from tests.support.server import BIN_DIR, ROOT, run
 
 PROGRAM = BIN_DIR / "varibatch-server"
@@ -55,26 +54,13 @@ def test_an_unreadable_dataset_ends_the_server(failed_start, tmp_path, features_
     assert "7 labels for 2000 rows" in message
 
 
-@pytest.mark.parametrize("rows", [5000, 10])
-def test_writing_into_a_mapped_file_does_not_go_unnoticed(start_server, tmp_path, rows):
-    path = tmp_path / "x.npy"
-    np.save(path, gaussian(5000, 8))
-    server = start_server("--dataset", path)
-    np.save(path, gaussian(rows, 8, seed=1))
-    assert server.process.wait(20) == 1
-    assert "overwritten while it was being served" in server.log
-
-
-def test_touching_or_replacing_a_mapped_file_is_harmless(start_server, tmp_path):
-    path = tmp_path / "x.npy"
-    np.save(path, gaussian(5000, 8))
-    client = start_server("--dataset", path).client()
-    expected = draw(client, "x", 10, 5)
-    path.touch()
-    np.save(tmp_path / "new.npy", gaussian(10, 8))
-    (tmp_path / "new.npy").replace(path)
-    time.sleep(1.2)
-    assert np.array_equal(draw(client, "x", 10, 5), expected)
+@pytest.mark.parametrize("flag", ["access-tokens", "client-ca", "state-dir", "dataset"])
+def test_an_empty_setting_is_an_error(flag):
+    variable = "VARIBATCH_" + flag.upper().replace("-", "_")
+    for flags, env, name in ([f"--{flag}", ""], {}, flag), ([], {variable: ""}, variable):
+        result = run(PROGRAM, "--listen", "127.0.0.1:0", *flags, env=env, check=False, timeout=30)
+        assert result.returncode == 2
+        assert f"{name}: it is empty" in result.stderr
 
 
 def test_two_servers_cannot_share_a_port(server, failed_start):

@@ -34,11 +34,11 @@ def stream(channel, request, **options):
     return channel.unary_stream(SERVICE + "StreamBatches", _serialize, response)(request, **options)
 
 
-def upload(channel, messages):
+def upload(channel, messages, **options):
     """The future of an UploadDataset call."""
     response = dataset_pb2.UploadDatasetResponse.FromString
     call = channel.stream_unary(SERVICE + "UploadDataset", _serialize, response)
-    return call.future(iter(messages))
+    return call.future(iter(messages), **options)
 
 
 def header(name, rows, columns, **fields):

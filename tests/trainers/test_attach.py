@@ -158,7 +158,9 @@ def test_a_changed_plan_is_never_resumed_silently(client, tmp_path):
             trained(make_trainer(tmp_path, **changes), client=client, checkpoint=str(folder))
     trainer = make_trainer(tmp_path, seed=1)
     rest = trained(trainer, client=client, checkpoint=str(folder), allow_plan_change=True)
-    assert rest == served(client, seed=1)[6:]
+    seen = {row for part in served(client)[:6] for row in part}
+    following = [row for part in rest for row in part][: ROWS - len(seen)]
+    assert sorted([*seen, *following]) == list(range(ROWS))
 
 
 @pytest.mark.parametrize("began_attached", [False, True])

@@ -100,5 +100,10 @@ def test_what_attach_stored_resumes(release, record, start_server, tmp_path, log
     stored = shutil.copytree(release.folder / "stored", tmp_path / "stored")
     client = start_server("--state-dir", stored / "state").client()
     job, _, until = integrations.JOBS[record["job"]]
-    assert job(client, stored / "attached" / record["job"], until) == record["parts"]
-    assert logged() == []
+    parts = job(client, stored / "attached" / record["job"], until)
+    if record["job"] == "trainer":  # It has a mixture, whose sources now take turns.
+        [warning] = logged()
+        assert "from step 11 it gets other batches" in warning
+        assert sum(map(len, parts)) == sum(map(len, record["parts"]))
+    else:
+        assert (parts, logged()) == (record["parts"], [])

@@ -71,7 +71,7 @@ def test_epochs_advance_without_set_epoch(sampler, expected, workers):
 
 
 # grpc/grpc 32992
-def test_workers_fork_while_grpc_is_busy(client, dataset, caplog):
+def test_workers_fork_while_grpc_is_busy(client, dataset, logged):
     seen = []
     for epoch in range(40):
         # A new stream each time, so that it is still arriving when the workers fork.
@@ -82,7 +82,7 @@ def test_workers_fork_while_grpc_is_busy(client, dataset, caplog):
         workers = {"num_workers": 2, "multiprocessing_context": "fork", "timeout": 30}
         seen += rows_of(DataLoader(range(ROWS), batch_sampler=sampler, **workers))
     assert seen == draw(client, dataset, 50, 80, method="uniform", start=2).tolist()
-    assert caplog.text == ""
+    assert logged() == []
 
 
 def test_set_epoch_chooses_the_epoch(sampler, expected):

@@ -125,7 +125,7 @@ void FeedBack(std::string_view bytes, const Data& dataset, Computation& computat
                     request.round().base_signals()};
   LiveJobs jobs({2, 1 << 20}, 600);
   Snapshots snapshots("", {2, 1 << 20}, jobs);
-  Feedback feedback("", {2, 1 << 20}, jobs, snapshots);
+  Feedback feedback("", {2, 1 << 20}, jobs, snapshots, {2, [](const std::string& /*signals*/) {}});
   fuzz::Expect(feedback.Add(round, report()) && feedback.Add(round, report()),
                "a new round is open");
   SamplerSpec spec = FromProto(v1::SamplerSpec());

@@ -31,6 +31,9 @@ struct Options {
   std::function<void(const Error& cause)> on_retry{};
   // Called with what a person should know, though the call goes on. Default: a line on stderr.
   std::function<void(const std::string& message)> on_warning{};
+
+  // Send the token to another machine even without TLS, because nobody can listen in.
+  bool trusted_network = false;
 };
 
 }  // namespace varibatch::client

@@ -17,7 +17,7 @@ from varibatch import _results as results
 from varibatch._arrays import Matrix, to_rows
 from varibatch._connection.reader import Reader
 from varibatch._connection.replicas import Connection, EndedEarly, Replica
-from varibatch._connection.security import Security, StrPath
+from varibatch._connection.security import Security, StrPath, setting
 from varibatch._datasets.upload import DatasetMessages, SignalsMessages, upload
 from varibatch._errors import InvalidArgumentError
 from varibatch._rows import list_rows
@@ -51,6 +51,7 @@ class Client:
         tls_ca: A PEM file of the authorities to trust, in place of the public ones.
         tls_cert, tls_key: PEM files that identify this client, for mutual TLS.
         token, token_file: A bearer token, or a file that holds one.
+        trusted_network: Send the token to another machine even without TLS.
 
     The TLS and token arguments default to VARIBATCH_TLS, VARIBATCH_TLS_CA and so on.
     """
@@ -66,16 +67,17 @@ class Client:
         tls_key: StrPath | None = None,
         token: str | None = None,
         token_file: StrPath | None = None,
+        trusted_network: bool | None = None,
     ) -> None:
         if server is None:
-            server = os.environ.get("VARIBATCH_SERVER") or "127.0.0.1:50051"
+            server = setting("server", None) or "127.0.0.1:50051"
         listed = server.split(",") if isinstance(server, str) else server
         addresses = [address.strip() for address in listed]
         if not addresses or any(not each or each.startswith(_URLS) for each in addresses):
             raise InvalidArgumentError(f"server is {server!r}; give HOST:PORT[,HOST:PORT...]")
         if not retry_timeout > 0:
             raise InvalidArgumentError(f"retry_timeout is {retry_timeout}; it must be above 0")
-        security = Security(tls, tls_ca, tls_cert, tls_key, token, token_file)
+        security = Security(tls, tls_ca, tls_cert, tls_key, token, token_file, trusted_network)
         replicas = [Replica(address, security) for address in addresses]
         self._connection = Connection(replicas, retry_timeout)
 

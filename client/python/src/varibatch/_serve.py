@@ -7,7 +7,7 @@ import os
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from varibatch._client import Client
@@ -17,11 +17,15 @@ from varibatch._errors import Error
 _READY = "listening on "
 # Where the wheel of ./dev wheel puts the programs.
 _BUNDLED = Path(__file__).parents[1] / "_varibatch_programs/bin"
+# A socket's path has at most 107 bytes.
+_LONGEST_FOLDER = 70
+# The ends of pipes that only this process may hold.
+_lifelines: set[int] = set()
 
 
 @contextlib.contextmanager
 def serve(*, binary: StrPath | None = None, **flags: object) -> Iterator[Client]:
-    """Starts a server on a free loopback port and yields a client of it.
+    """Starts a server on a socket that only this user can reach, and yields a client of it.
 
     The server ends with the block, or with this process. `client.server` is its address.
 
@@ -30,10 +34,32 @@ def serve(*, binary: StrPath | None = None, **flags: object) -> Iterator[Client]
             that was installed with this package, else the one on PATH.
         flags: The server's flags. `threads=2, state_dir="d"` is `--threads 2 --state-dir d`.
     """
+    with private_folder() as folder, run_server(folder, binary, flags) as client:
+        yield client
+
+
+@contextlib.contextmanager
+def private_folder() -> Iterator[Path]:
+    """It goes with the block or with this process."""
+    is_short = len(os.fsencode(tempfile.gettempdir())) <= _LONGEST_FOLDER
+    folder = tempfile.mkdtemp(prefix="varibatch-", dir=None if is_short else "/tmp")
+    with _when_this_process_ends('sleep 2; rm -rf "$0"', folder):
+        try:
+            yield Path(folder)
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
+
+
+@contextlib.contextmanager
+def run_server(
+    folder: Path, binary: StrPath | None, flags: Mapping[str, object]
+) -> Iterator[Client]:
+    """Unless the flags say otherwise, it listens in that folder."""
     command = [_find_server(binary)]
-    for name, value in {"listen": "127.0.0.1:0", **flags}.items():
-        if value is not None:
-            command.append(f"--{name.replace('_', '-')}={value}")
+    given = {name: value for name, value in flags.items() if value is not None}
+    for name, value in {"listen": f"unix:{folder / 'socket'}", **given}.items():
+        flag = f"--{name.replace('_', '-')}"
+        command += [flag, ""] if value == "" else [f"{flag}={value}"]
     # Those variables describe some other server, or this process as its client.
     environment = {k: v for k, v in os.environ.items() if not k.startswith("VARIBATCH_")}
     with contextlib.ExitStack() as stack:
@@ -51,17 +77,7 @@ def serve(*, binary: StrPath | None = None, **flags: object) -> Iterator[Client]
             )
         )
         stack.callback(_stop, server)
-        # The pipe closes when this process ends, even by SIGKILL.
-        guard = stack.enter_context(
-            subprocess.Popen(
-                ["/bin/sh", "-c", f"read -r _; kill {server.pid}"],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL,
-                start_new_session=True,
-            )
-        )
-        stack.callback(guard.kill)
+        stack.enter_context(_when_this_process_ends('kill "$0"', str(server.pid)))
         assert server.stdout is not None
         line = server.stdout.readline()
         if not line.startswith(_READY):
@@ -70,6 +86,38 @@ def serve(*, binary: StrPath | None = None, **flags: object) -> Iterator[Client]
             raise Error(f"the server did not start: {log.read().strip()}", "SERVER_FAILED")
         address = line.removeprefix(_READY).strip()
         yield stack.enter_context(Client(address, tls=False, token=""))
+
+
+@contextlib.contextmanager
+def _when_this_process_ends(script: str, argument: str) -> Iterator[None]:
+    """Runs a shell's script if that happens within the block, even by SIGKILL."""
+    waited_on, lifeline = os.pipe()
+    _lifelines.add(lifeline)
+    guard = subprocess.Popen(
+        ["/bin/sh", "-c", f"read -r _; {script}", argument],
+        stdin=waited_on,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    )
+    os.close(waited_on)
+    try:
+        yield
+    finally:
+        if lifeline in _lifelines:
+            guard.kill()
+            guard.wait()
+            _lifelines.remove(lifeline)
+            os.close(lifeline)
+
+
+def _let_go_of_lifelines() -> None:
+    while _lifelines:
+        os.close(_lifelines.pop())
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_let_go_of_lifelines)
 
 
 def _find_server(binary: StrPath | None) -> str:

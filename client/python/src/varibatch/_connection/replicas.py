@@ -37,8 +37,9 @@ _CHANNEL_OPTIONS = (
     ("grpc.use_local_subchannel_pool", 1),
 )
 _SERVING = b"\x08\x01"
-_LOOPBACK = re.compile(
-    r"(dns:(//[^/]*/)?|ipv[46]:)?(localhost\.?|127(\.\d+){3}|0\.0\.0\.0|\[::1?\])(:\d+)?", re.I
+_THIS_MACHINE = re.compile(
+    r"unix:.+|(dns:(//[^/]*/)?|ipv[46]:)?(localhost\.?|127(\.\d+){3}|0\.0\.0\.0|\[::1?\])(:\d+)?",
+    re.I,
 )
 
 
@@ -56,6 +57,8 @@ class Replica:
     """One server. Its channel opens on first use, and anew in each process."""
 
     def __init__(self, address: str, security: Security) -> None:
+        if not _THIS_MACHINE.fullmatch(address):
+            security.require_privacy(address)
         self.address = address
         self._security = security
         # Of the weights uploaded to it, by dataset and digest. It may have dropped them since.
@@ -68,7 +71,7 @@ class Replica:
 
     def channel(self) -> grpc.Channel:
         if os.getpid() not in self._channels:
-            proxy = ("grpc.enable_http_proxy", int(not _LOOPBACK.fullmatch(self.address)))
+            proxy = ("grpc.enable_http_proxy", int(not _THIS_MACHINE.fullmatch(self.address)))
             options = (*_CHANNEL_OPTIONS, proxy)
             credentials = self._security.credentials()
             self._channels[os.getpid()] = (

@@ -16,7 +16,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from varibatch._arrays import CHUNK_BYTES, invalid_data, to_numbers, to_rows
 from varibatch._client import Client
-from varibatch._errors import Error, InvalidArgumentError
+from varibatch._errors import Error, InvalidArgumentError, LimitError
 from varibatch._feedback import kept
 from varibatch._spec import build, to_signal_kind
 from varibatch.v1 import signals_pb2 as pb
@@ -77,6 +77,8 @@ class Feedback:
         self.signals = signals or None
         self.refused = self.lost_rows = 0
         self._accepted_rows = 0
+        self._is_admitted = False
+        self._turned_away: Error | None = None  # Why the server did not admit the job.
         self._client = client._first_replica()
         self._dataset = dataset
         self._job = job or uuid.uuid4().hex
@@ -249,6 +251,8 @@ class Feedback:
                 self._send(reports[len(reports) // 2 :])
                 return
             self.refused += len(reports)
+            if getattr(error, "reason", "") == "LIMIT_EXCEEDED" and not self._is_admitted:
+                self._turned_away = LimitError(str(error), "LIMIT_EXCEEDED")
             if not self._has_warned:
                 self._has_warned = True
                 _log.warning("the signals of step %d are left out: %s", reports[0].step, error)
@@ -274,3 +278,4 @@ class Feedback:
                 "ReportSignals", request, pb.ReportSignalsResponse, computes=True
             )
             self._accepted_rows += reply.accepted_rows
+            self._is_admitted = True

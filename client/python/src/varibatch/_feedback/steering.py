@@ -66,6 +66,8 @@ class Steering:
         return cls(feedback, rounds, state["epoch"])
 
     def report(self, step: int, rows: Any, signals: Any, place: Place, opener: Opener) -> None:
+        if (refusal := self.feedback._turned_away) is not None:
+            raise refusal  # Otherwise the run would go on as one without signals.
         self._last_reported = step
         self._settle(wait=False)
         is_late = self.rounds.cutoff(self._open) <= step < self.rounds.end(self._open)

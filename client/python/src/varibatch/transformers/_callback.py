@@ -74,7 +74,11 @@ class VaribatchCallback(TrainerCallback):  # type: ignore[misc,unused-ignore]
                 self._sources = SourceLogs(data, self.run, notes.passes)
             self._given_accumulation = args.gradient_accumulation_steps
             try:
-                with self._for_this_run, accumulating(trainer, self.run.parts):
+                with (
+                    self._for_this_run,
+                    accumulating(trainer, self.run.parts),
+                    data.upload.kept_alive(self._client),
+                ):
                     yield
             finally:
                 self._given_accumulation, self._parts, self._loss = None, (), None

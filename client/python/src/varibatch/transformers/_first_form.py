@@ -124,7 +124,7 @@ def _upload_of(trainer: Any, data: TrainingData) -> Upload:
     features, labels = data.upload.features, read_labels(columns)
     if features is None and labels is None and not attributes:
         attributes["row"] = np.arange(len(data.dataset))
-    return Upload(features, labels, attributes, options, data.upload.keep_missing)
+    return Upload(features, labels, attributes, options, data.upload.keep_missing, prefix="")
 
 
 def _duplicate_attributes(columns: Sequence[Sequence[Any]]) -> dict[str, list[str]]:

@@ -5,16 +5,14 @@ from __future__ import annotations
 import contextlib
 import logging
 import os
-import shutil
 import socket
-import tempfile
 import threading
 import weakref
 
 from varibatch._client import Client
 from varibatch._errors import Error, InvalidArgumentError
 from varibatch._ranks import find_rank
-from varibatch._serve import serve
+from varibatch._serve import private_folder, run_server
 from varibatch.transformers._ranks import failing_together, gather
 
 _log = logging.getLogger("varibatch")
@@ -43,19 +41,24 @@ def local_client(owner: object, *, keeps_state: bool) -> Client:
 
 def own_client(owner: object, *, keeps_state: bool = False) -> Client:
     """Of a server that this process starts, whatever its rank."""
-    server = _KeptServer(tempfile.mkdtemp(prefix="varibatch-") if keeps_state else None)
+    server = _KeptServer(keeps_state)
     weakref.finalize(owner, server.stop)
     return Client(server.address, tls=False, token="")
 
 
 class _KeptServer:
-    """A server that is started again on its port if it dies, since nobody else would."""
+    """A server that is started again at its address if it dies, since nobody else would."""
 
-    def __init__(self, state_dir: str | None) -> None:
-        self._state_dir = state_dir
+    def __init__(self, keeps_state: bool) -> None:
         self._process = os.getpid()
-        self._running = contextlib.ExitStack()
-        self.address = self._running.enter_context(serve(state_dir=state_dir)).server
+        self._lasting, self._running = contextlib.ExitStack(), contextlib.ExitStack()
+        self._folder = self._lasting.enter_context(private_folder())
+        # A checkpoint holds its own signals, so past rounds are of no use.
+        self._flags = {
+            "state_dir": self._folder / "state" if keeps_state else None,
+            "max_past_rounds": 4,
+        }
+        self.address = self._start()
         self._stopping = threading.Event()
         self._keeper = threading.Thread(target=self._keep, name="varibatch-server", daemon=True)
         self._keeper.start()
@@ -67,8 +70,10 @@ class _KeptServer:
         if threading.current_thread() is not self._keeper:
             self._keeper.join()
         self._running.close()
-        if self._state_dir is not None:
-            shutil.rmtree(self._state_dir, ignore_errors=True)
+        self._lasting.close()
+
+    def _start(self) -> str:
+        return self._running.enter_context(run_server(self._folder, None, self._flags)).server
 
     def _keep(self) -> None:
         while not self._stopping.wait(_SECONDS_BETWEEN_CHECKS):
@@ -76,17 +81,17 @@ class _KeptServer:
                 _log.warning("the local server has ended; starting it again")
                 self._running.close()
                 try:
-                    self._running.enter_context(
-                        serve(listen=self.address, state_dir=self._state_dir)
-                    )
+                    self._start()
                 except Error as error:
                     _log.warning("%s", error)
         self._running.close()
 
     def _is_dead(self) -> bool:
-        host, _, port = self.address.rpartition(":")
         try:
-            socket.create_connection((host, int(port)), _SECONDS_BETWEEN_CHECKS).close()
+            with socket.socket(socket.AF_UNIX) as probe:
+                probe.settimeout(_SECONDS_BETWEEN_CHECKS)
+                probe.connect(self.address.removeprefix("unix:"))
         except OSError as error:
-            return isinstance(error, ConnectionRefusedError)  # Otherwise it may only be busy.
+            # Otherwise it may only be busy.
+            return isinstance(error, (ConnectionRefusedError, FileNotFoundError))
         return False

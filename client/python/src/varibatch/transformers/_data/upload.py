@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import functools
 import hashlib
-from collections.abc import Sequence
+import threading
+from collections.abc import Iterator, Sequence
 from typing import Any, Callable, TypeVar
 
 from varibatch._client import Client
 from varibatch._datasets.upload import DatasetMessages
-from varibatch._errors import NotFoundError
+from varibatch._errors import Error, NotFoundError
 
 _Result = TypeVar("_Result")
+_SECONDS_BETWEEN_TOUCHES = 20.0
 
 
 @dataclasses.dataclass
@@ -24,6 +27,8 @@ class Upload:
     attributes: dict[str, Any]
     options: dict[str, Any]
     keep_missing: bool
+    prefix: str = "~own/"
+    """Under the usual one, the dataset is its token's own, and expires."""
 
     @functools.cached_property
     def name(self) -> str:
@@ -33,10 +38,26 @@ class Upload:
             "", self.features, self.labels, self.attributes, keep_missing=self.keep_missing
         ):
             digest.update(message.SerializeToString())
-        return f"trainer-{digest.hexdigest()[:24]}"
+        return f"{self.prefix}trainer-{digest.hexdigest()[:24]}"
+
+    @contextlib.contextmanager
+    def kept_alive(self, client: Client) -> Iterator[None]:
+        """The job may make no call for a long time, as while it evaluates."""
+        ended, name = threading.Event(), self.name
+
+        def touch() -> None:
+            while not ended.wait(_SECONDS_BETWEEN_TOUCHES):
+                with contextlib.suppress(Error):
+                    client.describe(name)
+
+        threading.Thread(target=touch, name="varibatch-upload", daemon=True).start()
+        try:
+            yield
+        finally:
+            ended.set()
 
     def retrying(self, client: Client, request: Callable[[], _Result]) -> _Result:
-        """Uploads the data if the server lacks it, as at first and after a restart."""
+        """Uploads the data if the server lacks it, as at first, after a restart, or once it expired."""
         try:
             return request()
         except NotFoundError as error:

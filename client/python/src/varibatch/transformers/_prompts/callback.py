@@ -43,6 +43,7 @@ class CurriculumCallback(TrainerCallback):  # type: ignore[misc,unused-ignore]
         self._since_entry: Counter[str] = Counter()
         self._in_run: Counter[str] = Counter()
         self._totals: dict[str, int] = {}
+        self._for_this_run = contextlib.ExitStack()
         self.is_training = False
         with failing_together():
             if self._is_first_rank:
@@ -63,7 +64,8 @@ class CurriculumCallback(TrainerCallback):  # type: ignore[misc,unused-ignore]
                 self._saved = checkpoints.read(resumed, self.pool.digest, self._allow_plan_change)
         self.is_training = True
         try:
-            yield
+            with self._for_this_run:
+                yield
         finally:
             self.is_training = False
 
@@ -78,6 +80,7 @@ class CurriculumCallback(TrainerCallback):  # type: ignore[misc,unused-ignore]
         with failing_together():
             if self._is_first_rank:
                 curriculum = self._open()
+                self._for_this_run.enter_context(pool.upload.kept_alive(self._client))
                 if saved is not None:
                     self._call(lambda: curriculum.load_state_dict(saved.curriculum))
                 self._last_rows = [] if saved is None else saved.last_rows

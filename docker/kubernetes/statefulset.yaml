@@ -1,11 +1,13 @@
 # Replicas over the same read-only files give the same batches, so a trainer may use any of them.
 # Needs the claim varibatch-data and the secret varibatch-tokens; see docs/deployment.md.
 apiVersion: apps/v1
-kind: Deployment
+kind: StatefulSet
 metadata:
   name: varibatch
 spec:
   replicas: 3
+  serviceName: varibatch-replicas
+  podManagementPolicy: Parallel
   template:
     metadata:
       annotations:
@@ -19,6 +21,8 @@ spec:
         runAsNonRoot: true
         runAsUser: 10001
         runAsGroup: 10001
+        fsGroup: 10001
+        fsGroupChangePolicy: OnRootMismatch
         seccompProfile:
           type: RuntimeDefault
       containers:
@@ -65,9 +69,13 @@ spec:
           configMap: {name: varibatch}
         - name: tokens
           secret: {secretName: varibatch-tokens}
-        # Each replica's own, for prepared structures.
-        - name: state
-          emptyDir: {sizeLimit: 20Gi}
+  # Each replica's own: a copy of the datasets, and up to 16 GiB each of structures and of signals.
+  volumeClaimTemplates:
+    - metadata: {name: state}
+      spec:
+        accessModes: [ReadWriteOnce]
+        resources:
+          requests: {storage: 100Gi}
 ---
 apiVersion: policy/v1
 kind: PodDisruptionBudget
