@@ -1,6 +1,6 @@
-"""`varibatch demo` on five seeds, each with its own data. None was used to design the problems.
+"""`varibatch demo` on five seeds, each with its own data.
 
-A cell has each method's mean, the reshuffle's first. The time is the whole command's.
+A cell has the shuffle's mean cost, and then ours. The time is the whole command's.
 """
 
 import json
@@ -16,33 +16,29 @@ from tests.support.cli import PROGRAM
 
 # A demo's runs take the seeds just above its own.
 SEEDS = range(0, 100, 20)
-MEANT = ("poisson_disk", "kdpp", "neighbors", "herded_epochs --focus")
 
 
 def demo(seed):
+    """Each saving's two costs by its unit, and the seconds."""
     with tempfile.TemporaryDirectory() as folder:
         began = time.perf_counter()
         server.run(PROGRAM, "demo", f"--seed={seed}", "--results=results.json", cwd=folder)
         seconds = time.perf_counter() - began
-        return json.loads(Path(folder, "results.json").read_text())["comparisons"], seconds
-
-
-def means(results):
-    ends = ([each["curve"][-1] for each in method["runs"]] for method in results["methods"])
-    return ", ".join(f"{np.mean([end[results['metric']] for end in runs]):.3g}" for runs in ends)
+        savings = json.loads(Path(folder, "results.json").read_text())["savings"]
+    return {x["unit"]: [np.mean(side["costs"]) for side in x["sides"]] for x in savings}, seconds
 
 
 def run():
     demos = [demo(seed) for seed in SEEDS]
     print_table(
-        ["seed", *(f"{each['title']}: {each['metric']}" for each in demos[0][0]), "seconds"],
+        ["seed", *demos[0][0], "seconds"],
         [
-            [seed, *map(means, comparisons), f"{seconds:.0f}"]
-            for seed, (comparisons, seconds) in zip(SEEDS, demos, strict=True)
+            [seed, *(f"{a:.5g}, {b:.5g}" for a, b in costs.values()), f"{seconds:.0f}"]
+            for seed, (costs, seconds) in zip(SEEDS, demos, strict=True)
         ],
     )
-    gains = [each["choice"] in MEANT for comparisons, _ in demos for each in comparisons]
+    shares = [ours / shuffle for costs, _ in demos for shuffle, ours in costs.values()]
     return [
-        Target("comparisons that the problem's own method wins", sum(gains), at_least=len(gains)),
+        Target("our greatest share of a shuffle's cost", max(shares), at_most=0.75),
         Target("seconds of the slowest demo", max(seconds for _, seconds in demos), at_most=60),
     ]

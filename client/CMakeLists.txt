@@ -1,8 +1,8 @@
 add_subdirectory(cpp)
 add_subdirectory(reference/train)
 add_subdirectory(reference/compare)
+add_subdirectory(reference/demo)
 add_subdirectory(reference/report)
-add_subdirectory(reference/problems)
 add_subdirectory(cli)
 
 # A project of its own. It is named here only so that lint knows how to compile it.

@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 
 import varibatch
-from demo.files import BIN_DIR
+from .files import BIN_DIR
 
 from . import embeddings, marginals, pixels, quadrature, timing, topics, variance
 from .lab import Lab

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from demo.files import Array, save_task
+from .files import Array, save_task
 
 from .lab import Lab, long_tail, print_comparison
 

@@ -14,8 +14,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 import varibatch
-from demo.files import BIN_DIR, ROOT, Array
-from demo.synthetic import long_tail_sizes
+from .files import BIN_DIR, ROOT, Array
+from .synthetic import long_tail_sizes
 
 
 @dataclass

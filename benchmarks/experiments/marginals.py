@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from demo.synthetic import dense_and_sparse
+from .synthetic import dense_and_sparse
 
 from .lab import Lab, print_table, spread
 

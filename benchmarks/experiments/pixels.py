@@ -6,7 +6,7 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from demo.files import save_task
+from .files import save_task
 
 from .lab import Lab, long_tail, print_comparison, print_table, spread
 

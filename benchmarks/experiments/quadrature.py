@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from demo.files import Array
-from demo.synthetic import gaussian_mixture
+from .files import Array
+from .synthetic import gaussian_mixture
 
 from .lab import Lab, print_table, spread
 

@@ -7,8 +7,8 @@ import itertools
 
 import numpy as np
 
-from demo.files import Array, save_task
-from demo.synthetic import topic_corpus
+from .files import Array, save_task
+from .synthetic import topic_corpus
 
 from .lab import Lab, print_table, spread
 

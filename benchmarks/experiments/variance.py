@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from demo.files import Array
+from .files import Array
 
 from .lab import Lab, print_table, spread
 

@@ -10,7 +10,7 @@ const std::string_view varibatch::cli::kSamplerProto = R"asset(@text@)asset";
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 add_executable(varibatch ${sources} ${CMAKE_CURRENT_BINARY_DIR}/sampler_proto.cc)
 target_link_libraries(varibatch PRIVATE
-  varibatch_problems varibatch_report varibatch_health_proto CLI11::CLI11
+  varibatch_report varibatch_health_proto CLI11::CLI11
   absl::log_initialize absl::log_globals)
 
 # Parsing flags takes no time to run, and twice as long to compile when optimised.

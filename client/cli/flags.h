@@ -68,10 +68,20 @@ struct SampleFlags {
   bool mmd = false;
 };
 
+struct DataFlags {
+  // Its features are a file, or a dataset's name.
+  DatasetSource source;
+  // One that was given and says how to read a file, if any.
+  std::string reading_flag;
+  bool names_server = false;
+};
+
 struct SelectFlags {
-  std::string dataset;
+  DataFlags data;
   SamplerFlags sampler;
   std::string given;
+  bool counts = false;
+  std::string nearest_file;
 };
 
 struct DatasetFlags {
@@ -83,7 +93,7 @@ struct DatasetFlags {
 };
 
 struct InspectFlags {
-  std::string dataset;
+  DataFlags data;
   SamplerFlags sampler;
   std::optional<Index> batches;
   std::string marginals_file;

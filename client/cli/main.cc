@@ -68,6 +68,17 @@ class CommandLine {
     });
   }
 
+  void AddData(CLI::App& command, DataFlags& data) {
+    AddSourceFlags(command, data.source);
+    AddAttributeFlags(command, data.source.options);
+    command.get_option("features")->description("A dataset's name, or a file or ./folder");
+    for (CLI::Option* option : command.get_options()) {
+      if (option->get_group() != "Data") continue;
+      option->each([&data, option](const std::string&) { data.reading_flag = option->get_name(); });
+    }
+    app_.get_option("--server")->each([&data](const std::string&) { data.names_server = true; });
+  }
+
   void AddSample() {
     CLI::App& command = Add(app_, "sample", "Print batches as JSON lines", Sample, sample_);
     command.add_option("dataset", sample_.dataset, "The dataset's name")->required();
@@ -88,14 +99,16 @@ class CommandLine {
     CLI::App& command =
         Add(app_, "select", "Print one set of rows, in the order chosen", Select, select_);
     SamplerFlags& sampler = select_.sampler;
-    command.add_option("dataset", select_.dataset, "The dataset's name")->required();
+    AddData(command, select_.data);
     command.add_option("--count", sampler.batch_size, "How many rows to choose")->required();
     command.add_option("--given", select_.given, "Rows that you have: 3,10:20 or a .npy file");
-    sampler.method = "herding";
-    command.add_option("--method", sampler.method, "herding, sbq or dpp_map")
+    command.add_flag("--counts", select_.counts, "Add how many rows each one is nearest to");
+    command.add_option("--nearest", select_.nearest_file, "A .npy file for each row's nearest");
+    sampler.method = "coverage";
+    command.add_option("--method", sampler.method, "coverage, herding, sbq or dpp_map")
         ->check(CLI::IsMember(MethodNames()).description(""))
         ->capture_default_str();
-    command.add_option("--seed", sampler.seed, "Selects the rows that are filled in");
+    command.add_option("--seed", sampler.seed, "Selects the sample that stands in for the data");
     AddRowsFlags(command, sampler);
     AddOptionFlags(command, "Sampler", sampler.options, {"distinct", "distinct_across"});
     AddKernelFlags(command, sampler.kernel);
@@ -191,7 +204,7 @@ class CommandLine {
   }
 
   void AddDemo() {
-    CLI::App& command = *app_.add_subcommand("demo", "Show three gains on generated data");
+    CLI::App& command = *app_.add_subcommand("demo", "Show three savings on generated data");
     command.callback([this] { Demo(demo_); });
     command.add_option("--seed", demo_.seed, "Selects the data and the runs");
     command.add_option("--report", demo_.report_file, "The HTML page")->capture_default_str();
@@ -200,7 +213,7 @@ class CommandLine {
 
   void AddInspect() {
     CLI::App& command = Add(app_, "inspect", "Measure a sampler's batches", Inspect, inspect_);
-    command.add_option("dataset", inspect_.dataset, "The dataset's name")->required();
+    AddData(command, inspect_.data);
     command.add_option("--batches", inspect_.batches, "How many batches to measure (default 200)");
     command.add_option("--marginals", inspect_.marginals_file,
                        "A .npy file for each row's marginal");

@@ -3,6 +3,7 @@
 #include "absl/strings/str_format.h"
 #include "client/cli/commands.h"
 #include "client/cli/messages.h"
+#include "client/cli/named_data.h"
 #include "client/cli/reading.h"
 #include "client/cli/terminal.h"
 #include "core/base/error.h"
@@ -75,12 +76,12 @@ void PrintTest(const v1::TestResult& result, bool json) {
 
 void Inspect(const client::Options& options, const InspectFlags& flags) {
   v1::InspectSamplerRequest request;
-  request.set_dataset(flags.dataset);
   *request.mutable_spec() = ToSpec(flags.sampler);
   if (flags.batches) request.set_batches(*flags.batches);
-  const client::Client client(options);
-  HoldLargeTarget(client, flags.dataset, *request.mutable_spec()->mutable_target());
-  const client::Inspection inspection = client.InspectSampler(request);
+  const NamedData data(options, flags.data);
+  request.set_dataset(data.dataset());
+  HoldLargeTarget(data.client(), data.dataset(), *request.mutable_spec()->mutable_target());
+  const client::Inspection inspection = data.client().InspectSampler(request, ShowPreparation);
   if (flags.json) {
     Print(ToJson(inspection.summary));
   } else {

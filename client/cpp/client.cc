@@ -27,6 +27,15 @@ Response Call(Failover failover,
   return response;
 }
 
+template <typename Response>
+void PassOnProgress(const Response& response, const ProgressCallback& on_progress) {
+  if (!on_progress || response.stage().empty()) return;
+  v1::Progress progress;
+  progress.set_stage(response.stage());
+  progress.set_fraction(response.fraction());
+  on_progress(progress);
+}
+
 template <typename T>
 std::span<const T> TakeFront(std::span<const T>& values, size_t most) {
   const std::span<const T> front = values.first(std::min(most, values.size()));
@@ -124,11 +133,29 @@ BatchStream Client::Batches(v1::StreamBatchesRequest request, ProgressCallback o
 }
 
 v1::SelectRowsResponse Client::SelectRows(const v1::SelectRowsRequest& request) const {
-  v1::SelectRowsResponse response;
+  return Call(Failover(*connection_), &Stub::SelectRows, request);
+}
+
+Selection Client::StreamSelection(const v1::StreamSelectionRequest& request,
+                                  const ProgressCallback& on_progress) const {
+  Selection selection;
   Failover(*connection_).Run([&](Stub& stub, grpc::ClientContext* context) {
-    return stub.SelectRows(context, request, &response);
+    selection = {};
+    int64_t expected = -1;
+    const auto reader = stub.StreamSelection(context, request);
+    for (v1::StreamSelectionResponse response; reader->Read(&response);) {
+      PassOnProgress(response, on_progress);
+      if (response.has_selection()) {
+        selection.chosen = response.selection();
+        expected = response.nearest_count();
+      }
+      selection.nearest.insert(selection.nearest.end(), response.nearest().begin(),
+                               response.nearest().end());
+    }
+    const grpc::Status status = reader->Finish();
+    return status.ok() && std::ssize(selection.nearest) != expected ? EndedEarly() : status;
   });
-  return response;
+  return selection;
 }
 
 std::string Client::UploadTarget(const std::string& dataset,
@@ -281,12 +308,14 @@ Client Client::FirstReplica() const {
   return Client(std::move(options));
 }
 
-Inspection Client::InspectSampler(const v1::InspectSamplerRequest& request) const {
+Inspection Client::InspectSampler(v1::InspectSamplerRequest request, const ProgressCallback& on_progress) const {
+  if (on_progress) request.set_report_progress(true);
   Inspection inspection;
   Failover(*connection_).Run([&](Stub& stub, grpc::ClientContext* context) {
     inspection = {};
     const auto reader = stub.InspectSampler(context, request);
     for (v1::InspectSamplerResponse response; reader->Read(&response);) {
+      PassOnProgress(response, on_progress);
       if (response.has_summary()) inspection.summary = response.summary();
       inspection.marginals.insert(inspection.marginals.end(), response.marginals().begin(),
                                   response.marginals().end());

@@ -69,6 +69,8 @@ class Computation {
   void RequireBatchWork(double multiply_adds, std::string_view remedy) const;
 
   Progress progress() const;
+  // For a stage that is not one ParallelFor.
+  void set_progress(Progress progress);
 
  private:
   friend class StructureCache;
@@ -98,7 +100,6 @@ class Computation {
   }
 
   bool cancelled() const { return abandoned_ && dependants_ == 0 && abandoned_(); }
-  void set_progress(Progress progress);
 
   StructureCache& cache_;
   ThreadPool& helpers_;

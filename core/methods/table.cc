@@ -5,6 +5,7 @@
 
 #include "absl/base/no_destructor.h"
 #include "core/base/error.h"
+#include "core/methods/coverage.h"
 #include "core/methods/dpp_map.h"
 #include "core/methods/herded_epochs.h"
 #include "core/methods/herding.h"
@@ -30,6 +31,7 @@ std::span<const Method> Methods() {
       HerdingMethod(),
       SbqMethod(),
       NeighborsMethod(),
+      CoverageMethod(),
   });
   return *kMethods;
 }

@@ -26,6 +26,8 @@ struct Method {
   // Beside those that every method takes.
   std::vector<AnyOption> options{};
   KernelType default_kernel = KernelType::kRbf;
+  // Its default bandwidth over the kernel's own.
+  double bandwidth_factor = 1;
   // If not, SamplerSetup::kernel() must not be called.
   bool uses_kernel = true;
   // If not, its kernel's label_weight is 0, and any other is refused.
@@ -44,6 +46,7 @@ struct Method {
   int generation = 2;
   // The setup's options with the defaults that depend on the data, if it has any such.
   OptionValues (*resolve)(const SamplerSetup& setup, Computation& computation) = nullptr;
+  // Null if it only selects.
   SamplerPointer (*make)(const SamplerSetup& setup, Computation& computation) = nullptr;
   // If it has an order of choice: spec.batch_size rows that go on from `given`.
   Selection (*select)(const SamplerSetup& setup, std::span<const Index> given,

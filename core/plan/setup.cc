@@ -113,8 +113,14 @@ void AddKernel(KernelChoice choice, Computation& computation, SamplerSetup& setu
     if (method.uses_kernel) spec.label_weight = weight;
   } else if (method.uses_kernel || choice.is_needed) {
     if (!spec.label_weight) spec.label_weight = choice.label_weight;
-    spec = setup.optional_kernel.emplace(setup.dataset, spec, method.default_kernel, computation)
-               .spec();
+    const bool has_bandwidth = spec.bandwidth.has_value();
+    Kernel& kernel =
+        setup.optional_kernel.emplace(setup.dataset, spec, method.default_kernel, computation);
+    spec = kernel.spec();
+    if (!has_bandwidth && spec.bandwidth) {
+      *spec.bandwidth *= method.bandwidth_factor;
+      kernel = kernel.WithSpec(spec, computation);
+    }
   }
 }
 

@@ -32,6 +32,10 @@ Index SpanLength(double work, Index batch_size) {
 std::shared_ptr<const PreparedPlan> PreparedPlan::Of(const std::shared_ptr<const Dataset>& dataset,
                                                      SamplerSpec spec, const PlanUse& use,
                                                      Computation& computation) {
+  if (spec.method->make == nullptr) {
+    Fail(Reason::kInvalidRequest, spec.method->name,
+         " chooses one set and no batches; call select, or use herded_epochs");
+  }
   Validate(*dataset, spec);
   if (!spec.history.empty()) spec.past = RecallHistory(dataset, spec, computation);
   const KernelChoice kernel{Measures(spec, use), ChooseLabelWeight(dataset, spec, computation)};

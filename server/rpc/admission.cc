@@ -76,6 +76,7 @@ Service::Service(Engine& engine, const CredentialFiles& credentials)
   Guard("EvaluateMeanEmbedding", &Service::EvaluateMeanEmbedding);
   Guard("TestMmd", &Service::TestMmd);
   Guard("TestHsic", &Service::TestHsic);
+  GuardWriter("StreamSelection", &Service::WriteSelection);
   GuardWriter("ReadSignals", &Service::WriteSignals);
   GuardWriter("EstimatePrompts", &Service::WriteEstimates);
   GuardWriter("InspectSampler", &Service::WriteInspection);

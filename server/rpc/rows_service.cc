@@ -1,5 +1,6 @@
 // The RPCs of Service that choose rows, or hold their weights.
 #include "core/prepare/selection.h"
+#include "server/rpc/progress.h"
 #include "server/rpc/service.h"
 #include "server/rpc/translate.h"
 
@@ -27,20 +28,48 @@ Buffer<double> ReadWeights(grpc::ServerReader<v1::UploadTargetRequest>& reader, 
   return weights;
 }
 
+v1::SelectRowsResponse Select(const std::shared_ptr<const Dataset>& dataset,
+                              const v1::SelectRowsRequest& request, Computation& computation,
+                              Buffer<Index>* nearest) {
+  v1::SamplerSpec asked = request.spec();
+  if (asked.method_case() == v1::SamplerSpec::METHOD_NOT_SET) asked.mutable_coverage();
+  if (!asked.signals().empty())
+    Fail(Reason::kInvalidRequest, "select takes no signals; leave them out");
+  RequireRange("the number of rows to select", asked.batch_size(), 1,
+               std::min(dataset->rows(), StreamRequest::kMostRowsForRank));
+  return ToProto(SelectRows(dataset, FromProto(asked), request.given(), computation, nearest));
+}
+
 }  // namespace
 
 grpc::Status Service::SelectRows(grpc::ServerContext* context, const v1::SelectRowsRequest* request,
                                  v1::SelectRowsResponse* response) {
   return Compute("SelectRows", *context, *request, [&](Call& call, Computation& computation) {
     const auto dataset = engine_.registry().Find(call.About(request->dataset()));
-    v1::SamplerSpec asked = request->spec();
-    if (asked.method_case() == v1::SamplerSpec::METHOD_NOT_SET) asked.mutable_herding();
-    if (!asked.signals().empty())
-      Fail(Reason::kInvalidRequest, "select takes no signals; leave them out");
-    RequireRange("the number of rows to select", asked.batch_size(), 1,
-                 std::min(dataset->rows(), StreamRequest::kMostRowsForRank));
-    *response =
-        ToProto(varibatch::SelectRows(dataset, FromProto(asked), request->given(), computation));
+    *response = Select(dataset, *request, computation, nullptr);
+  });
+}
+
+grpc::Status Service::WriteSelection(grpc::ServerContext* context,
+                                     const v1::StreamSelectionRequest* request,
+                                     Writer<v1::StreamSelectionResponse>* writer) {
+  return Compute("StreamSelection", *context, *request, [&](Call& call, Computation& computation) {
+    constexpr Index kRowsInMessage = Index{1} << 18;
+    const auto dataset = engine_.registry().Find(call.About(request->selection().dataset()));
+    Buffer<Index> nearest;
+    v1::StreamSelectionResponse response;
+    std::jthread progress = WriteProgress(computation, *writer);
+    *response.mutable_selection() =
+        Select(dataset, request->selection(), computation, request->nearest() ? &nearest : nullptr);
+    progress = {};
+    response.set_nearest_count(nearest.size());
+    if (!writer->Write(response)) throw Cancelled();
+    response.Clear();
+    for (Index first = 0; first < nearest.size(); first += kRowsInMessage) {
+      const auto part = nearest.Slice(first, std::min(first + kRowsInMessage, nearest.size()));
+      response.mutable_nearest()->Assign(part.begin(), part.end());
+      if (!writer->Write(response)) throw Cancelled();
+    }
   });
 }
 

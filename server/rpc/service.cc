@@ -9,6 +9,7 @@
 #include "server/base/current_error.h"
 #include "server/datasets/upload.h"
 #include "server/monitoring/log.h"
+#include "server/rpc/progress.h"
 #include "server/rpc/translate.h"
 
 namespace varibatch::server {
@@ -150,9 +151,11 @@ grpc::Status Service::WriteInspection(grpc::ServerContext* context,
     const auto dataset = engine_.registry().Find(call.About(request->dataset()));
     SamplerSpec spec = FromProto(request->spec());
     spec.signals = engine_.snapshots().Find(*dataset, request->spec().signals());
+    auto progress = request->report_progress() ? WriteProgress(computation, *writer) : std::jthread();
     const Inspection inspection = Inspect(
         dataset, spec, request->has_batches() ? std::optional(request->batches()) : std::nullopt,
         computation);
+    progress = {};
     v1::InspectSamplerResponse response;
     *response.mutable_summary() = ToProto(inspection);
     if (!writer->Write(response)) throw Cancelled();

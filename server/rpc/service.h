@@ -64,6 +64,9 @@ class Service final : public v1::VaribatchService::Service {
                         v1::TestHsicResponse* response) override;
 
  private:
+  grpc::Status WriteSelection(grpc::ServerContext* context,
+                              const v1::StreamSelectionRequest* request,
+                              Writer<v1::StreamSelectionResponse>* writer);
   grpc::Status WriteSignals(grpc::ServerContext* context, const v1::ReadSignalsRequest* request,
                             Writer<v1::ReadSignalsResponse>* writer);
   grpc::Status WriteEstimates(grpc::ServerContext* context,

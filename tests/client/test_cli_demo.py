@@ -1,9 +1,8 @@
 """`varibatch demo`, and `./dev demo` around it."""
 
 import json
-import re
-import sys
 
+import numpy as np
 import pytest
 
 from tests.support.cli import PROGRAM, assert_refused, save
@@ -12,16 +11,11 @@ from tests.support.reports import in_browser
 from tests.support.server import ROOT, run
 
 
-def dev_demo(folder, *arguments):
-    command = (sys.executable, "-m", "demo", "--output", folder, *arguments)
-    return run(*command, cwd=ROOT / "client/reference", timeout=600).stdout
-
-
 def test_the_demo_takes_a_file_without_labels(tmp_path):
-    [path] = save(tmp_path, features=clusters()[0])
-    output = dev_demo(tmp_path, path, "--steps=20")
+    [path], report = save(tmp_path, features=clusters()[0]), tmp_path / "report.html"
+    output = run(ROOT / "dev", "demo", path, "--steps=20", "--report", report).stdout
     assert "kmeans, 20 steps" in output
-    assert output.endswith(f"Report: {tmp_path / 'report.html'}\n")
+    assert output.endswith(f"Report: {report}\n")
 
 
 def test_a_report_that_cannot_be_written_is_refused_first(tmp_path):
@@ -33,32 +27,24 @@ def test_a_report_that_cannot_be_written_is_refused_first(tmp_path):
 @pytest.fixture(scope="module")
 def shown(tmp_path_factory):
     folder = tmp_path_factory.mktemp("demo")
-    output = dev_demo(folder)
-    page = (folder / "report.html").read_text()
-    return folder, output, json.loads(re.search('application/json">(.*?)</script>', page)[1])
+    output = run(PROGRAM, "demo", "--report=report.html", "--results=results.json", cwd=folder)
+    return folder, output.stdout, json.loads((folder / "results.json").read_text())
 
 
-@pytest.mark.slow
-@pytest.mark.timeout(600)
-def test_each_problem_shows_its_gain_and_is_said_to_be_generated(shown):
+def test_each_job_shows_its_saving_and_is_said_to_be_generated(shown):
     _, output, results = shown
     assert output.startswith("All of this data is generated")
-    assert output.startswith(results["description"])
-    topics, pairs, network = results["comparisons"]
-    assert topics["choice"] in ("poisson_disk", "kdpp")
-    assert "It changes the objective" in topics["recommendation"]
-    assert (pairs["choice"], network["choice"]) == ("neighbors", "herded_epochs --focus")
-    assert [method["name"] for method in network["methods"]][:2] == ["uniform", "herded_epochs"]
-    assert all(each["recommendation"] in output for each in results["comparisons"])
+    assert [each["title"] for each in results["savings"]] == ["Rollouts", "Tokens", "Idle ranks"]
+    for saving in results["savings"]:
+        shuffle, ours = (side["costs"] for side in saving["sides"])
+        assert np.mean(ours) < 0.75 * np.mean(shuffle)
+        assert saving["unit"] in output
+    assert all(side["points"][-1][1] >= 0.78 for side in results["savings"][0]["sides"])
 
 
 @pytest.mark.slow
-@pytest.mark.timeout(600)
-def test_a_browser_draws_all_three_problems(shown):
+def test_a_browser_draws_each_saving(shown):
     folder, _, results = shown
     page = in_browser(folder)
     assert results["description"] in page.text
-    assert page.plots() >= {
-        *(each["title"] for each in results["comparisons"]),
-        *("Test perplexity by step", "Test recall by step", "Test accuracy by step"),
-    }
+    assert page.plots() == {each["picture"] for each in results["savings"]}

@@ -109,8 +109,15 @@ def test_it_holds_the_licences_and_no_path_of_the_toolchain(wheel):
         "bundled/eigen/COPYING.MPL2": b"Mozilla Public License",
         "bundled/libstdcxx/COPYING3": b"GNU GENERAL PUBLIC LICENSE",
         "bundled/libstdcxx/RUNTIME.LIBRARY.EXCEPTION": b"RUNTIME LIBRARY EXCEPTION",
+        "bundled/libarrow/NOTICE.txt": b"The Apache Software Foundation",
+        "bundled/libgrpc/NOTICE.txt": b"gRPC authors",
     }.items():
         assert words in files[f"{info}/licenses/{name}"]
+    index = files[f"{info}/licenses/bundled/INDEX.txt"].decode()
+    for package in "libiconv", "keyutils", "eigen":
+        assert re.search(rf"^{package} .*\n  source: http\S+{package}", index, re.MULTILINE)
+    [expression] = re.findall("License-Expression: (.*)", files[f"{info}/METADATA"].decode())
+    assert {"Apache-2.0", "LGPL-2.1-only", "MPL-2.0"} <= set(expression.split(" AND "))
 
 
 @pytest.mark.parametrize("name", ["varibatch", "varibatch-server"])
@@ -156,7 +163,7 @@ def test_a_server_on_path_yields_to_the_wheel_and_a_named_folder_does_not(comman
 
 def test_the_demo_needs_only_the_wheel(commands, bare, tmp_path):
     result = bare(commands / "varibatch", "demo", timeout=600)
-    assert result.stdout.count("Use --method") == 3
+    assert result.stdout.count(": attach(") == 3
     assert (tmp_path / "varibatch-demo.html").exists()
 
 

@@ -31,6 +31,7 @@ std::vector<Outcome> DrawEverything(Workshop& shop) {
     outcomes.push_back({plan->id(), batches.indices, batches.weights, batches.mmd});
   };
   for (const Method& method : Methods()) {
+    if (method.make == nullptr) continue;
     SamplerSpec spec = Spec(method.name, 24);
     spec.weights = Weighting::kQuadrature;
     draw(kSmall, spec);

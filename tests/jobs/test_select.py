@@ -9,7 +9,8 @@ from tests.support.data import GREEDY_METHODS, gaussian
 from tests.support.jobs import corpus
 
 KERNEL = {"kernel": "rbf", "bandwidth": 4, "label_weight": 0.5}
-greedy_methods = pytest.mark.parametrize("method", GREEDY_METHODS)
+METHODS = ("coverage", *GREEDY_METHODS)
+greedy_methods = pytest.mark.parametrize("method", METHODS)
 
 
 @pytest.fixture(scope="module")
@@ -30,13 +31,13 @@ def select(client, small):
 @greedy_methods
 def test_the_rows_are_the_textbook_s_in_its_order(select, gram, method):
     assert select(10, method=method) == reference.greedy(method, gram, 10)
-    for other in set(GREEDY_METHODS) - {method}:
+    for other in set(METHODS) - {method}:
         assert select(10, method=other) != reference.greedy(method, gram, 10)
 
 
-def test_the_default_is_herding_and_the_result_an_array(client, small, select):
+def test_the_default_is_coverage_and_the_result_an_array(client, small, select):
     chosen = client.select(small.name, 5, **KERNEL)
-    assert (chosen.dtype, chosen.tolist()) == (np.int64, select(5, method="herding"))
+    assert (chosen.dtype, chosen.tolist()) == (np.int64, select(5, method="coverage"))
 
 
 @greedy_methods
@@ -71,7 +72,7 @@ def test_given_rows_may_lie_outside_the_split(select, gram):
     def cost(row):
         return reference.squared_mmd(gram, [*given, row], target=target)
 
-    assert select(1, rows=range(20, 60), given=given) == [min(range(20, 60), key=cost)]
+    assert select(1, method="herding", rows=range(20, 60), given=given) == [min(range(20, 60), key=cost)]
 
 
 @greedy_methods
@@ -88,7 +89,8 @@ def test_values_are_distinct_from_those_of_the_given_rows_too(select, small, gra
 
 def test_a_target_moves_the_choice(select, small):
     labels = small.labels
-    assert np.bincount(labels[select(12, target="balanced", label_weight=1)]).tolist() == [4, 4, 4]
+    balanced = select(12, method="herding", target="balanced", label_weight=1)
+    assert np.bincount(labels[balanced]).tolist() == [4, 4, 4]
     assert set(labels[select(5, target=1.0 * (labels == 2))]) == {2}
 
 

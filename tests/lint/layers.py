@@ -34,11 +34,13 @@ LAYERS: dict[str, list[str]] = {
     "core/methods/greedy": ["core/methods/fill", "core/estimate"],
     "core/methods/repulsive": ["core/plan"],
     "core/methods/groups": ["core/epochs"],
+    "core/methods/cover": ["core/plan"],
     "core/methods": [
         "core/epochs/balance",
         "core/methods/greedy",
         "core/methods/repulsive",
         "core/methods/groups",
+        "core/methods/cover",
     ],
     "core/prepare": ["core/methods"],
     "core/stats": ["core/prepare"],
@@ -59,9 +61,9 @@ LAYERS: dict[str, list[str]] = {
     "client/examples/**": ["client/cpp/**"],
     "client/reference/train": ["client/cpp/**", "core/io/**"],
     "client/reference/compare": ["client/reference/train"],
-    "client/reference/report": ["client/reference/compare"],
-    "client/reference/problems": ["client/reference/train"],
-    "client/cli": ["client/reference/problems", "client/reference/report", "CLI11"],
+    "client/reference/demo": ["client/reference/compare"],
+    "client/reference/report": ["client/reference/demo"],
+    "client/cli": ["client/reference/report", "CLI11"],
 }
 
 # Headers that are not named by their path in the repository. The first match counts.

@@ -4,7 +4,9 @@ import numpy as np
 
 from varibatch.v1.sampler_pb2 import SamplerSpec
 
-METHODS = tuple(field.name for field in SamplerSpec.DESCRIPTOR.oneofs_by_name["method"].fields)
+_FIELDS = SamplerSpec.DESCRIPTOR.oneofs_by_name["method"].fields
+# Those that make batches.
+METHODS = tuple(field.name for field in _FIELDS if field.name != "coverage")
 # These take lengths, and were in the first release.
 SORTING_EPOCH_METHODS = ("uniform", "stratified", "herded_epochs")
 EPOCH_METHODS = (*SORTING_EPOCH_METHODS, "neighbors")

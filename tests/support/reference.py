@@ -69,6 +69,7 @@ def greedy(method, gram, k, given=(), allowed=lambda chosen, row: True):
     """Adds the row that gives the best objective, evaluated afresh for every candidate."""
     cost = {
         "dpp_map": lambda rows: -np.linalg.slogdet(gram[np.ix_(rows, rows)])[1],
+        "coverage": lambda rows: -(gram - np.diag(gram) / 2)[:, rows].max(1).mean(),
         "herding": lambda rows: squared_mmd(gram, rows),
         "sbq": lambda rows: squared_mmd(gram, rows, quadrature_weights(gram, rows)),
     }[method]

@@ -13,6 +13,7 @@ from pathlib import Path
 
 from audit import PLATFORM, faults
 from licences import copy_licences
+from packaging.licenses import canonicalize_license_expression
 
 HERE = Path(__file__).resolve().parent
 PACKAGE = "_varibatch_programs"
@@ -71,8 +72,8 @@ def forget_prefix(binary: Path, toolchain: Path) -> None:
     binary.write_bytes(binary.read_bytes().replace(prefix, nowhere))
 
 
-def describe(dist_info: Path) -> None:
-    """Declares the platform, the commands and every licence file."""
+def describe(dist_info: Path, expressions: set[str]) -> None:
+    """Declares the platform, the commands and every licence."""
     (dist_info / "entry_points.txt").write_text(COMMANDS)
     (dist_info / "WHEEL").write_text(
         "Wheel-Version: 1.0\nGenerator: varibatch\nRoot-Is-Purelib: false\n"
@@ -84,7 +85,10 @@ def describe(dist_info: Path) -> None:
     files = sorted(path for path in licences.glob("bundled/**/*") if path.is_file())
     fields = "".join(f"License-File: {path.relative_to(licences)}\n" for path in files)
     metadata = dist_info / "METADATA"
-    metadata.write_text(metadata.read_text().replace("License-File:", f"{fields}License-File:", 1))
+    text = metadata.read_text().replace("License-File:", f"{fields}License-File:", 1)
+    every = " AND ".join(f"({each})" if " " in each else each for each in sorted(expressions))
+    expression = f"License-Expression: {canonicalize_license_expression(every)}"
+    metadata.write_text(text.replace("License-Expression: Apache-2.0", expression, 1))
 
 
 def main() -> None:
@@ -99,8 +103,7 @@ def main() -> None:
         content = unpack_client(scratch)
         [dist_info] = content.glob("*.dist-info")
         libraries = add_programs(arguments.build, toolchain, content / PACKAGE)
-        copy_licences(toolchain, libraries, dist_info / "licenses/bundled")
-        describe(dist_info)
+        describe(dist_info, copy_licences(toolchain, libraries, dist_info / "licenses/bundled"))
         python("wheel", "pack", "--dest-dir", scratch, content)
         [wheel] = scratch.glob("*manylinux*.whl")
         report = json.loads(python("auditwheel", "show", "--json", wheel))

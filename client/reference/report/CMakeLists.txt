@@ -14,4 +14,4 @@ using namespace std::literals;
 
 add_library(varibatch_report STATIC
   projection.cc python_lines.cc report.cc ${CMAKE_CURRENT_BINARY_DIR}/assets.cc)
-target_link_libraries(varibatch_report PUBLIC varibatch_compare nlohmann_json::nlohmann_json)
+target_link_libraries(varibatch_report PUBLIC varibatch_demo nlohmann_json::nlohmann_json)

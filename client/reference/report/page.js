@@ -47,7 +47,6 @@ function showSummary(article, results) {
   const count = (n) => n.toLocaleString("en");
   const fill = (name, text) => (article.querySelector(name).textContent = text);
   const shape = results.columns > 0 ? ` of ${count(results.columns)} columns, ${count(results.test_rows)} held out` : "";
-  fill(".description", results.description);
   fill(".setting", `${count(results.rows)} training rows${shape}; ${results.setting}.`);
   fill(".recommendation", results.recommendation);
   fill(".python", results.python.join("\n"));
@@ -78,12 +77,12 @@ function curveWithBand({ name, color, runs }, metric, along) {
   ];
 }
 
-function plotCurves(grid, title, methods, metric, along, plugins = {}) {
+function plotCurves(grid, title, methods, metric, along) {
   const datasets = methods.flatMap((method) => curveWithBand(method, metric, along));
   const type = along === "step" ? "linear" : "logarithmic";
   const x = axis(along, { type, ticks: { maxTicksLimit: 8, maxRotation: 0 } });
   const y = axis(words(metric), /(accuracy|recall)$/.test(metric) ? { ticks: percent } : {});
-  plot(grid, title, "line", { datasets }, { scales: { x, y }, plugins });
+  plot(grid, title, "line", { datasets }, { scales: { x, y } });
 }
 
 function showCurves(section, { methods, metric: judged }) {
@@ -209,20 +208,31 @@ function showComparison(results) {
   }
 }
 
-function showSeveral({ description, comparisons }) {
+function showSavings({ description, savings }) {
   add(byId("page"), "p", { textContent: description });
-  const overview = add(byId("page"), "div", { className: "grid overview" });
-  const legend = { display: true, labels: { boxWidth: 12, filter: (item) => item.text !== undefined } };
-  for (const results of comparisons) {
-    plotCurves(overview, results.title, results.methods, results.metric, "step", { legend });
-    add(byId("page"), "h2", { textContent: results.title });
-    showComparison(results);
+  const grid = add(byId("page"), "div", { className: "grid overview" });
+  const legend = { display: true, labels: { boxWidth: 12 } };
+  for (const { title, description, python, unit, picture, x, y, sides } of savings) {
+    const column = add(grid, "section");
+    const [before, after] = sides.map(({ costs }) => mean(costs).toLocaleString("en", { maximumSignificantDigits: 3 }));
+    add(column, "h2", { textContent: title });
+    add(column, "p", { className: "recommendation", textContent: `From ${before} to ${after} ${unit}` });
+    const datasets = sides.map(({ name, points }, i) => ({
+      label: name,
+      data: points.map(([x, y]) => ({ x, y })),
+      borderColor: COLORS[i],
+      backgroundColor: COLORS[i],
+      borderWidth: 2,
+      pointRadius: 0,
+    }));
+    const scales = { x: axis(x, { type: "linear", ticks: { maxTicksLimit: 5 } }), y: axis(y, { beginAtZero: x === "step" }) };
+    plot(column, picture, "line", { datasets }, { scales, plugins: { legend } });
+    add(column, "pre", { className: "python", textContent: python });
+    add(column, "p", { className: "note", textContent: description });
   }
 }
 
 const content = JSON.parse(byId("results").textContent);
-for (const { methods } of content.comparisons ?? [content]) {
-  methods.forEach((method, i) => (method.color = COLORS[i % COLORS.length]));
-}
+content.methods?.forEach((method, i) => (method.color = COLORS[i % COLORS.length]));
 document.title = byId("title").textContent = `Varibatch on ${content.title}`;
-(content.comparisons ? showSeveral : showComparison)(content);
+(content.savings ? showSavings : showComparison)(content);

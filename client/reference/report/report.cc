@@ -76,7 +76,7 @@ std::string ResultsJson(const Subject& subject, const compare::Comparison& compa
   const auto [x, y] = Project(data, rows);
   json results = {{"version", kFormatVersion},
                   {"title", subject.title},
-                  {"description", subject.description},
+                  {"description", ""},
                   {"setting", Setting(comparison)},
                   {"world_size", comparison.world_size},
                   {"rows", data.rows()},
@@ -102,10 +102,22 @@ std::string ResultsJson(const Subject& subject, const compare::Comparison& compa
   return results.dump(-1, ' ', false, json::error_handler_t::replace);
 }
 
-std::string CollectedJson(const std::string& title, const std::string& description,
-                          const std::vector<std::string>& results) {
-  json all = {{"version", kFormatVersion}, {"title", title}, {"description", description}};
-  for (const std::string& each : results) all["comparisons"].push_back(json::parse(each));
+std::string SavingsJson(std::string_view description, std::span<const demo::Saving> savings) {
+  // Version 1 listed comparisons.
+  json all = {{"version", 2}, {"title", "generated data"}, {"description", description}};
+  for (const demo::Saving& each : savings) {
+    json sides = json::array();
+    for (const demo::Side* side : {&each.shuffle, &each.ours})
+      sides.push_back({{"name", side->name}, {"costs", side->costs}, {"points", side->points}});
+    all["savings"].push_back({{"title", each.title},
+                              {"description", each.description},
+                              {"python", each.python},
+                              {"unit", each.unit},
+                              {"picture", each.picture},
+                              {"x", each.x},
+                              {"y", each.y},
+                              {"sides", sides}});
+  }
   return all.dump();
 }
 

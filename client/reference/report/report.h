@@ -6,6 +6,7 @@
 
 #include "client/reference/compare/comparison.h"
 #include "client/reference/compare/verdict.h"
+#include "client/reference/demo/saving.h"
 
 namespace varibatch::report {
 
@@ -16,16 +17,14 @@ struct Subject {
   const train::Task& task;
   // A word for each column, where the model has topics.
   std::vector<std::string> vocabulary{};
-  std::string description{};
 };
 
 // Everything that the page shows, as JSON. docs/compare.md lists the fields.
 std::string ResultsJson(const Subject& subject, const compare::Comparison& comparison,
                         const compare::Verdict& verdict);
 
-// The same for several comparisons, from the JSON of each.
-std::string CollectedJson(const std::string& title, const std::string& description,
-                          const std::vector<std::string>& results);
+// The same for the demo.
+std::string SavingsJson(std::string_view description, std::span<const demo::Saving> savings);
 
 // Of either. One page that needs no other file and no network.
 std::string HtmlPage(std::string_view results_json);

@@ -21,6 +21,10 @@ template <typename T>
 SamplerPointer MakeGreedySampler(const RuleFactory<T>& make_rule, const SamplerSetup& setup,
                                  Computation& computation);
 
+// Completes `chosen` after its first `own`, and returns how many rows are not the method's.
+Index CompleteSelection(const SamplerSetup& setup, std::span<const Index> given,
+                        std::span<Index> chosen, Index own, Computation& computation);
+
 // As Method::select.
 template <typename T>
 Selection SelectGreedily(const RuleFactory<T>& make_rule, const SamplerSetup& setup,

@@ -17,7 +17,8 @@ Buffer<Index> CandidateRows(const Target& target, std::span<const Index> given) 
   return rows;
 }
 
-// Completes `chosen` after its first `own`, and returns how many rows are not the rule's.
+}  // namespace
+
 Index CompleteSelection(const SamplerSetup& setup, std::span<const Index> given,
                         std::span<Index> chosen, Index own, Computation& computation) {
   if (own == std::ssize(chosen)) return 0;
@@ -29,8 +30,6 @@ Index CompleteSelection(const SamplerSetup& setup, std::span<const Index> given,
   return std::ssize(chosen) -
          KeepDistinct(setup.distinct, setup.target, given, random, chosen, own);
 }
-
-}  // namespace
 
 template <typename T>
 Selection SelectGreedily(const RuleFactory<T>& make_rule, const SamplerSetup& setup,

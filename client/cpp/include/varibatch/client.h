@@ -45,6 +45,12 @@ struct DatasetView {
   bool append = false;
 };
 
+struct Selection {
+  v1::SelectRowsResponse chosen;
+  // As in StreamSelectionResponse, if they were asked for.
+  std::vector<int64_t> nearest;
+};
+
 struct Inspection {
   v1::SamplerSummary summary;
   // Each row's probability of being in a batch.
@@ -62,6 +68,9 @@ class Client {
 
   // Rows in the order chosen, going on from request.given.
   v1::SelectRowsResponse SelectRows(const v1::SelectRowsRequest& request) const;
+  // The same with progress, and with each row's nearest chosen one.
+  Selection StreamSelection(const v1::StreamSelectionRequest& request,
+                            const ProgressCallback& on_progress = {}) const;
   // Has every replica hold a weight for each row, and returns the id for CustomTarget. A server may
   // drop weights that no stream uses: after TARGET_NOT_FOUND, call this again.
   std::string UploadTarget(const std::string& dataset, std::span<const double> weights) const;
@@ -87,7 +96,7 @@ class Client {
   // A client that never fails over.
   Client FirstReplica() const;
 
-  Inspection InspectSampler(const v1::InspectSamplerRequest& request) const;
+  Inspection InspectSampler(v1::InspectSamplerRequest request, const ProgressCallback& on_progress = {}) const;
   v1::EvaluateMeanEmbeddingResponse EvaluateMeanEmbedding(
       const v1::EvaluateMeanEmbeddingRequest& request) const;
   v1::TestResult TestMmd(const v1::TestMmdRequest& request) const;

@@ -25,6 +25,7 @@ from varibatch._results import (
     SourcePlan,
     TestResult,
 )
+from varibatch._selection import Selection
 from varibatch._serve import serve
 from varibatch._spec import KernelOptions, SamplerOptions
 from varibatch._streams.stream import Batch, BatchStream
@@ -57,5 +58,6 @@ __all__ = [
     "SourcePlan",
     "TestResult",
     "UnavailableError",
+    "Selection",
     "serve",
 ]

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import copy
 import os
-import warnings
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, Callable, TypeVar
+from typing import TYPE_CHECKING, Any, Callable, Literal, TypeVar, overload
 
 import grpc
 import numpy as np
@@ -21,6 +20,7 @@ from varibatch._connection.security import Security, StrPath, setting
 from varibatch._datasets.upload import DatasetMessages, SignalsMessages, upload
 from varibatch._errors import InvalidArgumentError
 from varibatch._rows import list_rows
+from varibatch._selection import Selection, read_selection
 from varibatch._spec import (
     KernelOptions,
     SamplerOptions,
@@ -143,45 +143,64 @@ class Client:
         with self.batches(dataset, batch_size, count=0, world_size=world_size, **options) as stream:
             return stream.plan
 
+    @overload
     def select(
         self,
         dataset: str,
         count: int,
         *,
         given: ArrayLike | None = None,
+        nearest: Literal[False] = False,
+        progress: bool | None = None,
         **options: Unpack[SamplerOptions],
-    ) -> NDArray[np.int64]:
+    ) -> NDArray[np.int64]: ...
+
+    @overload
+    def select(
+        self,
+        dataset: str,
+        count: int,
+        *,
+        given: ArrayLike | None = None,
+        nearest: Literal[True],
+        progress: bool | None = None,
+        **options: Unpack[SamplerOptions],
+    ) -> Selection: ...
+
+    def select(
+        self,
+        dataset: str,
+        count: int,
+        *,
+        given: ArrayLike | None = None,
+        nearest: bool = False,
+        progress: bool | None = None,
+        **options: Unpack[SamplerOptions],
+    ) -> NDArray[np.int64] | Selection:
         """Chooses `count` rows greedily, and returns them in the order chosen.
 
         Args:
             given: Rows that you already have, as indices or a boolean mask. The choice goes on from
                 them and leaves them out.
-            options: `method` is "herding" (the default), "sbq" or "dpp_map". `rows`, `distinct`,
-                `seed` and those of the kernel and the target also apply.
+            nearest: Return a Selection, which also says what each chosen row stands for.
+            progress: Show a bar. Default: on a terminal.
+            options: `method` is "coverage" (the default), "herding", "sbq" or "dpp_map". `rows`,
+                `distinct`, `seed` and those of the kernel and the target also apply.
         """
         count_rows = self._row_counter(dataset)
         request = build(
             selection_pb2.SelectRowsRequest,
             dataset=dataset,
-            spec=make_spec(count, options, count_rows, default_method="herding"),
+            spec=make_spec(count, options, count_rows, default_method="coverage"),
             given=None if given is None else list_rows(given, "given", count_rows),
         )
-        response = selection_pb2.SelectRowsResponse
-        reply = self._call_with_target(
-            dataset,
-            options.get("target"),
-            request,
-            lambda replica, sent: replica.call(
-                "SelectRows", sent, response, self._connection.patience
-            ),
-        )
-        if reply.filled:
-            warnings.warn(
-                f"the last {reply.filled} rows were chosen for diversity alone, because the "
-                "kernel's rank was used up; choose fewer, or use rbf with a smaller bandwidth",
-                stacklevel=2,
-            )
-        return np.array(reply.rows, np.int64)
+
+        def attempt(replica: Replica, sent: selection_pb2.SelectRowsRequest) -> Selection:
+            whole = selection_pb2.StreamSelectionRequest(selection=sent, nearest=nearest)
+            return read_selection(replica, whole, self._connection.patience, progress)
+
+        selection = self._call_with_target(dataset, options.get("target"), request, attempt)
+        return selection if nearest else selection.rows
 
     def upload(
         self,

@@ -10,7 +10,7 @@ from typing import Any, TypedDict
 class PlainOptions(TypedDict, total=False):
     method: str | None
     """One of "uniform", "poisson_disk", "kdpp", "kdpp_coreset", "dpp_map", "herding", "sbq",
-    "stratified", "herded_epochs", "neighbors". Default: "herded_epochs"."""
+    "stratified", "herded_epochs", "neighbors", "coverage". Default: "herded_epochs"."""
     seed: int | None
     """Selects one of the specification's random sequences."""
     marginal_draws: int | None

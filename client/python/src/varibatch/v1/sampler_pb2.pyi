@@ -29,7 +29,7 @@ WEIGHTING_UNBIASED: Weighting
 WEIGHTING_QUADRATURE: Weighting
 
 class SamplerSpec(_message.Message):
-    __slots__ = ("batch_size", "seed", "kernel", "target", "weights", "marginal_draws", "signals", "rows", "mix_by", "mix", "mix_unit", "mix_changes", "single_source", "history", "distinct", "distinct_across", "length", "micro_batches", "max_tokens", "align_parts", "pack", "attention_length", "uniform", "poisson_disk", "kdpp", "kdpp_coreset", "dpp_map", "herding", "sbq", "stratified", "herded_epochs", "neighbors")
+    __slots__ = ("batch_size", "seed", "kernel", "target", "weights", "marginal_draws", "signals", "rows", "mix_by", "mix", "mix_unit", "mix_changes", "single_source", "history", "distinct", "distinct_across", "length", "micro_batches", "max_tokens", "align_parts", "pack", "attention_length", "uniform", "poisson_disk", "kdpp", "kdpp_coreset", "dpp_map", "herding", "sbq", "stratified", "herded_epochs", "neighbors", "coverage")
     class MixEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -69,6 +69,7 @@ class SamplerSpec(_message.Message):
     STRATIFIED_FIELD_NUMBER: _ClassVar[int]
     HERDED_EPOCHS_FIELD_NUMBER: _ClassVar[int]
     NEIGHBORS_FIELD_NUMBER: _ClassVar[int]
+    COVERAGE_FIELD_NUMBER: _ClassVar[int]
     batch_size: int
     seed: int
     kernel: Kernel
@@ -101,7 +102,8 @@ class SamplerSpec(_message.Message):
     stratified: Stratified
     herded_epochs: HerdedEpochs
     neighbors: Neighbors
-    def __init__(self, batch_size: _Optional[int] = ..., seed: _Optional[int] = ..., kernel: _Optional[_Union[Kernel, _Mapping]] = ..., target: _Optional[_Union[Target, _Mapping]] = ..., weights: _Optional[_Union[Weighting, str]] = ..., marginal_draws: _Optional[int] = ..., signals: _Optional[str] = ..., rows: _Optional[_Union[RowSubset, _Mapping]] = ..., mix_by: _Optional[str] = ..., mix: _Optional[_Mapping[str, float]] = ..., mix_unit: _Optional[str] = ..., mix_changes: _Optional[_Iterable[_Union[MixChange, _Mapping]]] = ..., single_source: bool = ..., history: _Optional[_Iterable[_Union[Segment, _Mapping]]] = ..., distinct: _Optional[_Iterable[str]] = ..., distinct_across: _Optional[_Iterable[str]] = ..., length: _Optional[str] = ..., micro_batches: _Optional[int] = ..., max_tokens: _Optional[int] = ..., align_parts: bool = ..., pack: bool = ..., attention_length: _Optional[float] = ..., uniform: _Optional[_Union[Uniform, _Mapping]] = ..., poisson_disk: _Optional[_Union[PoissonDisk, _Mapping]] = ..., kdpp: _Optional[_Union[Kdpp, _Mapping]] = ..., kdpp_coreset: _Optional[_Union[KdppCoreset, _Mapping]] = ..., dpp_map: _Optional[_Union[DppMap, _Mapping]] = ..., herding: _Optional[_Union[Herding, _Mapping]] = ..., sbq: _Optional[_Union[Sbq, _Mapping]] = ..., stratified: _Optional[_Union[Stratified, _Mapping]] = ..., herded_epochs: _Optional[_Union[HerdedEpochs, _Mapping]] = ..., neighbors: _Optional[_Union[Neighbors, _Mapping]] = ...) -> None: ...
+    coverage: Coverage
+    def __init__(self, batch_size: _Optional[int] = ..., seed: _Optional[int] = ..., kernel: _Optional[_Union[Kernel, _Mapping]] = ..., target: _Optional[_Union[Target, _Mapping]] = ..., weights: _Optional[_Union[Weighting, str]] = ..., marginal_draws: _Optional[int] = ..., signals: _Optional[str] = ..., rows: _Optional[_Union[RowSubset, _Mapping]] = ..., mix_by: _Optional[str] = ..., mix: _Optional[_Mapping[str, float]] = ..., mix_unit: _Optional[str] = ..., mix_changes: _Optional[_Iterable[_Union[MixChange, _Mapping]]] = ..., single_source: bool = ..., history: _Optional[_Iterable[_Union[Segment, _Mapping]]] = ..., distinct: _Optional[_Iterable[str]] = ..., distinct_across: _Optional[_Iterable[str]] = ..., length: _Optional[str] = ..., micro_batches: _Optional[int] = ..., max_tokens: _Optional[int] = ..., align_parts: bool = ..., pack: bool = ..., attention_length: _Optional[float] = ..., uniform: _Optional[_Union[Uniform, _Mapping]] = ..., poisson_disk: _Optional[_Union[PoissonDisk, _Mapping]] = ..., kdpp: _Optional[_Union[Kdpp, _Mapping]] = ..., kdpp_coreset: _Optional[_Union[KdppCoreset, _Mapping]] = ..., dpp_map: _Optional[_Union[DppMap, _Mapping]] = ..., herding: _Optional[_Union[Herding, _Mapping]] = ..., sbq: _Optional[_Union[Sbq, _Mapping]] = ..., stratified: _Optional[_Union[Stratified, _Mapping]] = ..., herded_epochs: _Optional[_Union[HerdedEpochs, _Mapping]] = ..., neighbors: _Optional[_Union[Neighbors, _Mapping]] = ..., coverage: _Optional[_Union[Coverage, _Mapping]] = ...) -> None: ...
 
 class MixChange(_message.Message):
     __slots__ = ("step", "mix")
@@ -181,6 +183,10 @@ class Sbq(_message.Message):
     POOL_FIELD_NUMBER: _ClassVar[int]
     pool: int
     def __init__(self, pool: _Optional[int] = ...) -> None: ...
+
+class Coverage(_message.Message):
+    __slots__ = ()
+    def __init__(self) -> None: ...
 
 class Stratified(_message.Message):
     __slots__ = ()

@@ -15,7 +15,7 @@ _sym_db = _symbol_database.Default()
 from varibatch.v1 import sampler_pb2 as varibatch_dot_v1_dot_sampler__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1cvaribatch/v1/selection.proto\x12\x0cvaribatch.v1\x1a\x1avaribatch/v1/sampler.proto\"\\\n\x11SelectRowsRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\x12\'\n\x04spec\x18\x02 \x01(\x0b\x32\x19.varibatch.v1.SamplerSpec\x12\r\n\x05given\x18\x03 \x03(\x03\"f\n\x12SelectRowsResponse\x12\x0c\n\x04rows\x18\x01 \x03(\x03\x12\x0e\n\x06\x66illed\x18\x02 \x01(\x03\x12\x32\n\rapproximation\x18\x03 \x01(\x0b\x32\x1b.varibatch.v1.Approximationb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1cvaribatch/v1/selection.proto\x12\x0cvaribatch.v1\x1a\x1avaribatch/v1/sampler.proto\"\\\n\x11SelectRowsRequest\x12\x0f\n\x07\x64\x61taset\x18\x01 \x01(\t\x12\'\n\x04spec\x18\x02 \x01(\x0b\x32\x19.varibatch.v1.SamplerSpec\x12\r\n\x05given\x18\x03 \x03(\x03\"f\n\x12SelectRowsResponse\x12\x0c\n\x04rows\x18\x01 \x03(\x03\x12\x0e\n\x06\x66illed\x18\x02 \x01(\x03\x12\x32\n\rapproximation\x18\x03 \x01(\x0b\x32\x1b.varibatch.v1.Approximation\"]\n\x16StreamSelectionRequest\x12\x32\n\tselection\x18\x01 \x01(\x0b\x32\x1f.varibatch.v1.SelectRowsRequest\x12\x0f\n\x07nearest\x18\x02 \x01(\x08\"\x97\x01\n\x17StreamSelectionResponse\x12\r\n\x05stage\x18\x01 \x01(\t\x12\x10\n\x08\x66raction\x18\x02 \x01(\x01\x12\x33\n\tselection\x18\x03 \x01(\x0b\x32 .varibatch.v1.SelectRowsResponse\x12\x15\n\rnearest_count\x18\x04 \x01(\x03\x12\x0f\n\x07nearest\x18\x05 \x03(\x03\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -26,4 +26,8 @@ if _descriptor._USE_C_DESCRIPTORS == False:
   _globals['_SELECTROWSREQUEST']._serialized_end=166
   _globals['_SELECTROWSRESPONSE']._serialized_start=168
   _globals['_SELECTROWSRESPONSE']._serialized_end=270
+  _globals['_STREAMSELECTIONREQUEST']._serialized_start=272
+  _globals['_STREAMSELECTIONREQUEST']._serialized_end=365
+  _globals['_STREAMSELECTIONRESPONSE']._serialized_start=368
+  _globals['_STREAMSELECTIONRESPONSE']._serialized_end=519
 # @@protoc_insertion_point(module_scope)

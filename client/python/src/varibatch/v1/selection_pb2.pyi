@@ -25,3 +25,25 @@ class SelectRowsResponse(_message.Message):
     filled: int
     approximation: _sampler_pb2.Approximation
     def __init__(self, rows: _Optional[_Iterable[int]] = ..., filled: _Optional[int] = ..., approximation: _Optional[_Union[_sampler_pb2.Approximation, _Mapping]] = ...) -> None: ...
+
+class StreamSelectionRequest(_message.Message):
+    __slots__ = ("selection", "nearest")
+    SELECTION_FIELD_NUMBER: _ClassVar[int]
+    NEAREST_FIELD_NUMBER: _ClassVar[int]
+    selection: SelectRowsRequest
+    nearest: bool
+    def __init__(self, selection: _Optional[_Union[SelectRowsRequest, _Mapping]] = ..., nearest: bool = ...) -> None: ...
+
+class StreamSelectionResponse(_message.Message):
+    __slots__ = ("stage", "fraction", "selection", "nearest_count", "nearest")
+    STAGE_FIELD_NUMBER: _ClassVar[int]
+    FRACTION_FIELD_NUMBER: _ClassVar[int]
+    SELECTION_FIELD_NUMBER: _ClassVar[int]
+    NEAREST_COUNT_FIELD_NUMBER: _ClassVar[int]
+    NEAREST_FIELD_NUMBER: _ClassVar[int]
+    stage: str
+    fraction: float
+    selection: SelectRowsResponse
+    nearest_count: int
+    nearest: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, stage: _Optional[str] = ..., fraction: _Optional[float] = ..., selection: _Optional[_Union[SelectRowsResponse, _Mapping]] = ..., nearest_count: _Optional[int] = ..., nearest: _Optional[_Iterable[int]] = ...) -> None: ...

@@ -97,22 +97,28 @@ class TestResult(_message.Message):
     def __init__(self, statistic: _Optional[float] = ..., estimator: _Optional[str] = ..., p_value: _Optional[float] = ..., permutations: _Optional[int] = ..., kernel: _Optional[_Union[_sampler_pb2.Kernel, _Mapping]] = ..., approximation: _Optional[_Union[_sampler_pb2.Approximation, _Mapping]] = ...) -> None: ...
 
 class InspectSamplerRequest(_message.Message):
-    __slots__ = ("dataset", "spec", "batches")
+    __slots__ = ("dataset", "spec", "batches", "report_progress")
     DATASET_FIELD_NUMBER: _ClassVar[int]
     SPEC_FIELD_NUMBER: _ClassVar[int]
     BATCHES_FIELD_NUMBER: _ClassVar[int]
+    REPORT_PROGRESS_FIELD_NUMBER: _ClassVar[int]
     dataset: str
     spec: _sampler_pb2.SamplerSpec
     batches: int
-    def __init__(self, dataset: _Optional[str] = ..., spec: _Optional[_Union[_sampler_pb2.SamplerSpec, _Mapping]] = ..., batches: _Optional[int] = ...) -> None: ...
+    report_progress: bool
+    def __init__(self, dataset: _Optional[str] = ..., spec: _Optional[_Union[_sampler_pb2.SamplerSpec, _Mapping]] = ..., batches: _Optional[int] = ..., report_progress: bool = ...) -> None: ...
 
 class InspectSamplerResponse(_message.Message):
-    __slots__ = ("summary", "marginals")
+    __slots__ = ("summary", "marginals", "stage", "fraction")
     SUMMARY_FIELD_NUMBER: _ClassVar[int]
     MARGINALS_FIELD_NUMBER: _ClassVar[int]
+    STAGE_FIELD_NUMBER: _ClassVar[int]
+    FRACTION_FIELD_NUMBER: _ClassVar[int]
     summary: SamplerSummary
     marginals: _containers.RepeatedScalarFieldContainer[float]
-    def __init__(self, summary: _Optional[_Union[SamplerSummary, _Mapping]] = ..., marginals: _Optional[_Iterable[float]] = ...) -> None: ...
+    stage: str
+    fraction: float
+    def __init__(self, summary: _Optional[_Union[SamplerSummary, _Mapping]] = ..., marginals: _Optional[_Iterable[float]] = ..., stage: _Optional[str] = ..., fraction: _Optional[float] = ...) -> None: ...
 
 class SamplerSummary(_message.Message):
     __slots__ = ("plan", "class_shares", "pair_correlation", "mean_mmd", "uniform_mean_mmd", "mean_filled", "mean_nearest_distance", "uniform_mean_nearest_distance")

@@ -41,7 +41,7 @@ class Columns:
     def values(self, name: str) -> list[Any]:
         self.first(name)
         if self.is_table:
-            return list(self._column(name).to_pylist())
+            return _values_of(self._dataset, name)
         return [_plain(value) for value in self._of_items(name)]
 
     def lengths(self, name: str) -> Any:
@@ -49,7 +49,11 @@ class Columns:
         if not isinstance(self.first(name), list):
             return self.values(name)
         if self.is_table:
-            return np.concatenate([_list_lengths(name, block) for block in self._blocks(name)])
+            chunks = self._dataset.data.column(name).chunks
+            lengths = in_order(self._dataset, np.concatenate([_list_lengths(x) for x in chunks]))
+            if lengths.min() < 0:
+                raise InvalidArgumentError(f"the column {name!r} lacks values; filter those rows out")
+            return lengths
         # A tokeniser's tensor for one text has the shape (1, length).
         return np.array([np.shape(value)[-1] for value in self._of_items(name)])
 
@@ -96,26 +100,35 @@ class Columns:
             raise InvalidArgumentError(
                 f"the column {name!r} does not hold numbers; give features embeddings of it"
             )
-        values: Any = self._of_items(name)
-        if self.is_table:
-            values = (row for block in self._blocks(name) for row in _rows_of(block))
         matrix = np.empty((len(self._dataset), *(np.shape(first) or (1,))), np.float32)
-        for row, value in enumerate(values):
-            if value is None or np.shape(value) != np.shape(first):
-                raise InvalidArgumentError(
-                    f"the column {name!r} has another shape in row {row} than in row 0; give "
-                    "every row as many numbers"
-                )
-            matrix[row] = value if isinstance(value, np.ndarray) else _plain(value)
+        for rows, values in self._blocks(name):
+            if (block := _to_matrix(values, np.shape(first))) is not None:
+                matrix[rows] = block.reshape(len(rows), *matrix.shape[1:])
+                continue
+            for row, value in zip(rows, values.to_pylist() if self.is_table else values):
+                if value is None or np.shape(value) != np.shape(first):
+                    raise InvalidArgumentError(
+                        f"the column {name!r} has another shape in row {row} than in row 0; give "
+                        "every row as many numbers"
+                    )
+                matrix[row] = _plain(value)
         return matrix
 
-    def _column(self, name: str) -> Any:
-        stored, order = self._dataset.data.column(name), self._dataset._indices
-        return stored if order is None else stored.take(order.column(0))
-
-    def _blocks(self, name: str) -> Iterator[Any]:
-        column = self._dataset.with_format("arrow").select_columns([name])
-        return (table.column(0).combine_chunks() for table in column.iter(_ROWS_PER_BLOCK))
+    def _blocks(self, name: str) -> Iterator[tuple[Any, Any]]:
+        """Some rows and their values. A table is read in its stored order."""
+        if not self.is_table:
+            yield range(self.rows), self._of_items(name)
+            return
+        column = self._dataset.data.column(name)
+        places = in_order(self._dataset, np.arange(len(column)))
+        rows, start = np.argsort(places), 0
+        places = places[rows]
+        for chunk in column.chunks:
+            first, last = np.searchsorted(places, [start, start + len(chunk)])
+            for at in range(first, last, _ROWS_PER_BLOCK):
+                some = slice(at, min(last, at + _ROWS_PER_BLOCK))
+                yield rows[some], chunk.take(places[some] - start)
+            start += len(chunk)
 
     def _of_items(self, name: str) -> Iterator[Any]:
         return (self._dataset[row][name] for row in range(len(self._dataset)))
@@ -176,14 +189,32 @@ def _plain(value: Any) -> Any:
     return value.tolist() if hasattr(value, "tolist") else value
 
 
-def _list_lengths(name: str, block: Any) -> Any:
-    if block.null_count:
-        raise InvalidArgumentError(f"the column {name!r} lacks values; filter those rows out")
-    return getattr(block, "storage", block).value_lengths().to_numpy()
+def _values_of(table: Any, name: str) -> list[Any]:
+    """Arrow is slow to make Python's objects, so NumPy makes numbers, and each text is made once."""
+    column, types = table.data.column(name), importlib.import_module("pyarrow.types")
+    if column.null_count == 0 and (types.is_integer(column.type) or types.is_floating(column.type)):
+        values = column.to_numpy()
+    elif types.is_string(column.type) or types.is_large_string(column.type):
+        chunks = column.dictionary_encode(null_encoding="encode").chunks
+        texts = chunks[-1].dictionary.to_numpy(zero_copy_only=False)
+        values = texts[np.concatenate([chunk.indices.to_numpy() for chunk in chunks])]
+    else:
+        order = table._indices
+        return list((column if order is None else column.take(order.column(0))).to_pylist())
+    return list(in_order(table, values).tolist())
 
 
-def _rows_of(block: Any) -> Any:
-    # Only flat lists become NumPy's arrays, which is far quicker than making Python's floats.
-    inner = getattr(block.type, "value_type", None)
-    is_flat = inner is not None and inner.num_fields == 0 and not hasattr(block, "storage")
-    return block.to_numpy(zero_copy_only=False) if is_flat else block.to_pylist()
+def _list_lengths(lists: Any) -> Any:
+    """A missing list has -1."""
+    return getattr(lists, "storage", lists).value_lengths().fill_null(-1).to_numpy()
+
+
+def _to_matrix(values: Any, shape: tuple[int, ...]) -> NDArray[Any] | None:
+    """Arrow's lists as one flat array, unless any of them is missing or has another shape."""
+    if not hasattr(values, "null_count") or hasattr(values, "storage"):
+        return None
+    for width in shape:
+        if (_list_lengths(values) != width).any():
+            return None
+        values = values.flatten()
+    return None if values.null_count else np.asarray(values.to_numpy(zero_copy_only=False))

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 
-ROOT = Path(__file__).resolve().parents[3]
+ROOT = Path(__file__).resolve().parents[2]
 BIN_DIR = Path(os.environ.get("VARIBATCH_BIN_DIR", ROOT / "build/bin"))
 
 

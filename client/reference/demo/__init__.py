@@ -1,1 +1,0 @@
-"""`./dev demo`, and the generated data of the experiments."""

@@ -1,2 +1,0 @@
-add_library(varibatch_problems STATIC problems.cc)
-target_link_libraries(varibatch_problems PUBLIC varibatch_train)

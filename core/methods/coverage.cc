@@ -1,0 +1,145 @@
+#include "core/methods/coverage.h"
+
+#include <algorithm>
+#include <bit>
+#include <queue>
+
+#include "absl/container/flat_hash_set.h"
+#include "core/methods/cover/cover_cell.h"
+#include "core/methods/cover/cover_sample.h"
+#include "core/methods/greedy/greedy.h"
+
+namespace varibatch {
+namespace {
+
+Index Knob(const char* name, Index usual) { const char* v = std::getenv(name); return v ? std::atol(v) : usual; }
+const Index kSmallestSample = Knob("K0", 1024);
+const Index kSampledForPick = Knob("K1", 16);
+const Index kCoverCellRows = Knob("K2", 4096);
+
+// The rows that were given or chosen, and what they rule out.
+class Picks {
+ public:
+  Picks(const SamplerSetup& setup, Index most)
+      : setup_(setup),
+        coordinates_(setup.kernel().embedding().dimensions()),
+        points_(most, std::ssize(coordinates_)) {}
+
+  const std::vector<Index>& rows() const { return rows_; }
+  Index count() const { return std::ssize(rows_); }
+  bool is_full() const { return count() == points_.count(); }
+  const Points<float>& points() const { return points_; }
+
+  bool Allow(Index row) const {
+    for (Index i = 0; i < std::ssize(setup_.distinct); ++i) {
+      if (values_.contains(ValueKey(setup_.distinct, i, row))) return false;
+    }
+    return !taken_.contains(row);
+  }
+
+  void Add(Index row) {
+    setup_.kernel().embedding().Get(row, coordinates_.data());
+    points_.Set(count(), coordinates_.data(), setup_.dataset->ClassOf(row));
+    rows_.push_back(row);
+    taken_.insert(row);
+    for (Index i = 0; i < std::ssize(setup_.distinct); ++i)
+      values_.insert(ValueKey(setup_.distinct, i, row));
+  }
+
+ private:
+  const SamplerSetup& setup_;
+  std::vector<float> coordinates_;
+  Points<float> points_;
+  std::vector<Index> rows_;
+  absl::flat_hash_set<Index> taken_;
+  absl::flat_hash_set<Index> values_;
+};
+
+Index SampleSize(Index picks, Index support) {
+  const auto next_doubling = static_cast<Index>(std::bit_ceil(static_cast<size_t>(picks + 1)));
+  return std::min(support, std::max(kSmallestSample, kSampledForPick * next_doubling));
+}
+
+struct Offer {
+  bool operator<(const Offer& other) const {
+    return gain != other.gain ? gain < other.gain : place > other.place;
+  }
+
+  // At most this now, and just this if its cell has not changed since.
+  float gain;
+  Index place;
+  Index cell_changes;
+};
+
+// Picks from a sample of `size` rows until the picks call for a larger one, or none of it is of use.
+void PickFromSample(const SamplerSetup& setup, Index size, Picks& picks, Computation& computation) {
+  const Index support = setup.target.support_size();
+  const CoverSample sample(setup, size, kCoverCellRows, computation);
+  std::vector<std::optional<CoverCell>> cells(sample.cells);
+  Buffer<float> gains(size);
+  computation.ParallelFor("comparing rows", sample.cells, 1, [&](Index cell, Index /*last*/) {
+    const Index first = sample.Start(cell);
+    const Index last = sample.Start(cell + 1);
+    // About size / picks rows are nearer to a row than its nearest pick is.
+    const Index links = std::min(last - first, 32 + 2 * size / (picks.count() + 1));
+    CoverCell& made = cells[cell].emplace(setup.kernel(), sample.rows.Slice(first, last),
+                                          sample.weights.Slice(first, last), links * (last - first));
+    made.CatchUp(picks.points(), picks.count(), nullptr);
+    made.FirstGains(gains.Slice(first, last));
+  });
+  std::vector<Index> changes(sample.cells);
+  std::vector<Offer> all(size);
+  for (Index place = 0; place < size; ++place) all[place] = {gains[place], place, 0};
+  std::priority_queue<Offer> offers({}, std::move(all));
+  while (!offers.empty() && !picks.is_full() && SampleSize(picks.count(), support) <= size) {
+    computation.ThrowIfCancelled();
+    const auto [gain, place, cell_changes] = offers.top();
+    const Index number = sample.CellOf(place);
+    CoverCell& cell = *cells[number];
+    if (!picks.Allow(sample.rows[place])) {
+      offers.pop();
+    } else if (cell_changes < changes[number]) {
+      offers.pop();
+      offers.push({cell.Gain(place - sample.Start(number)), place, changes[number]});
+    } else if (cell.known() < picks.count()) {
+      // Put off until now, so that it takes many picks in one product.
+      if (cell.CatchUp(picks.points(), picks.count(), &computation.helpers())) ++changes[number];
+    } else {
+      // Only copies of the picks are left here, and a larger sample may have other rows.
+      constexpr float kNoGain = 1e-4F;
+      if (gain < kNoGain && size < support) return;
+      picks.Add(sample.rows[place]);
+      computation.set_progress({"choosing rows", 1.0 * picks.count() / picks.points().count()});
+    }
+  }
+}
+
+Selection SelectCover(const SamplerSetup& asked, std::span<const Index> given,
+                      Computation& computation) {
+  SamplerSetup setup = asked;
+  setup.optional_kernel = asked.kernel().ForDistances(computation);
+  const Index total = std::ssize(given) + setup.spec.batch_size;
+  const Index support = setup.target.support_size();
+  Picks picks(setup, total);
+  for (const Index row : given) picks.Add(row);
+  for (Index size = 0; !picks.is_full() && size < support;) {
+    size = std::max(SampleSize(picks.count(), support), std::min(support, 2 * size));
+    const Index largest = std::max(size, SampleSize(total - 1, support));
+    computation.RequireWork(2 * setup.kernel().work() * largest * (total + kCoverCellRows),
+                            "select fewer rows, give fewer, or narrow rows");
+    PickFromSample(setup, size, picks, computation);
+  }
+  Selection selection{{picks.rows().begin() + std::ssize(given), picks.rows().end()}, 0, {}};
+  const Index own = std::ssize(selection.rows);
+  selection.rows.resize(setup.spec.batch_size);
+  selection.filled = CompleteSelection(setup, given, selection.rows, own, computation);
+  return selection;
+}
+
+}  // namespace
+
+Method CoverageMethod() {
+  return {.name = "coverage", .bandwidth_factor = 1, .select = SelectCover};
+}
+
+}  // namespace varibatch
