@@ -24,7 +24,7 @@ void Select(const client::Options& options, const SelectFlags& flags) {
   absl::flat_hash_map<Index, Index> counts;
   for (const Index row : nearest) ++counts[row];
   for (const Index row : chosen.rows())
-    Print(flags.counts ? absl::StrCat(row, "\t", counts[row]) : absl::StrCat(row));
+    Print(flags.counts ? absl::StrCat(row, " ", counts[row]) : absl::StrCat(row));
   if (!flags.nearest_file.empty()) WriteNpy(flags.nearest_file, std::span<const int64_t>(nearest), {std::ssize(nearest)});
   if (chosen.filled() == 0) return;
   Note(absl::StrCat("the last ", chosen.filled(),

@@ -12,10 +12,9 @@
 namespace varibatch {
 namespace {
 
-Index Knob(const char* name, Index usual) { const char* v = std::getenv(name); return v ? std::atol(v) : usual; }
-const Index kSmallestSample = Knob("K0", 1024);
-const Index kSampledForPick = Knob("K1", 16);
-const Index kCoverCellRows = Knob("K2", 4096);
+constexpr Index kSmallestSample = 1024;
+constexpr Index kSampledForPick = 32;
+constexpr Index kCoverCellRows = 1024;
 
 // The rows that were given or chosen, and what they rule out.
 class Picks {
@@ -139,7 +138,7 @@ Selection SelectCover(const SamplerSetup& asked, std::span<const Index> given,
 }  // namespace
 
 Method CoverageMethod() {
-  return {.name = "coverage", .bandwidth_factor = 1, .select = SelectCover};
+  return {.name = "coverage", .bandwidth_factor = 0.7, .select = SelectCover};
 }
 
 }  // namespace varibatch

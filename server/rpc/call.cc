@@ -24,7 +24,7 @@ Caller CallerOf(const grpc::ServerContextBase& context, bool with_chain) {
     caller.authorization.assign(found->second.data(), found->second.size());
   if (!with_chain) return caller;
   for (const char* property : {"x509_pem_cert", "x509_pem_cert_chain"}) {
-    for (const grpc::string_ref text : context.auth_context()->FindPropertyValues(property))
+    for (const grpc::string_ref& text : context.auth_context()->FindPropertyValues(property))
       caller.chain.append(text.data(), text.size());
   }
   return caller;

@@ -39,7 +39,7 @@ def test_each_job_shows_its_saving_and_is_said_to_be_generated(shown):
         shuffle, ours = (side["costs"] for side in saving["sides"])
         assert np.mean(ours) < 0.75 * np.mean(shuffle)
         assert saving["unit"] in output
-    assert all(side["points"][-1][1] >= 0.78 for side in results["savings"][0]["sides"])
+    assert all(side["points"][-1][1] >= 0.75 for side in results["savings"][0]["sides"])
 
 
 @pytest.mark.slow

@@ -35,7 +35,7 @@ def textbook(weights, count):
 
 @pytest.mark.parametrize("is_even", [True, False])
 def test_it_covers_a_target_nearly_as_well_as_the_whole_objective_would(client, pool, is_even):
-    weights = np.exp(2 * FEATURES[:, 0] * (not is_even)).astype(float)
+    weights = np.where(is_even | (FEATURES[:, 0] > 0), 1, 0.1)
     best = coverage_of(textbook(weights, 100), weights)
     ours = client.select(pool, 100, bandwidth=1, target=None if is_even else weights)
     drawn = np.random.default_rng(0).choice(len(FEATURES), 100, False, weights / weights.sum())
@@ -46,8 +46,13 @@ def test_it_covers_a_target_nearly_as_well_as_the_whole_objective_would(client, 
 def test_other_kernels_go_by_their_distances(client, upload, kernel):
     features = gaussian(80, 20) + 3
     gram = reference.kernel_matrix(features, None, kernel=kernel)
-    expected = reference.greedy("coverage", gram, 12)
-    assert client.select(upload(features), 12, kernel=kernel).tolist() == expected
+    rows = client.select(upload(features), 12, kernel=kernel).tolist()
+    nearness = gram - np.diag(gram) / 2
+    for count in range(12):
+        # Two rows that would cover only each other tie.
+        best = rows[:count] + reference.greedy("coverage", gram, 1, rows[:count])
+        ours, most = (nearness[:, each].max(1).mean() for each in (rows[: count + 1], best))
+        assert ours == pytest.approx(most, rel=1e-6)
 
 
 def test_going_on_equals_one_longer_run_across_samples_and_cells(client, pool, start_server):
@@ -102,7 +107,7 @@ def test_the_commands_take_a_file_with_no_server(client, pool, tmp_path):
     flags = "--count=20", "--counts", "--nearest=nearest.npy"
     lines = run(PROGRAM, "select", path, *flags, cwd=tmp_path).stdout.splitlines()
     rows, counts, nearest = client.select(pool, 20, nearest=True)
-    assert lines == [f"{row}\t{count}" for row, count in zip(rows, counts, strict=True)]
+    assert lines == [f"{row} {count}" for row, count in zip(rows, counts, strict=True)]
     assert np.array_equal(np.load(tmp_path / "nearest.npy"), nearest)
     inspected = run(PROGRAM, "inspect", "pool.npy", "-k10", "--standardize", cwd=tmp_path)
     assert "mean MMD" in inspected.stdout

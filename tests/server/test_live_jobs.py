@@ -81,7 +81,7 @@ def test_reports_that_a_restart_or_damage_has_taken_are_counted(serve, tmp_path)
 
 def test_a_lone_job_that_could_not_fit_is_refused_at_its_first_report(serve, caplog):
     job = varibatch.Feedback(
-        serve("--max-signals-size", "200KiB").client(), "data", kind="embedding"
+        serve("--max-signals-size", "150KiB").client(), "data", kind="embedding"
     )
     job.report(0, ALL[:10], gaussian(10, 64))
     job.flush()

@@ -58,7 +58,8 @@ def test_an_unreadable_dataset_ends_the_server(failed_start, tmp_path, features_
 def test_an_empty_setting_is_an_error(flag):
     variable = "VARIBATCH_" + flag.upper().replace("-", "_")
     for flags, env, name in ([f"--{flag}", ""], {}, flag), ([], {variable: ""}, variable):
-        result = run(PROGRAM, "--listen", "127.0.0.1:0", *flags, env=env, check=False, timeout=30)
+        others = "--listen=127.0.0.1:0", "--server-cert=a.pem", "--server-key=a.key"
+        result = run(PROGRAM, *others, *flags, env=env, check=False, timeout=30)
         assert result.returncode == 2
         assert f"{name}: it is empty" in result.stderr
 

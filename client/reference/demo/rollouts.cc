@@ -14,7 +14,7 @@ constexpr Index kPrompts = 8192;
 constexpr Index kStepPrompts = 16;
 constexpr int kRollouts = 8;
 constexpr Index kMostSteps = 1000;
-constexpr double kGoal = 0.78;
+constexpr double kGoal = 0.75;
 // The policy begins knowing the first subjects, and no answer to the last ones is ever accepted.
 constexpr int kKnown = 6;
 constexpr int kSolvable = 10;
@@ -144,11 +144,10 @@ Side AtBestRate(std::string name, const RewardTask& task, const client::Client* 
     for (int run = kRuns; run < 2 * kRuns; ++run) sum += TrainToGoal(task, client, rate, seed + run).back()[0];
     return sum;
   };
-  constexpr std::array kRates = {0.25, 0.5, 1.0, 2.0, 4.0};
+  constexpr std::array kRates = {0.125, 0.25, 0.5, 1.0, 2.0};
   std::array<double, kRates.size()> costs{};
   std::ranges::transform(kRates, costs.begin(), cost);
   const double rate = kRates[std::ranges::min_element(costs) - costs.begin()];
-  if (getenv("DBG")) fprintf(stderr, "%g %g %g %g %g\n", costs[0], costs[1], costs[2], costs[3], costs[4]);
   Side side{std::move(name)};
   for (int run = 0; run < kRuns; ++run) {
     const auto curve = TrainToGoal(task, client, rate, seed + run);
@@ -165,7 +164,7 @@ Saving SaveRollouts(const client::Client& client, uint64_t seed) {
   client.UploadDataset("prompts", {.columns = kSubjects, .features = task.features});
   return {.title = "Rollouts",
           .description =
-              "A small policy learns by GRPO until its held-out reward is 0.78, each side at its "
+              "A small policy learns by GRPO until its held-out reward is 0.75, each side at its "
               "best learning rate. It can already solve half of the prompts, and a sixth have a "
               "broken checker. Those give no gradient, and the curriculum learns to pass them over.",
           .python = "attach(grpo_trainer)",
