@@ -49,4 +49,4 @@ def test_a_git_url_on_the_newest_libraries(client, upload, tmp_path):
     assert not list(python.parent.glob("varibatch*"))
     start = "import varibatch; varibatch.serve().__enter__()"
     alone = run(python, "-I", "-c", start, env={"VARIBATCH_BIN_DIR": "", "PATH": ""}, check=False)
-    assert "only the client. Install the wheel that ./dev wheel writes" in alone.stderr
+    assert "only the client. Install the repository's root" in alone.stderr

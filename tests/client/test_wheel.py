@@ -15,6 +15,7 @@ import pytest
 from tests.support.certificates import Authority
 from tests.support.data import clusters, draw
 from tests.support.environments import new_environment, oldest_environment, pip
+from tests.support.manual import blocks
 from tests.support.server import BIN_DIR, ROOT, run
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(900)]
@@ -146,10 +147,29 @@ def test_it_serves_beside_the_oldest_python_and_libraries(wheel, assert_serves, 
 
 
 @pytest.mark.skipif(not TRAINERS_PYTHON.exists(), reason="needs PyTorch in .env/trainers")
-def test_it_serves_beside_pytorch(wheel, assert_serves, tmp_path):
+@pytest.mark.timeout(3000)
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_the_readme_runs_beside_pytorch(request, source, assert_serves, bare, tmp_path):
+    """pip clones the last commit, and builds all of it."""
+    package = request.getfixturevalue("wheel") if source == "wheel" else f"git+{ROOT.as_uri()}"
+    python = tmp_path / "env/bin/python"
     run(TRAINERS_PYTHON, "-m", "venv", "--system-site-packages", tmp_path / "env")
-    pip(tmp_path / "env/bin/python", "install", wheel)
-    assert_serves(tmp_path / "env/bin/python", "torch", "pyarrow.parquet", "grpc")
+    run(python, "-I", "-m", "pip", "install", package, timeout=2400)
+    assert_serves(python, "torch", "pyarrow.parquet", "grpc")
+    assert bare(python.with_name("varibatch"), "demo", timeout=600).stdout.count(": attach(") == 3
+    assert (tmp_path / "varibatch-demo.html").exists()
+    [example] = blocks(ROOT / "README.md", "python")
+    elsewhere = {"VARIBATCH_BIN_DIR": "", "PATH": BARE["PATH"]}
+    result = run(python, "-I", "-c", example.code, cwd=tmp_path, env=elsewhere, timeout=600)
+    assert "varibatch_groups_with_gradient" in result.stdout
+
+
+@pytest.mark.parametrize(("name", "remedy"), [("machine", "Linux on x86_64"), ("which", "conda")])
+def test_a_build_says_in_one_line_what_is_missing(bundle_module, monkeypatch, name, remedy):
+    backend = bundle_module("backend")
+    monkeypatch.setattr(backend.shutil if name == "which" else backend.platform, name, lambda *_: "")
+    with pytest.raises(SystemExit, match=f"^.*{remedy}.*subdirectory=client/python.*$"):
+        backend.build_wheel("dist")
 
 
 def test_a_server_on_path_yields_to_the_wheel_and_a_named_folder_does_not(commands, bare, tmp_path):
@@ -159,12 +179,6 @@ def test_a_server_on_path_yields_to_the_wheel_and_a_named_folder_does_not(comman
     bare(f"PATH={tmp_path}", commands / "python", "-c", SCRIPT)
     named = bare(f"VARIBATCH_BIN_DIR={tmp_path}", commands / "python", "-c", SCRIPT, check=False)
     assert "another server" in named.stderr
-
-
-def test_the_demo_needs_only_the_wheel(commands, bare, tmp_path):
-    result = bare(commands / "varibatch", "demo", timeout=600)
-    assert result.stdout.count(": attach(") == 3
-    assert (tmp_path / "varibatch-demo.html").exists()
 
 
 def test_compare_starts_its_own_server_on_a_parquet_file(commands, bare, tmp_path):

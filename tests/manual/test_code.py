@@ -1,6 +1,5 @@
 """Runs the code of the README and the task pages. tests/trainers runs what needs PyTorch."""
 
-import fnmatch
 import json
 import os
 import re
@@ -17,13 +16,7 @@ from tests.support.manual import GUIDES, addressed_to, blocks, needs_pytorch, ru
 from tests.support.server import BIN_DIR, ROOT, run
 
 FEATURES, LABELS = clusters((300, 300))
-UNCERTAINTY = (LABELS == 0).astype(float)
-README = GUIDES[0]
-
-
-def sets_up(block):
-    """Those of the README, which run this suite or build what other tests install."""
-    return block.code.startswith("./dev ")
+README, *TASKS = GUIDES
 
 
 def check_comparison(outcome):
@@ -32,10 +25,8 @@ def check_comparison(outcome):
 
 
 def check_chosen_rows(outcome):
-    first, second, third = (outcome.names[name] for name in ("first", "second", "third"))
-    assert [*first, *second] == outcome.client.select("pool", 150).tolist()
-    assert not {*first, *second} & set(third)
-    assert UNCERTAINTY[third].all()
+    chosen = [*outcome.names["first"], *outcome.names["second"]]
+    assert chosen == outcome.client.select("pool", 150).tolist()
     expected = outcome.client.select("pool", 50, given=[3, *range(10, 20)])
     assert list(map(int, outcome.output.split())) == expected.tolist()
 
@@ -53,7 +44,6 @@ def check_grpcurl(outcome):
 
 
 CHECKS = {
-    "README": check_comparison,
     "classifier": check_comparison,
     "choose-rows": check_chosen_rows,
     "shared-server": check_shared_server,
@@ -63,7 +53,7 @@ CHECKS = {
 
 @pytest.mark.parametrize(
     "page",
-    [page for page in GUIDES if blocks(page, "sh") or not needs_pytorch(page)],
+    [page for page in TASKS if blocks(page, "sh") or not needs_pytorch(page)],
     ids=lambda page: page.stem,
 )
 def test_a_page_does_what_it_says(page, start_server, tmp_path, monkeypatch):
@@ -72,22 +62,19 @@ def test_a_page_does_what_it_says(page, start_server, tmp_path, monkeypatch):
     Authority(tmp_path).issue("server")
     plain = server = start_server()
     path = os.pathsep.join([str(BIN_DIR), str(ROOT / ".env/build/bin"), os.environ["PATH"]])
-    names, output = {"embeddings": FEATURES, "uncertainty": UNCERTAINTY}, ""
+    names, output = {}, ""
     with plain.client() as client:
         client.upload("pool", FEATURES)
         for block in blocks(page):
             if block.code.startswith("varibatch-server "):
                 command = addressed_to("127.0.0.1:0", block.code).replace("\\\n", "")
                 server = start_server(*shlex.split(command)[1:])
-            elif block.language == "sh" and not sets_up(block):
+            elif block.language == "sh":
                 script = addressed_to(server.address, block.code)
                 env = {"PATH": path, "VARIBATCH_SERVER": server.address}
                 output += run("bash", "-euo", "pipefail", "-c", script, env=env).stdout
             elif block.language == "python" and not needs_pytorch(page):
-                names.setdefault("client", client)
                 run_python(page, block, names, server.address)
-                if "serve()" in block.code:  # Its server has ended.
-                    del names["client"]
         CHECKS[page.stem](
             SimpleNamespace(output=output, names=names, folder=tmp_path, client=client)
         )
@@ -96,16 +83,13 @@ def test_a_page_does_what_it_says(page, start_server, tmp_path, monkeypatch):
 def test_every_block_is_of_a_kind_that_runs_or_is_marked_as_text():
     for page in GUIDES:
         assert {block.language for block in blocks(page)} <= {"python", "sh", "text"}
-        assert page == README or not any(map(sets_up, blocks(page)))
 
 
-def test_the_readme_sets_up_with_commands_that_exist(monkeypatch):
-    monkeypatch.syspath_prepend(ROOT / "client/python/bundle")
-    from audit import PLATFORM
-
-    lines = "".join(block.code for block in blocks(README) if sets_up(block)).splitlines()
-    demo, test, wheel, install = (shlex.split(line, comments=True) for line in lines)
+def test_the_readme_sets_up_with_commands_that_exist():
+    """tests/client/test_wheel.py runs the first two."""
+    lines = "".join(block.code for block in blocks(README, "sh")).splitlines()
+    install, demo, *others = (shlex.split(line, comments=True) for line in lines)
+    assert (install, demo) == (["pip", "install", "."], ["varibatch", "demo"])
     offered = re.findall(r"^  (\S+)", run(ROOT / "dev", "help").stdout, re.MULTILINE)
-    assert all(name in offered for _, name in (demo, test, wheel))
-    assert shlex.join(test) in (ROOT / ".ci/run").read_text().splitlines()
-    assert fnmatch.fnmatch(f"dist/varibatch-1.0-py3-none-{PLATFORM}.whl", install[-1])
+    assert all(program == "./dev" and name in offered for program, name in others)
+    assert shlex.join(others[-1]) in (ROOT / ".ci/run").read_text().splitlines()

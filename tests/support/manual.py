@@ -40,7 +40,7 @@ def addressed_to(address, code):
     return _ADDRESS.sub(address, code)
 
 
-def run_python(page, block, names, address):
+def run_python(page, block, names, address=r"\g<0>"):
     """Runs a block among `names`. A traceback shows the page's own lines."""
     code = "\n" * block.line + addressed_to(address, block.code)
     exec(compile(code, str(page), "exec"), names)

@@ -128,7 +128,7 @@ def _find_server(binary: StrPath | None) -> str:
     remedy = (
         "check that binary= names an executable file, such as ./dev build writes"
         if binary
-        else "this installation has only the client. Install the wheel that ./dev wheel writes "
+        else "this installation has only the client. Install the repository's root with pip "
         "(Linux on x86-64), name the folder of a built server in VARIBATCH_BIN_DIR or on PATH, or "
         "connect to a running server with varibatch.Client(address)"
     )
