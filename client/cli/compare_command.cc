@@ -4,7 +4,11 @@
 #include "client/cli/commands.h"
 #include "client/cli/comparing.h"
 #include "client/cli/local_server.h"
+#include "client/cli/report_files.h"
 #include "client/cli/training_setup.h"
+#include "client/reference/compare/wording.h"
+#include "client/reference/report/python_lines.h"
+#include "client/reference/report/report.h"
 #include "core/base/error.h"
 
 namespace varibatch::cli {
@@ -36,6 +40,24 @@ train::Task ReadLengths(TrainingFlags training, const std::string& column) {
   options.no_features = true;
   if (std::ranges::count(options.attributes, column) == 0) options.attributes.push_back(column);
   return ReadTask(training, 0);
+}
+
+// Prints the verdict, and returns the results as JSON.
+std::string CompareOn(const client::Client& client, const report::Subject& subject,
+                      const CompareFlags& flags) {
+  const compare::Comparison comparison = flags.length.empty()
+                                             ? CompareTraining(client, subject.task, flags)
+                                             : ComparePadding(client, subject.task, flags);
+  const compare::Verdict verdict = Judge(comparison);
+  Print(Setting(comparison));
+  PrintTable(verdict.table);
+  Print("");
+  PrintParagraph(verdict.recommendation);
+  const auto lines = report::PythonLines(comparison, *verdict.choice, subject.name);
+  if (!lines.empty()) Print("");
+  for (const std::string& line : lines) Print(line);
+  Print("");
+  return ResultsJson(subject, comparison, verdict);
 }
 
 }  // namespace

@@ -1,30 +1,25 @@
 #pragma once
 
-#include <string>
-
 #include "client/cli/flags.h"
-#include "client/reference/report/report.h"
+#include "client/cli/interruption.h"
+#include "client/cli/terminal.h"
+#include "client/reference/compare/comparison.h"
 #include "varibatch/client.h"
 
-// What `compare` and `demo` share.
+// The two kinds of `compare`.
 namespace varibatch::cli {
 
-// Trains `flags.training.model` from each method's batches, or with `flags.length` measures their
-// padding. Prints the verdict, and returns the results as JSON.
-std::string CompareOn(const client::Client& client, const report::Subject& subject,
-                      const CompareFlags& flags);
+// Trains `flags.training.model` from each method's batches.
+compare::Comparison CompareTraining(const client::Client& client, const train::Task& task,
+                                    const CompareFlags& flags);
 
-// The files that results go to, which are checked before the work begins.
-class ReportFiles {
- public:
-  ReportFiles(std::string page, std::string results);
+// Measures the padding of each method's batches.
+compare::Comparison ComparePadding(const client::Client& client, const train::Task& task,
+                                   const CompareFlags& flags);
 
-  void Write(const std::string& results_json) const;
-
- private:
-  std::string page_;
-  // Optional.
-  std::string results_;
-};
+inline void ShowStage(std::string_view stage, double fraction) {
+  ThrowIfInterrupted();
+  ShowProgress(stage, fraction);
+}
 
 }  // namespace varibatch::cli

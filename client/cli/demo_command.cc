@@ -1,6 +1,7 @@
 #include "absl/strings/str_format.h"
 #include "client/cli/commands.h"
-#include "client/cli/comparing.h"
+#include "client/cli/report_files.h"
+#include "client/reference/report/report.h"
 #include "client/cli/local_server.h"
 #include "client/cli/terminal.h"
 #include "client/reference/compare/statistics.h"

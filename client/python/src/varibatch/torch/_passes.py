@@ -36,6 +36,7 @@ class Pass:
 
     def __init__(self, loop: Loop, step: int, epoch: int | None = None) -> None:
         self._loop, self._run = loop, loop.run
+        loop.run.find_place()
         self._begin(step, loop.run.plan.epoch_of(step) if epoch is None else epoch)
 
     def _begin(self, step: int, epoch: int) -> None:

@@ -47,6 +47,7 @@ class Run:
         # One stream runs on through the epochs, so that their turn causes no wait.
         self._stream: BatchStream | None = None
         self._stream_at: object = None
+        self._found_place: Place | None = None  # Too slow to find at every step.
         self._steering: Steering | None = None  # From the first report on.
         self._last_reported: Batch | None = None
         self._scale: LossScale | None = None  # Of `part`, once it is watched.
@@ -74,9 +75,14 @@ class Run:
         """Takes a trainer's rank, and the number of micro-batches that it accumulates."""
         source = self._source
         source.trainer_place = place
+        self.find_place()
         if parts is not None and parts > 1 and source.options.get("micro_batches") is None:
             source.options["micro_batches"] = parts
             self.close()
+
+    def find_place(self) -> None:
+        """For the steps that are fetched from now on."""
+        self._found_place = self.place
 
     def stop_packing(self) -> None:
         """The steps keep their rows."""
@@ -202,7 +208,7 @@ class Run:
         return vars(self) | {"_stream": None, "_stream_at": None, "_scale": None}
 
     def _next_of_stream(self, step: int) -> Batch:
-        steering, place, signals = self._steering, self.place, None
+        steering, place, signals = self._steering, self._found_place or self.place, None
         if steering is not None:
             signals = steering.signals_at(step, self.step, place)
         elif self._lacks_signals(step):
