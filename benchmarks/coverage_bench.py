@@ -1,9 +1,9 @@
 """select against k-means, TypiClust and MaxHerding: 500 of 20,000 rows of length 1, on one thread.
 
 Logistic regression is trained on the chosen rows, and tested on others. Images are Fashion-MNIST in
-64 components, and texts are WordNet's glosses under MiniLM, in 45 categories. With copies, half of a
-pool is near-copies of 100 rows. ± is the standard deviation over five pools. The default bandwidth was
-chosen on rows that are in none of them. Our time includes the upload.
+64 components, and texts are WordNet's glosses under MiniLM, in 45 categories. With copies, half of
+a pool is near-copies of 100 rows. ± is the standard deviation over five pools. The default
+bandwidth was chosen on rows that are in none of them. Our time includes the upload.
 
 scikit-activeml's MaxHerding takes minutes for a pool, so its rule is computed lazily here, after a
 check on a small pool that both choose the same rows. Its time is not counted as a peer's.
@@ -47,7 +47,9 @@ def make_pool(features, rows, has_copies, rng):
     noise = np.zeros((POOL, features.shape[1]), np.float32)
     if has_copies:
         sources[POOL // 2 :] = rng.choice(sources[:100], POOL // 2)
-        noise[POOL // 2 :] = rng.normal(0, 0.05 / features.shape[1] ** 0.5, noise[POOL // 2 :].shape)
+        noise[POOL // 2 :] = rng.normal(
+            0, 0.05 / features.shape[1] ** 0.5, noise[POOL // 2 :].shape
+        )
     order = rng.permutation(POOL)
     return normalize(features[sources] + noise)[order], sources[order]
 
@@ -110,7 +112,10 @@ def compare(client, name, features, labels, has_copies):
     scores, copies, seconds = ({s: np.array(results[s])[:, i] for s in sides} for i in range(3))
     print_table(
         [name, "accuracy, %", "copies picked", "seconds"],
-        [[s, spread(scores[s], 1), copies[s].mean(), f"{np.median(seconds[s]):.2f}"] for s in sides],
+        [
+            [s, spread(scores[s], 1), copies[s].mean(), f"{np.median(seconds[s]):.2f}"]
+            for s in sides
+        ],
     )
     print()
     lead = scores["coverage"].mean() - max(scores[side].mean() for side in list(sides)[1:-1])
@@ -128,7 +133,9 @@ def at_scale():
         began = time.perf_counter()
         client.select(client.upload("pool", features).name, 10_000)
         seconds = time.perf_counter() - began
-    return Target("seconds for 10,000 of a million rows of 384, on two threads", seconds, at_most=60)
+    return Target(
+        "seconds for 10,000 of a million rows of 384, on two threads", seconds, at_most=60
+    )
 
 
 def run():

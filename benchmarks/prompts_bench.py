@@ -2,8 +2,8 @@
 
 The million have 64 features and two attributes. A step is a draw and a report of 1,024 prompts with
 8 rollouts, from Python. The pass rates are replayed unchanged, 128 prompts a step and without
-features, if $PASS_RATES names a Parquet file whose extra_info.difficulty is 100 (1 - the rate), such
-as AdaRFT's deepscaler_skew_difficult_train.parquet (Shi, Wu, Song, Zhou and Zhao, 2025).
+features, if $PASS_RATES names a Parquet file whose extra_info.difficulty is 100 (1 - the rate),
+such as AdaRFT's deepscaler_skew_difficult_train.parquet (Shi, Wu, Song, Zhou and Zhao, 2025).
 """
 
 import json

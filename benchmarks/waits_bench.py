@@ -1,8 +1,8 @@
 """What a trainer waits for: attach's start on a million rows, and focus at each step.
 
-The datasets are shuffled, and then split so that a million rows remain. A start includes that of the
-server, the upload and the plan, on all cores. Focus is set against a shuffle on a
-784-128-10 network, k = 100. Each figure is the median of three.
+The datasets are shuffled, and then split so that a million rows remain. A start includes that of
+the server, the upload and the plan, on all cores. Focus is set against a shuffle on a 784-128-10
+network, k = 100. Each figure is the median of three.
 """
 
 from benchmarks.harness import Target

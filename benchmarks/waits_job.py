@@ -49,7 +49,9 @@ def with_features(folder):
 def with_pairs(folder):
     rng, rows = np.random.default_rng(0), ROWS + HELD_OUT
     columns = {
-        name: [f"the {name} with the number {n}, in a few words" for n in rng.integers(rows, size=rows)]
+        name: [
+            f"the {name} with the number {n}, in a few words" for n in rng.integers(rows, size=rows)
+        ]
         for name in ("question", "answer")
     }
     tokenizer = tokenizers.Tokenizer(tokenizers.models.WordLevel({"?": 0}, "?"))

@@ -7,9 +7,9 @@ import time
 from pathlib import Path
 
 import varibatch
-from .files import BIN_DIR
 
 from . import embeddings, marginals, pixels, quadrature, timing, topics, variance
+from .files import BIN_DIR
 from .lab import Lab
 
 EXPERIMENTS = {

@@ -5,7 +5,6 @@ from __future__ import annotations
 import numpy as np
 
 from .files import Array, save_task
-
 from .lab import Lab, long_tail, print_comparison
 
 TRAINING_IMAGES = 20_000

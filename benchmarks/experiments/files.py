@@ -18,7 +18,9 @@ BIN_DIR = Path(os.environ.get("VARIBATCH_BIN_DIR", ROOT / "build/bin"))
 def save_task(stem: Path, *arrays: Array) -> list[object]:
     """Saves features, then labels, test features and test labels if given. Returns the flags."""
     flags: list[object] = []
-    for flag, array in zip(("", "--labels", "--test-features", "--test-labels"), arrays):
+    for flag, array in zip(
+        ("", "--labels", "--test-features", "--test-labels"), arrays, strict=False
+    ):
         path = f"{stem}{flag[1:]}.npy"
         np.save(path, array)
         flags.append(f"{flag}={path}" if flag else path)

@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 import varibatch
+
 from .files import BIN_DIR, ROOT, Array
 from .synthetic import long_tail_sizes
 

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from .synthetic import dense_and_sparse
-
 from .lab import Lab, print_table, spread
+from .synthetic import dense_and_sparse
 
 BATCH_SIZE = 30
 SAMPLERS: dict[str, dict[str, Any]] = {

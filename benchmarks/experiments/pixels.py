@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from typing import Any
 
 from .files import save_task
-
 from .lab import Lab, long_tail, print_comparison, print_table, spread
 
 

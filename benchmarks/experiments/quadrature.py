@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 
 from .files import Array
-from .synthetic import gaussian_mixture
-
 from .lab import Lab, print_table, spread
+from .synthetic import gaussian_mixture
 
 ROWS = 4096
 SIZES = (8, 16, 32, 64, 128, 256)

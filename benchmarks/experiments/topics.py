@@ -8,9 +8,8 @@ import itertools
 import numpy as np
 
 from .files import Array, save_task
-from .synthetic import topic_corpus
-
 from .lab import Lab, print_table, spread
+from .synthetic import topic_corpus
 
 # A count of so few is noisy, so there is a set of them for each of the lab's seeds.
 RUNS = 20

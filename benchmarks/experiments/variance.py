@@ -5,7 +5,6 @@ from __future__ import annotations
 import numpy as np
 
 from .files import Array
-
 from .lab import Lab, print_table, spread
 
 ROWS = 300

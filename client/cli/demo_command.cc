@@ -1,12 +1,12 @@
 #include "absl/strings/str_format.h"
 #include "client/cli/commands.h"
-#include "client/cli/report_files.h"
-#include "client/reference/report/report.h"
 #include "client/cli/local_server.h"
+#include "client/cli/report_files.h"
 #include "client/cli/terminal.h"
 #include "client/reference/compare/statistics.h"
 #include "client/reference/demo/packing.h"
 #include "client/reference/demo/rollouts.h"
+#include "client/reference/report/report.h"
 
 namespace varibatch::cli {
 namespace {
@@ -28,7 +28,8 @@ void Show(const demo::Saving& saving) {
   PrintParagraph(saving.description);
   const double longest = std::max(compare::SpreadOf(saving.shuffle.costs).mean,
                                   compare::SpreadOf(saving.ours.costs).mean);
-  PrintTable({{}, {"", saving.unit}, BarOf(saving.shuffle, longest), BarOf(saving.ours, longest), {}});
+  PrintTable(
+      {{}, {"", saving.unit}, BarOf(saving.shuffle, longest), BarOf(saving.ours, longest), {}});
 }
 
 }  // namespace

@@ -25,7 +25,8 @@ void Select(const client::Options& options, const SelectFlags& flags) {
   for (const Index row : nearest) ++counts[row];
   for (const Index row : chosen.rows())
     Print(flags.counts ? absl::StrCat(row, " ", counts[row]) : absl::StrCat(row));
-  if (!flags.nearest_file.empty()) WriteNpy(flags.nearest_file, std::span<const int64_t>(nearest), {std::ssize(nearest)});
+  if (!flags.nearest_file.empty())
+    WriteNpy(flags.nearest_file, std::span<const int64_t>(nearest), {std::ssize(nearest)});
   if (chosen.filled() == 0) return;
   Note(absl::StrCat("the last ", chosen.filled(),
                     " rows were added for diversity alone: the kernel's rank was used up"));

@@ -308,7 +308,8 @@ Client Client::FirstReplica() const {
   return Client(std::move(options));
 }
 
-Inspection Client::InspectSampler(v1::InspectSamplerRequest request, const ProgressCallback& on_progress) const {
+Inspection Client::InspectSampler(v1::InspectSamplerRequest request,
+                                  const ProgressCallback& on_progress) const {
   if (on_progress) request.set_report_progress(true);
   Inspection inspection;
   Failover(*connection_).Run([&](Stub& stub, grpc::ClientContext* context) {

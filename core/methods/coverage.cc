@@ -70,7 +70,8 @@ struct Offer {
   Index cell_changes;
 };
 
-// Picks from a sample of `size` rows until the picks call for a larger one, or none of it is of use.
+// Picks from a sample of `size` rows until the picks call for a larger one, or none of it is of
+// use.
 void PickFromSample(const SamplerSetup& setup, Index size, Picks& picks, Computation& computation) {
   const Index support = setup.target.support_size();
   const CoverSample sample(setup, size, kCoverCellRows, computation);
@@ -81,8 +82,9 @@ void PickFromSample(const SamplerSetup& setup, Index size, Picks& picks, Computa
     const Index last = sample.Start(cell + 1);
     // About size / picks rows are nearer to a row than its nearest pick is.
     const Index links = std::min(last - first, 32 + 2 * size / (picks.count() + 1));
-    CoverCell& made = cells[cell].emplace(setup.kernel(), sample.rows.Slice(first, last),
-                                          sample.weights.Slice(first, last), links * (last - first));
+    CoverCell& made =
+        cells[cell].emplace(setup.kernel(), sample.rows.Slice(first, last),
+                            sample.weights.Slice(first, last), links * (last - first));
     made.CatchUp(picks.points(), picks.count(), nullptr);
     made.FirstGains(gains.Slice(first, last));
   });

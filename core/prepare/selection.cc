@@ -33,16 +33,18 @@ Buffer<Index> FindNearest(const SamplerSetup& setup, std::span<const Index> cent
   std::ranges::fill(nearest, -1);
   const Target& target = setup.target;
   const Index width = embedding.dimensions();
-  computation.ParallelFor("finding nearest rows", target.support_size(), 96, [&](Index first, Index last) {
-    Buffer<float> rows(last - first, width);
-    Buffer<float> dots(last - first, points.padded());
-    for (Index i = first; i < last; ++i) embedding.Get(target.SupportRow(i), &rows[(i - first) * width]);
-    Products<float>({rows.data(), width}, last - first, points.panels, dots.data());
-    for (Index i = first; i < last; ++i) {
-      nearest[target.SupportRow(i)] =
-          centres[ArgMax(offsets.data(), 1, &dots[(i - first) * points.padded()], points.padded())];
-    }
-  });
+  computation.ParallelFor(
+      "finding nearest rows", target.support_size(), 96, [&](Index first, Index last) {
+        Buffer<float> rows(last - first, width);
+        Buffer<float> dots(last - first, points.padded());
+        for (Index i = first; i < last; ++i)
+          embedding.Get(target.SupportRow(i), &rows[(i - first) * width]);
+        Products<float>({rows.data(), width}, last - first, points.panels, dots.data());
+        for (Index i = first; i < last; ++i) {
+          nearest[target.SupportRow(i)] = centres[ArgMax(
+              offsets.data(), 1, &dots[(i - first) * points.padded()], points.padded())];
+        }
+      });
   // Whatever copies it has among the others.
   for (const Index row : centres) nearest[row] = row;
   return nearest;
@@ -51,7 +53,8 @@ Buffer<Index> FindNearest(const SamplerSetup& setup, std::span<const Index> cent
 }  // namespace
 
 Selection SelectRows(const std::shared_ptr<const Dataset>& dataset, const SamplerSpec& spec,
-                     std::span<const Index> given, Computation& computation, Buffer<Index>* nearest) {
+                     std::span<const Index> given, Computation& computation,
+                     Buffer<Index>* nearest) {
   RefuseWhatSelectionLacks(spec);
   const RowSubset checked("given", given, dataset->rows());
   Validate(*dataset, spec);

@@ -151,7 +151,8 @@ grpc::Status Service::WriteInspection(grpc::ServerContext* context,
     const auto dataset = engine_.registry().Find(call.About(request->dataset()));
     SamplerSpec spec = FromProto(request->spec());
     spec.signals = engine_.snapshots().Find(*dataset, request->spec().signals());
-    auto progress = request->report_progress() ? WriteProgress(computation, *writer) : std::jthread();
+    auto progress =
+        request->report_progress() ? WriteProgress(computation, *writer) : std::jthread();
     const Inspection inspection = Inspect(
         dataset, spec, request->has_batches() ? std::optional(request->batches()) : std::nullopt,
         computation);

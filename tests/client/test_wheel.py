@@ -14,7 +14,7 @@ import pytest
 
 from tests.support.certificates import Authority
 from tests.support.data import clusters, draw
-from tests.support.environments import new_environment, oldest_environment, pip
+from tests.support.environments import new_environment, oldest_environment
 from tests.support.manual import blocks
 from tests.support.server import BIN_DIR, ROOT, run
 
@@ -167,7 +167,9 @@ def test_the_readme_runs_beside_pytorch(request, source, assert_serves, bare, tm
 @pytest.mark.parametrize(("name", "remedy"), [("machine", "Linux on x86_64"), ("which", "conda")])
 def test_a_build_says_in_one_line_what_is_missing(bundle_module, monkeypatch, name, remedy):
     backend = bundle_module("backend")
-    monkeypatch.setattr(backend.shutil if name == "which" else backend.platform, name, lambda *_: "")
+    monkeypatch.setattr(
+        backend.shutil if name == "which" else backend.platform, name, lambda *_: ""
+    )
     with pytest.raises(SystemExit, match=f"^.*{remedy}.*subdirectory=client/python.*$"):
         backend.build_wheel("dist")
 

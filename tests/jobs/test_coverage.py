@@ -86,7 +86,9 @@ def test_each_row_is_told_its_nearest(client, pool, method):
         pool, 30, method=method, rows=split, given=given, nearest=True
     )
     centres = np.array([*given, *rows])
-    assert np.array_equal(nearest[split], centres[cdist(FEATURES[split], FEATURES[centres]).argmin(1)])
+    assert np.array_equal(
+        nearest[split], centres[cdist(FEATURES[split], FEATURES[centres]).argmin(1)]
+    )
     assert nearest[:100].tolist() == [5 if row == 5 else -1 for row in range(100)]
     assert counts.tolist() == [(nearest == row).sum() for row in rows]
 

@@ -90,8 +90,7 @@ def test_the_model_rejects_an_epoch_that_is_shuffled_whole():
     slots = np.random.default_rng(0).permutation(np.tile(np.arange(950, 1000), 6))
     model = Model()
     with pytest.raises(AssertionError, match="early"):
-        for row in slots.tolist():
-            model.take([row], pools_of(sources))
+        [model.take([row], pools_of(sources)) for row in slots.tolist()]
 
 
 @pytest.mark.parametrize("method", [*METHODS, "neighbors"])

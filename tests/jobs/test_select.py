@@ -72,7 +72,9 @@ def test_given_rows_may_lie_outside_the_split(select, gram):
     def cost(row):
         return reference.squared_mmd(gram, [*given, row], target=target)
 
-    assert select(1, method="herding", rows=range(20, 60), given=given) == [min(range(20, 60), key=cost)]
+    assert select(1, method="herding", rows=range(20, 60), given=given) == [
+        min(range(20, 60), key=cost)
+    ]
 
 
 @greedy_methods

@@ -94,8 +94,8 @@ StreamRequest RandomRequest(std::mt19937_64& random, const std::string& dataset)
   StreamRequest request;
   request.dataset = dataset;
   do {
- request.spec.method = &Methods()[random() % Methods().size()];
- } while (request.spec.method->make == nullptr);
+    request.spec.method = &Methods()[random() % Methods().size()];
+  } while (request.spec.method->make == nullptr);
   request.spec.batch_size = kBatchSize;
   request.start_step = static_cast<Index>(random() % 20);
   request.count = static_cast<Index>(random() % 60);

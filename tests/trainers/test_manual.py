@@ -41,7 +41,11 @@ OUTCOMES = {
         lambda names: logged(names, "train_varibatch_padding") < 0.6,
     ],
     "mix-sources": [lambda names: logged(names, "train_varibatch_share/code") == 0.25],
-    "reinforcement-learning": [chose_prompts, lambda _: Path("prompts.html").exists(), own_curriculum],
+    "reinforcement-learning": [
+        chose_prompts,
+        lambda _: Path("prompts.html").exists(),
+        own_curriculum,
+    ],
 }
 
 
@@ -62,6 +66,9 @@ def test_the_loop_that_packs_trains(client):
     before = model.lm_head.weight.detach().clone()
     names = {"client": client, "model": model, "tokenised": rows}
     names |= {"lengths": list(map(len, rows["input_ids"])), "DataLoader": DataLoader}
-    names |= {"optimizer": torch.optim.SGD(model.parameters(), 0.01), "cross_entropy": cross_entropy}
+    names |= {
+        "optimizer": torch.optim.SGD(model.parameters(), 0.01),
+        "cross_entropy": cross_entropy,
+    }
     run_python(page, block, names)
     assert 0 < (model.lm_head.weight - before).norm() < torch.inf

@@ -60,7 +60,9 @@ def copy_licences(toolchain: Path, libraries: Collection[str], folder: Path) -> 
 def _sources(package: dict[str, Any]) -> list[str]:
     """Lines that say where its source and the recipe that built it are."""
     info = Path(package["extracted_package_dir"], "info")
-    recipe = next(filter(Path.exists, (info / f"recipe/{x}.yaml" for x in ("rendered_recipe", "meta"))))
+    recipe = next(
+        filter(Path.exists, (info / f"recipe/{x}.yaml" for x in ("rendered_recipe", "meta")))
+    )
     source = re.findall(r"(?ms)^\s*source:.*?(https?://\S+)", recipe.read_text())[0]
     extra = json.loads((info / "about.json").read_text())["extra"]
     return [f"  source: {source}", f"  recipe and patches: {extra['remote_url']} at {extra['sha']}"]

@@ -132,7 +132,8 @@ std::vector<std::array<double, 2>> TrainToGoal(const RewardTask& task, const cli
     }
     if (curriculum) curriculum->Report(drawn, rewards);
     policy = next;
-    curve.push_back({static_cast<double>((step + 1) * std::ssize(rewards)), task.HeldOutReward(policy)});
+    curve.push_back(
+        {static_cast<double>((step + 1) * std::ssize(rewards)), task.HeldOutReward(policy)});
   }
   return curve;
 }
@@ -141,7 +142,8 @@ Side AtBestRate(std::string name, const RewardTask& task, const client::Client* 
                 uint64_t seed) {
   const auto cost = [&](double rate) {
     double sum = 0;
-    for (int run = kRuns; run < 2 * kRuns; ++run) sum += TrainToGoal(task, client, rate, seed + run).back()[0];
+    for (int run = kRuns; run < 2 * kRuns; ++run)
+      sum += TrainToGoal(task, client, rate, seed + run).back()[0];
     return sum;
   };
   constexpr std::array kRates = {0.125, 0.25, 0.5, 1.0, 2.0};
@@ -162,18 +164,19 @@ Side AtBestRate(std::string name, const RewardTask& task, const client::Client* 
 Saving SaveRollouts(const client::Client& client, uint64_t seed) {
   const RewardTask task{Random(seed)};
   client.UploadDataset("prompts", {.columns = kSubjects, .features = task.features});
-  return {.title = "Rollouts",
-          .description =
-              "A small policy learns by GRPO until its held-out reward is 0.75, each side at its "
-              "best learning rate. It can already solve half of the prompts, and a sixth have a "
-              "broken checker. Those give no gradient, and the curriculum learns to pass them over.",
-          .python = "attach(grpo_trainer)",
-          .unit = "rollouts",
-          .picture = "Held-out reward by rollouts",
-          .x = "rollouts",
-          .y = "held-out reward",
-          .shuffle = AtBestRate("shuffle", task, nullptr, seed),
-          .ours = AtBestRate("curriculum", task, &client, seed)};
+  return {
+      .title = "Rollouts",
+      .description =
+          "A small policy learns by GRPO until its held-out reward is 0.75, each side at its "
+          "best learning rate. It can already solve half of the prompts, and a sixth have a "
+          "broken checker. Those give no gradient, and the curriculum learns to pass them over.",
+      .python = "attach(grpo_trainer)",
+      .unit = "rollouts",
+      .picture = "Held-out reward by rollouts",
+      .x = "rollouts",
+      .y = "held-out reward",
+      .shuffle = AtBestRate("shuffle", task, nullptr, seed),
+      .ours = AtBestRate("curriculum", task, &client, seed)};
 }
 
 }  // namespace varibatch::demo

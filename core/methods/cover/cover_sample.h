@@ -5,7 +5,8 @@
 namespace varibatch {
 
 // Rows that stand in for a target, with weights that make a sum over them unbiased (priority
-// sampling: Duffield, Lund and Thorup, 2007). A larger sample of the same setup holds a smaller one.
+// sampling: Duffield, Lund and Thorup, 2007). A larger sample of the same setup holds a smaller
+// one.
 struct CoverSample {
   // They are in cells of near rows, each of at most `cell_rows`.
   CoverSample(const SamplerSetup& setup, Index size, Index cell_rows, Computation& computation);

@@ -96,7 +96,8 @@ class Client {
   // A client that never fails over.
   Client FirstReplica() const;
 
-  Inspection InspectSampler(v1::InspectSamplerRequest request, const ProgressCallback& on_progress = {}) const;
+  Inspection InspectSampler(v1::InspectSamplerRequest request,
+                            const ProgressCallback& on_progress = {}) const;
   v1::EvaluateMeanEmbeddingResponse EvaluateMeanEmbedding(
       const v1::EvaluateMeanEmbeddingRequest& request) const;
   v1::TestResult TestMmd(const v1::TestMmdRequest& request) const;

@@ -55,9 +55,9 @@ __all__ = [
     "PlanChangedError",
     "PreconditionError",
     "SamplerOptions",
+    "Selection",
     "SourcePlan",
     "TestResult",
     "UnavailableError",
-    "Selection",
     "serve",
 ]

@@ -1,4 +1,4 @@
-"""How long a run is. Trainer divides its step by today's epoch, which a changed plan makes untrue."""
+"""How long a run is. Trainer divides its step by today's epoch, which a new plan makes wrong."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from varibatch.transformers._data.mixture import has_fractions, in_steps
 def step_at(fraction: float, args: Any, steps_per_epoch: int, epoch_offset: int) -> int:
     """The step at which so much of the run is done."""
     if args.max_steps > 0:
-        return int(math.ceil(fraction * args.max_steps))
+        return math.ceil(fraction * int(args.max_steps))
     steps: int = math.ceil(args.num_train_epochs * steps_per_epoch)
     return math.ceil(fraction * steps) - epoch_offset
 

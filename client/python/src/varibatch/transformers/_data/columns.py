@@ -52,7 +52,9 @@ class Columns:
             chunks = self._dataset.data.column(name).chunks
             lengths = in_order(self._dataset, np.concatenate([_list_lengths(x) for x in chunks]))
             if lengths.min() < 0:
-                raise InvalidArgumentError(f"the column {name!r} lacks values; filter those rows out")
+                raise InvalidArgumentError(
+                    f"the column {name!r} lacks values; filter those rows out"
+                )
             return lengths
         # A tokeniser's tensor for one text has the shape (1, length).
         return np.array([np.shape(value)[-1] for value in self._of_items(name)])
@@ -190,7 +192,7 @@ def _plain(value: Any) -> Any:
 
 
 def _values_of(table: Any, name: str) -> list[Any]:
-    """Arrow is slow to make Python's objects, so NumPy makes numbers, and each text is made once."""
+    """Arrow is slow to make objects, so NumPy makes the numbers, and each text is made once."""
     column, types = table.data.column(name), importlib.import_module("pyarrow.types")
     if column.null_count == 0 and (types.is_integer(column.type) or types.is_floating(column.type)):
         values = column.to_numpy()

@@ -138,7 +138,7 @@ class TrainingData:
         if keeps_apart and (ids := TextIds(datasets, inputs)).recur:
             if "distinct_across" in options:
                 raise InvalidArgumentError(
-                    "attach keeps this trainer's equal texts apart itself; leave distinct_across out"
+                    "attach keeps this trainer's equal texts apart; leave distinct_across out"
                 )
             upload.attributes |= (attributes := ids.attributes())
             self.texts |= dict.fromkeys(attributes, ids)

@@ -57,7 +57,7 @@ class Upload:
             ended.set()
 
     def retrying(self, client: Client, request: Callable[[], _Result]) -> _Result:
-        """Uploads the data if the server lacks it, as at first, after a restart, or once it expired."""
+        """Uploads the data if the server lacks it: at first, after a restart, or once expired."""
         try:
             return request()
         except NotFoundError as error:

@@ -31,7 +31,7 @@ class AttachedRewardTrainer(_Trainer):  # type: ignore[misc]
 
     @property
     def curriculum(self) -> Curriculum | None:
-        """That of the latest `train()`, for its `estimates()`. None on the ranks after the first."""
+        """That of the latest `train()`, for its `estimates()`. None on all ranks but the first."""
         return self._varibatch.curriculum
 
     def train(self, *arguments: Any, **keywords: Any) -> Any:
