@@ -36,6 +36,7 @@ std::vector<const Attribute*> FindHints(const Dataset& dataset, Names names) {
     by_id.emplace(attribute.id, &attribute);
   }
   std::vector<const Attribute*> hints;
+  hints.reserve(by_id.size());
   for (const auto& [id, attribute] : by_id) hints.push_back(attribute);
   return hints;
 }

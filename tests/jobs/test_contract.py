@@ -115,6 +115,8 @@ def check_random_job(client, witness, tables, method, seed):
 
 
 CASES = [(m, seed) for m in METHODS for seed in range(50 if m in EPOCH_METHODS else 12)]
+# Here distinct values are separated among the classes of several sources.
+CASES += [("uniform", 1034), ("stratified", 1041), ("neighbors", 1106)]
 
 
 @pytest.mark.parametrize(("method", "seed"), CASES)

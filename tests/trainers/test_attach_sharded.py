@@ -20,6 +20,8 @@ pytestmark = pytest.mark.slow
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_gradients_and_signals(server, tmp_path, monkeypatch, kind):
+    if "fp16" in kind and not torch.ops.mkldnn._is_mkldnn_fp16_supported():
+        pytest.skip("DeepSpeed refuses fp16 on a CPU without it")
     plain = matrix.CASES["llama"](tmp_path, range(K), **matrix.one_step(1))
     plain.model.save_pretrained(tmp_path / "model")
     env = LOOPBACK | {"VARIBATCH_SERVER": server.address}

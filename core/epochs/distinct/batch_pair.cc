@@ -41,7 +41,8 @@ bool BatchPair::Displace(Index place, const TableValues& values, int32_t code) {
   bool left_one = false;
   for (Index side = 0; side < 2; ++side) {
     values.ForEachHolder(steps_[side], code, [&](Index other) {
-      if ((other += side * size) == place) return;
+      other += side * size;
+      if (other == place) return;
       left_one |= IsInSecond(other) != IsInSecond(place);
       repeated = true;
       if (moved_[other] == 0) holder = std::max(holder, other);

@@ -38,7 +38,8 @@ PairKinds::Kind PairKinds::Of(Index place) {
   if (stratum < table_.whole_strata) return {stratum, layer};
   // A row of a short stratum may go to a batch that has none of it, if it need not keep its turn.
   const Index subgroup = SubgroupAt(place);
-  return {rule_.by_layer || BothHaveExtra(subgroup) ? table_.batch_size + subgroup : -1, layer};
+  if (rule_.by_layer || BothHaveExtra(subgroup)) return {table_.batch_size + subgroup, layer};
+  return {-1 - layout_.subgroups[subgroup].family, layer};
 }
 
 std::pair<Index, Index> PairKinds::PlacesOf(Kind kind) const {

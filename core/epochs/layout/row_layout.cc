@@ -151,15 +151,17 @@ class SubgroupMaker {
         highest[i] = std::max(highest[i], rates[i]);
       }
     }
-    for (size_t i = 0; i < parts.size(); ++i) AddSubgroup(parts[i], highest[i]);
+    const Index family =
+        sources_.size() > 1 && parts.size() > 1 ? static_cast<Index>(number) + 1 : 0;
+    for (size_t i = 0; i < parts.size(); ++i) AddSubgroup(parts[i], highest[i], family);
   }
 
-  void AddSubgroup(Rows rows, Index rate) {
+  void AddSubgroup(Rows rows, Index rate, Index family) {
     const Index first = rows.data() - rows_.data();
     const Index start = subgroups_.empty() ? 0 : subgroups_.back().end;
     // Each end of a range of rows is rounded to a slot.
-    RowLayout::Subgroup& subgroup =
-        subgroups_.emplace_back(first, first + std::ssize(rows), start, start + rate, 0, 2, 0);
+    RowLayout::Subgroup& subgroup = subgroups_.emplace_back(first, first + std::ssize(rows), start,
+                                                            start + rate, 0, 2, 0, family);
     const auto weight = [&](Index row) { return setup_.target.Probability(row); };
     if (std::ranges::adjacent_find(rows, std::not_equal_to(), weight) == rows.end()) {
       MakeCycle(subgroup, setup_.schedule.steps_per_epoch());

@@ -40,6 +40,9 @@ struct RowLayout {
     Index slack;
     // For a cycle that takes turns: the most rows that it has in a step. Otherwise 0.
     Index most_in_step;
+    // Positive and the same for the classes of one source among several, whose sum has a share to
+    // keep too. Otherwise 0.
+    Index family;
   };
   // How often a row comes in an epoch.
   struct Times {

@@ -131,7 +131,8 @@ class Spreader {
     const double rows = static_cast<double>(moved) / static_cast<double>(parts_);
     half.lead += rows;
     if (half.label >= 0) class_errors_[half.label] += rows;
-    if ((half.fraction += moved) < parts_) return;
+    half.fraction += moved;
+    if (half.fraction < parts_) return;
     half.fraction = 0;
     ++half.whole;
   }

@@ -28,8 +28,10 @@ void Interleave(std::span<const int32_t> positions, Index most_in_step, Random& 
   for (Index round = 0, column = random.Below(columns); round < rounds; ++round) {
     for (Index& depth : depths) {
       add(left_over + column * rounds + depth);
-      if ((depth += down) >= rounds) depth -= rounds;
-      if ((column += across) >= columns) column -= columns;
+      depth += down;
+      if (depth >= rounds) depth -= rounds;
+      column += across;
+      if (column >= columns) column -= columns;
     }
     if (round < left_over) add(round);
   }

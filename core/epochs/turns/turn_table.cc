@@ -164,7 +164,8 @@ class TurnDealer {
       shuffled_.resize(size);
       for (Index at = random_.Below(size); int32_t& step : shuffled_) {
         step = steps[at];
-        if ((at += stride) >= size) at -= size;
+        at += stride;
+        if (at >= size) at -= size;
       }
       // A row that ends one stratum and begins the next needs other steps there.
       if (next != positions_.data() && next[-1] == *next) {
