@@ -59,7 +59,7 @@ def check_ranks_agree(dataset: str, plan_id: str, world_size: int) -> None:
     store.add(f"{key}/ranks", 1)
     deadline = time.monotonic() + _SECONDS_FOR_OTHER_RANKS
     while store.add(f"{key}/ranks", 0) < world_size and time.monotonic() < deadline:
-        time.sleep(0.01)
+        time.sleep(0.001)
     _plans[dataset].append(plan_id)
     if store.add(f"{key}/differ", 0):
         raise InvalidArgumentError(

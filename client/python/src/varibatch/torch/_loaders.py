@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import sys
 import weakref
 from typing import Any
@@ -18,13 +19,22 @@ class Loaders:
     def __init__(self, sampler: object) -> None:
         self._sampler = weakref.ref(sampler)
         self._found: weakref.WeakSet[DataLoader[Any]] = weakref.WeakSet()
+        self._found_none_at = math.inf
 
-    def check_datasets(self, plan: Plan) -> None:
+    def check_datasets(self, plan: Plan, step: int) -> None:
         """Raises if there are loaders, and none has a dataset that suits the plan."""
+        # A search takes long. A loop that has gone on without a loader has wrapped the sampler.
+        if step > self._found_none_at:
+            return
         if not self._found or self._fault(plan):
             self._found = weakref.WeakSet(self._holders(DataLoader))
+            self._found_none_at = math.inf if self._found else step
             if fault := self._fault(plan):
                 raise InvalidArgumentError(fault)
+
+    def forget(self) -> None:
+        """The step has moved, but not by a loop."""
+        self._found_none_at = math.inf
 
     def least_read_ahead(self) -> int:
         ahead = (each.num_workers * (each.prefetch_factor or 0) for each in self._found)

@@ -110,7 +110,7 @@ class BatchSampler:
         return self.plan.steps_per_epoch * self._run.parts
 
     def __iter__(self) -> Pass:
-        self._loaders.check_datasets(self.plan)
+        self._loaders.check_datasets(self.plan, self._run.step)
         self._run.check_ranks_agree()
         return self._loop.begin_pass()
 
@@ -197,6 +197,7 @@ class BatchSampler:
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         """Makes the next pass the rest of the saved epoch. Any world size can load a state."""
         self._run.load(state)
+        self._loaders.forget()
         self._loop.note_move()
 
     def close(self) -> None:
