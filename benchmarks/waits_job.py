@@ -40,7 +40,9 @@ def with_features(folder):
         "embedding": pyarrow.ListArray.from_arrays(COLUMNS * np.arange(rows + 1), values),
     }
     sizes = {"hidden_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1}
-    model = transformers.BertForSequenceClassification(transformers.BertConfig(vocab_size=50, **sizes))
+    model = transformers.BertForSequenceClassification(
+        transformers.BertConfig(vocab_size=50, **sizes)
+    )
     args, dataset = transformers.TrainingArguments(folder, **QUIET), split(columns, folder)
     options = {"features": "embedding", "mix_by": "source"}
     return lambda: transformers.Trainer(model, args, train_dataset=dataset), options

@@ -35,7 +35,8 @@ def encode_labels(labels: Any, rows: int) -> tuple[NDArray[np.int64], list[str]]
 
 def _to_vector(labels: Any, rows: int) -> NDArray[Any]:
     # As objects, or NumPy would turn a NaN among text into the text "nan".
-    mixed = isinstance(labels, (list, tuple)) and any(isinstance(x, (str, bytes)) for x in labels)
+    kinds = set(map(type, labels)) if isinstance(labels, (list, tuple)) else set()
+    mixed = any(issubclass(kind, (str, bytes)) for kind in kinds)
     array = np.array(labels, object) if mixed else to_numpy(labels, "labels")
     if array.shape not in ((rows,), (rows, 1)):
         raise invalid_data(

@@ -210,7 +210,8 @@ def read_labels(columns: Columns) -> list[Any] | None:
         if name in columns.names and isinstance(columns.first(name), (int, str)):
             labels = columns.values(name)
             # Negative numbers mark rows without a label, and reals are no classes.
-            if all(isinstance(x, str) or (isinstance(x, int) and x >= 0) for x in labels):
+            are_plain = all(issubclass(kind, (int, str)) for kind in set(map(type, labels)))
+            if are_plain and all(isinstance(x, str) or x >= 0 for x in set(labels)):
                 return labels
     return None
 
