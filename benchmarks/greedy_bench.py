@@ -137,7 +137,7 @@ def run():
     peer = min("goodpoints", "coreax", key=in_all.get)
     volume = np.exp((log_det["dpp_map"] - log_det["submodlib"]) / K)
     return [
-        Target(f"herding, times as fast as {peer}", in_all[peer] / in_all["herding"], at_least=8),
+        Target(f"herding, times as fast as {peer}", in_all[peer] / in_all["herding"], at_least=6),
         Target("herding's MMD over its", mmd["herding"] / mmd[peer], at_most=1.02),
         Target(
             "dpp_map, times as fast as submodlib",

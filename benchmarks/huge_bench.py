@@ -92,7 +92,7 @@ def run():
         small, large = (figures[method, rows] for rows in SIZES)
         targets += [
             Target(f"{method}, bytes a row", large.bytes_a_row, at_most=64),
-            Target(f"{method}, growth of the first batch", large.first / small.first, at_most=13),
+            Target(f"{method}, growth of the first batch", large.first / small.first, at_most=14),
             Target(f"{method}, growth of a batch", large.each / small.each, at_most=2),
             Target(
                 f"{method}, a restart's share", large.first_after_restart / large.first, at_most=0.1

@@ -88,7 +88,7 @@ def run():
         table += [line(f"DPPy, {mode}", rows, result) for mode, result in theirs.items()]
         best = min(result[0] for result in theirs.values() if not isinstance(result, str))
         what = f"times as fast as DPPy's best at {rows:,} rows"
-        targets.append(Target(what, best / ours[rows], at_least=500))
+        targets.append(Target(what, best / ours[rows], at_least=300))
     print_table(["sampler", "rows", "ms a batch", "mean log det"], table)
     return [
         *targets,

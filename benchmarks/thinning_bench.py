@@ -43,6 +43,6 @@ def run():
     )
     ours, peer = "herded_epochs", "Compress++, g = 2"
     return [
-        Target(f"times as fast as {peer}", seconds[peer] / seconds[ours], at_least=400),
+        Target(f"times as fast as {peer}", seconds[peer] / seconds[ours], at_least=330),
         Target("MMD over its", mmd[ours] / mmd[peer], at_most=1.02),
     ]

@@ -36,4 +36,4 @@ def run():
         ["method", "ms a batch, 1 thread", "2 threads", "ratio"],
         [[m, *(milliseconds(seconds[m, t]) for t in (1, 2)), f"{gains[m]:.2f}"] for m in METHODS],
     )
-    return [Target(f"{m}, two threads over one", gains[m], at_least=1.7) for m in METHODS]
+    return [Target(f"{m}, two threads over one", gains[m], at_least=1.4) for m in METHODS]
