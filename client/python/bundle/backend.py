@@ -12,6 +12,8 @@ from typing import NoReturn
 _CLIENT_ALONE = 'for the client alone, add "#subdirectory=client/python" to the URL'
 # They would send the toolchain's own packages to where the user wants Varibatch.
 _PLACES = ("PIP_TARGET", "PIP_PREFIX", "PIP_ROOT", "PIP_USER", "PIP_REQUIRE_VIRTUALENV")
+# They name this backend, and ./dev wheel runs a pip that needs another.
+_HOOKS = ("_PYPROJECT_HOOKS_", "PEP517_")
 
 
 def build_wheel(
@@ -21,7 +23,9 @@ def build_wheel(
         raise SystemExit(f"Varibatch builds on Linux on x86_64, not {machine}; {_CLIENT_ALONE}")
     if not any(map(shutil.which, ("micromamba", "mamba", "conda"))):
         raise SystemExit(f"Varibatch needs micromamba, mamba or conda on PATH; {_CLIENT_ALONE}")
-    environment = {name: value for name, value in os.environ.items() if name not in _PLACES}
+    environment = {
+        name: value for name, value in os.environ.items() if not name.startswith(_PLACES + _HOOKS)
+    }
     built = subprocess.run(["./dev", "wheel"], env=environment, stdout=subprocess.PIPE, text=True)
     if built.returncode:
         raise SystemExit("Varibatch could not be built; the reason is above")
