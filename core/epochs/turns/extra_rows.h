@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <span>
 
+#include "core/base/buffer.h"
 #include "core/plan/draw_context.h"
 
 namespace varibatch {
