@@ -37,8 +37,6 @@ def to_numpy(values: Any, what: str) -> NDArray[Any]:
 
 
 def to_numbers(values: Any, what: str, dtype: str) -> NDArray[Any]:
-    if type(values) is np.ndarray and values.dtype == dtype:
-        return values  # At every step of a run with signals.
     array = to_numpy(values, what)
     if array.dtype.kind in "cmMSU":
         raise invalid_data(f"{what} have type {array.dtype}; they must be real numbers")

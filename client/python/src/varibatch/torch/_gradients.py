@@ -40,8 +40,7 @@ class LossScale:
         signals = signals.to(torch.promote_types(signals.dtype, torch.float32))
         if self._measured is not None:
             return signals / self._measured.to(signals.device)
-        signals = self._scalers.undo(signals)
-        return signals * self._parts if self._parts > 1 else signals
+        return self._scalers.undo(signals) * self._parts
 
 
 class Scalers:
@@ -89,7 +88,7 @@ def watch_gradient(
             report(gradient)  # Which refuses it.
             return
         signals = gradient.detach()
-        signals = _narrowed(signals) if signals.numel() > WIDEST * len(factors) else signals
+        signals = _narrowed(signals) if signals[0].numel() > WIDEST else signals
         report(off_device(scale.undo(signals.reshape(len(factors), -1)), factors))
 
     outputs.register_hook(hook)
@@ -100,7 +99,7 @@ def off_device(signals: Any, factors: NDArray[np.float64] | None = None) -> Any:
 
     def convert(values: Any) -> NDArray[np.float32]:
         if factors is not None:
-            values = values.numpy() * factors[:, None]
+            values = to_numbers(values, "signals", "float64") * factors[:, None]
         return to_numbers(values, "signals", "<f4")
 
     if not torch.is_tensor(signals) or signals.is_cpu or signals.ndim == 0:
