@@ -77,12 +77,13 @@ class TurnDeal final : public Deal {
     return layout_->Marginals(setup_.target.rows(), clock_.Phases().front());
   }
 
-  // Two tables with their layers, and while one is made, its lists or its values.
+  // Two tables with their layers, and while one is made, its lists or its values. Rows that are in
+  // no cycle have two more lists.
   Index epoch_bytes() const override {
     const Index steps = setup_.schedule.steps_per_epoch();
     const Index slots = steps * setup_.spec.batch_size;
     const Index arrays = 4 + std::max<Index>(2, SeparatingArrays(setup_));
-    return (arrays * slots + 2 * layout_->order.size() + 8 * steps +
+    return (arrays * slots + 2 * layout_->ends.size() + 8 * steps +
             48 * layout_->subgroups.size()) *
                Index{sizeof(uint32_t)} +
            (seating_ ? seating_->bytes() : 0);
