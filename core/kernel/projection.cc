@@ -11,6 +11,8 @@ namespace {
 
 constexpr Index kProjectedAtOnce = 48;
 
+}  // namespace
+
 // Subspace iteration on a sample of the rows. Any orthonormal axes keep a sketch's bounds true, so
 // rough ones will do.
 Panels<float> PrincipalAxes(const RowVectors& vectors, Index count, Computation& computation) {
@@ -36,8 +38,6 @@ Panels<float> PrincipalAxes(const RowVectors& vectors, Index count, Computation&
     Products<float>({sample.data(), width}, rows, panels, scores.data());
   }
 }
-
-}  // namespace
 
 Projection::Projection(const RowVectors& vectors, Computation& computation) : vectors_(vectors) {
   computation.RequireWork(1.0 * vectors.rows * vectors.dimensions * dimensions(),

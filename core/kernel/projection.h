@@ -7,6 +7,9 @@
 
 namespace varibatch {
 
+// Roughly the leading `count` axes, in order. It is a multiple of the panels' width.
+Panels<float> PrincipalAxes(const RowVectors& vectors, Index count, Computation& computation);
+
 // Takes rows onto their leading principal axes. Rows with no more dimensions than there are axes
 // are kept whole. Immutable and thread-safe; `vectors` outlives it.
 class Projection {

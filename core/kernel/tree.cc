@@ -178,7 +178,15 @@ void Grow(const Sketch& sketch, std::vector<Node> level, Computation& computatio
 void OrderByTree(const Sketch& sketch, Index strata, std::span<Index> rows,
                  Computation& computation) {
   const TreeGroup all{rows, {}, std::ssize(rows), strata};
-  Grow(sketch, {RootOf(all, rows, 0)}, computation);
+  OrderGroupsByTree(sketch, {&all, 1}, computation);
+}
+
+void OrderGroupsByTree(const Sketch& sketch, std::span<const TreeGroup> groups,
+                       Computation& computation) {
+  std::vector<Node> level;
+  for (const TreeGroup& group : groups)
+    level.push_back(RootOf(group, group.rows, group.mass_before));
+  Grow(sketch, std::move(level), computation);
 }
 
 void OrderByTree(const Kernel& kernel, Sketch::Form form, std::span<const Index> masses,

@@ -28,7 +28,9 @@ struct TreeGroup {
   Index mass_before = 0;
 };
 
-// The same for several groups.
+// The same two for several groups.
+void OrderGroupsByTree(const Sketch& sketch, std::span<const TreeGroup> groups,
+                       Computation& computation);
 void OrderGroupsByTree(const Kernel& kernel, Sketch::Form form, std::span<const TreeGroup> groups,
                        Computation& computation);
 

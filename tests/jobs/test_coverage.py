@@ -64,13 +64,19 @@ def test_going_on_equals_one_longer_run_across_samples_and_cells(client, pool, s
     assert chosen == alone.select("pool", 700).tolist()
 
 
-@pytest.mark.parametrize("noise", [0, 0.01])
-def test_no_near_copy_is_picked_twice(client, upload, noise):
+@pytest.mark.parametrize(("noise", "columns"), [(0, 16), (0.01, 16), (0.01, 200)])
+def test_no_near_copy_is_picked_twice(client, upload, noise, columns):
     original = np.concatenate([np.arange(10_000), np.arange(10_000) % 50])
-    features = gaussian(10_000, 16)[original] + noise * gaussian(20_000, 16, seed=1)
+    features = gaussian(10_000, columns)[original] + noise * gaussian(20_000, columns, seed=1)
     name = upload(features)
     assert len(set(original[client.select(name, 600)])) == 600
     assert len(set(original[client.select(name, 600, method="herding")])) < 600
+
+
+def test_rare_categories_outside_the_leading_axes_are_each_found(client, upload):
+    category = np.repeat(np.arange(160), [100] * 80 + [25] * 80)
+    features = np.eye(160)[category] + 0.005 * gaussian(len(category), 160)
+    assert len(set(category[client.select(upload(features), 160)])) >= 155
 
 
 def test_a_few_rows_among_many_copies_are_found(client, upload):

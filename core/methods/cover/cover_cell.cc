@@ -13,15 +13,14 @@ constexpr Index kRowsAtOnce = Panels<float>::kWidth;
 
 }  // namespace
 
-CoverCell::CoverCell(const Kernel& kernel, std::span<const Index> rows,
-                     std::span<const float> weights, Index links)
-    : form_(kernel.form()),
-      points_(kernel.embedding(), rows),
-      weights_(weights),
+CoverCell::CoverCell(const KernelForm& form, Points<float> points, Buffer<float> weights,
+                     LinkRoom room)
+    : form_(form),
+      points_(std::move(points)),
+      weights_(std::move(weights)),
       covered_(points_.padded()),
-      links_(rows.size()),
-      linked_places_(links + points_.padded()),
-      linked_values_(links + points_.padded()) {
+      links_(points_.count()),
+      room_(room) {
   std::ranges::fill(covered_, std::numeric_limits<float>::infinity());
   // No similarity within the cell is lower.
   const auto reach = static_cast<float>(2 * form_.gain * std::ranges::max(points_.half_norms));
@@ -87,18 +86,18 @@ void CoverCell::FirstGains(std::span<float> gains) {
 
 float CoverCell::Gain(Index candidate) {
   if (Links& links = links_[candidate]; links.first >= 0)
-    return PruneAndSum(&linked_places_[links.first], &linked_values_[links.first], links.count);
+    return PruneAndSum(&room_.places[links.first], &room_.values[links.first], links.count);
   std::vector<float> values(points_.padded());
   Similarities({points_, candidate, candidate + 1}, 0, points_.count(), values.data());
   return LinkAndSum(candidate, values.data());
 }
 
 float CoverCell::LinkAndSum(Index candidate, const float* similarities) {
-  int32_t* places = &linked_places_[linked_];
-  float* values = &linked_values_[linked_];
+  int32_t* places = &room_.places[linked_];
+  float* values = &room_.values[linked_];
   Index count = ListExceeding(similarities, covered_.data(), points_.padded(), places, values);
   const float gain = PruneAndSum(places, values, count);
-  if (linked_ + count + points_.padded() <= linked_places_.size()) {
+  if (linked_ + count + points_.padded() <= std::ssize(room_.places)) {
     links_[candidate] = {linked_, count};
     linked_ += count;
   }

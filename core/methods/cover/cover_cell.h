@@ -4,7 +4,6 @@
 #include <vector>
 
 #include "core/base/thread_pool.h"
-#include "core/kernel/kernel.h"
 #include "core/kernel/points.h"
 
 namespace varibatch {
@@ -14,9 +13,13 @@ namespace varibatch {
 // For one thread at a time.
 class CoverCell {
  public:
-  // `links` is how many similarities it may keep, which changes only its speed.
-  CoverCell(const Kernel& kernel, std::span<const Index> rows, std::span<const float> weights,
-            Index links);
+  // Where it keeps similarities. It needs room for one row of them, and more makes it faster.
+  struct LinkRoom {
+    std::span<int32_t> places;
+    std::span<float> values;
+  };
+
+  CoverCell(const KernelForm& form, Points<float> points, Buffer<float> weights, LinkRoom room);
 
   // How many chosen rows it has taken account of.
   Index known() const { return known_; }
@@ -43,14 +46,13 @@ class CoverCell {
 
   KernelForm form_;
   Points<float> points_;
-  std::span<const float> weights_;
+  Buffer<float> weights_;
   // By place. Infinite past the last row.
   Buffer<float> covered_;
   Index known_ = 0;
   std::vector<Links> links_;
   // The links one after another, and then room for one candidate's.
-  Buffer<int32_t> linked_places_;
-  Buffer<float> linked_values_;
+  LinkRoom room_;
   Index linked_ = 0;
 };
 
