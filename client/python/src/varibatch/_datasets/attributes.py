@@ -72,7 +72,7 @@ class AttributeColumn:
         types = set(map(type, values))
         if all(issubclass(each, _INTEGERS) for each in types):
             try:
-                return pb.ATTRIBUTE_TYPE_INTEGER, np.array(list(map(int, values)), np.int64)
+                return pb.ATTRIBUTE_TYPE_INTEGER, np.fromiter(map(int, values), np.int64)
             except OverflowError:
                 return self._encode_texts([str(int(each)) for each in values])
         if all(issubclass(each, (str, bytes)) for each in types):

@@ -112,7 +112,9 @@ class DatasetMessages:
         sent = 0
         for features in self._matrix.chunks():
             sent += len(features)
-            yield _chunk(features=features), sent / (4 * self._matrix.rows * self._matrix.columns)
+            request = pb.UploadDatasetRequest()
+            request.chunk.features = features  # A constructor would copy them at each level.
+            yield request, sent / (4 * self._matrix.rows * self._matrix.columns)
 
 
 def _named_attributes(attributes: Any, table: list[Column] | None) -> list[tuple[Any, Any]]:

@@ -78,7 +78,7 @@ def to_ids(values: Sequence[Any], *, by_name: bool) -> tuple[list[Any], list[str
 
     Unless `by_name`, texts are numbered as they come, so appending rows changes no earlier id.
     """
-    if not any(isinstance(value, (str, bytes)) for value in values):
+    if not any(issubclass(kind, (str, bytes)) for kind in set(map(type, values))):
         return list(values), []
     texts = ["" if value is None else str(value) for value in values]
     in_order = sorted(set(texts)) if by_name else list(dict.fromkeys(texts))
