@@ -2,8 +2,8 @@
 
 Logistic regression is trained on the chosen rows, and tested on others. Images are Fashion-MNIST in
 64 components, and texts are WordNet's glosses under MiniLM, in 45 categories. With copies, half of
-a pool is near-copies of 100 rows. ± is the standard deviation over five pools. The default
-bandwidth was chosen on rows that are in none of them. Our time includes the upload.
+a pool is near-copies of 100 rows. ± is the standard deviation over five pools. The method's
+defaults were chosen on rows that are in none of them. Our time includes the upload.
 
 scikit-activeml's MaxHerding takes minutes for a pool, so its rule is computed lazily here, after a
 check on a small pool that both choose the same rows. Its time is not counted as a peer's.

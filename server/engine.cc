@@ -13,6 +13,12 @@ namespace {
 constexpr absl::Duration kTick = absl::Milliseconds(500);
 constexpr Index kSharedSpanBytes = Index{128} << 20;
 
+void AtEachTick(const std::stop_token& stop, const std::function<void()>& work) {
+  absl::Notification stopped;
+  const std::stop_callback on_stop(stop, [&] { stopped.Notify(); });
+  while (!stopped.WaitForNotificationWithTimeout(kTick)) work();
+}
+
 std::unique_ptr<StateDirectory> OpenState(const Options& options) {
   if (options.state_dir.empty()) return nullptr;
   return std::make_unique<StateDirectory>(options.state_dir, options.limits.cache_bytes);
@@ -157,24 +163,20 @@ void Engine::TickStreams() {
 }
 
 void Engine::KeepHouse(const std::stop_token& stop) {
-  absl::Notification stopped;
-  const std::stop_callback on_stop(stop, [&] { stopped.Notify(); });
   HeapTrimmer heap;
-  while (!stopped.WaitForNotificationWithTimeout(kTick)) {
+  AtEachTick(stop, [&] {
     TickStreams();
     registry_.ForgetRetired();
     curricula_.ForgetIdle();
     samplers_.workspaces().FreeIdle();
     heap.TrimIfDue();
-  }
+  });
 }
 
 void Engine::ExpireDatasets(const std::stop_token& stop) {
-  absl::Notification stopped;
-  const std::stop_callback on_stop(stop, [&] { stopped.Notify(); });
   // Open streams touch theirs at every tick.
   const double seconds = options_.job_idle_seconds + absl::ToDoubleSeconds(2 * kTick);
-  while (!stopped.WaitForNotificationWithTimeout(kTick)) registry_.RemoveIdle(seconds);
+  AtEachTick(stop, [&] { registry_.RemoveIdle(seconds); });
 }
 
 }  // namespace varibatch::server

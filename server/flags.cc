@@ -6,6 +6,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_replace.h"
+#include "core/flags/empty_flags.h"
 
 namespace varibatch::server {
 namespace {
@@ -115,17 +116,6 @@ void AddSecurityFlags(CLI::App& app, Security& security) {
       ->envname("VARIBATCH_TRUSTED_NETWORK");
 }
 
-// That is what a script's unset variable gives, and it would turn the setting off.
-void RefuseEmptySettings(CLI::App& app) {
-  constexpr const char* kRemedy = "it is empty; give a value, or leave it out";
-  for (CLI::Option* option : app.get_options()) {
-    const char* variable = std::getenv(option->get_envname().c_str());
-    if (variable != nullptr && *variable == '\0')
-      throw CLI::ValidationError(option->get_envname(), kRemedy);
-    option->check([](const std::string& value) { return value.empty() ? kRemedy : ""; });
-  }
-}
-
 }  // namespace
 
 std::optional<int> ParseFlags(int argc, char** argv, Options& options) {
@@ -150,7 +140,7 @@ std::optional<int> ParseFlags(int argc, char** argv, Options& options) {
   AddLimitFlags(app, options.limits);
   AddSecurityFlags(app, options.security);
   try {
-    RefuseEmptySettings(app);
+    RefuseEmptyFlags(app);
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : 2;

@@ -68,16 +68,6 @@ void AddConnectionFlags(CLI::App& app, client::Options& options) {
       ->group(app.get_option("--server")->get_group());
 }
 
-void RefuseEmptyConnectionFlags(CLI::App& app) {
-  constexpr const char* kRemedy = "it is empty; give a value, or leave it out";
-  for (CLI::Option* option : app.get_options()) {
-    const char* variable = std::getenv(option->get_envname().c_str());
-    if (variable != nullptr && *variable == '\0')
-      throw CLI::ValidationError(option->get_envname(), kRemedy);
-    option->check([](const std::string& value) { return value.empty() ? kRemedy : ""; });
-  }
-}
-
 void AddSourceFlags(CLI::App& command, DatasetSource& source) {
   command.add_option("features", source.features, "The features: a file, or a folder of shards")
       ->required();

@@ -9,8 +9,6 @@
 namespace varibatch::cli {
 
 void AddConnectionFlags(CLI::App& app, client::Options& options);
-// A script's unset variable would otherwise turn TLS off. Call it just before parsing.
-void RefuseEmptyConnectionFlags(CLI::App& app);
 void AddSourceFlags(CLI::App& command, DatasetSource& source);
 void AddAttributeFlags(CLI::App& command, ReadOptions& options);
 // Without --label-weight, which the tests have no use for.

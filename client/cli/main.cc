@@ -7,6 +7,7 @@
 #include "client/cli/interruption.h"
 #include "client/cli/option_flags.h"
 #include "client/cli/terminal.h"
+#include "core/flags/empty_flags.h"
 
 namespace varibatch::cli {
 namespace {
@@ -43,7 +44,7 @@ class CommandLine {
 
   int Run(int argc, char** argv) {
     try {
-      RefuseEmptyConnectionFlags(app_);
+      RefuseEmptyFlags(app_);
       app_.parse(argc, argv);
       return 0;
     } catch (const CLI::ParseError& error) {

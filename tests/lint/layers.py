@@ -15,6 +15,7 @@ LAYERS: dict[str, list[str]] = {
     "protobuf": [],
     "gRPC": ["protobuf"],
     "CLI11": [],
+    "core/flags": ["CLI11"],
     "core/base": [],
     "core/simd": ["core/base"],
     "core/data": ["core/simd"],
@@ -55,7 +56,7 @@ LAYERS: dict[str, list[str]] = {
     "server/options": ["server/access"],
     "server/engine": ["server/options", "server/curricula", "server/datasets", "server/streaming"],
     "server/rpc": ["server/engine", "gRPC"],
-    "server/flags": ["server/options", "CLI11"],
+    "server/flags": ["server/options", "core/flags"],
     "server/main": ["server/rpc", "server/flags"],
     "client/cpp/**": ["gRPC"],
     "client/examples/**": ["client/cpp/**"],
@@ -63,7 +64,7 @@ LAYERS: dict[str, list[str]] = {
     "client/reference/compare": ["client/reference/train"],
     "client/reference/demo": ["client/reference/compare"],
     "client/reference/report": ["client/reference/demo"],
-    "client/cli": ["client/reference/report", "CLI11"],
+    "client/cli": ["client/reference/report", "core/flags"],
 }
 
 # Headers that are not named by their path in the repository. The first match counts.
