@@ -48,7 +48,6 @@ def train(side, rate, seed):
             warmup_steps=0.1,
             num_train_epochs=EPOCHS,
             seed=seed,
-            bf16=True,
             save_strategy="no",
             report_to="none",
             disable_tqdm=True,

@@ -1,8 +1,8 @@
 """all-MiniLM-L6-v2 fine-tuned for code search by SentenceTransformerTrainer, k = 32.
 
-Every side has MultipleNegativesRankingLoss, bfloat16 and AdamW with a rate that falls to zero, at
-its best rate on validation pairs and a seed of their own. Each seed draws its own training pairs.
-Times run from making the trainer, or from mining. ± is the standard deviation over three seeds.
+Every side has MultipleNegativesRankingLoss and AdamW with a rate that falls to zero, at its best
+rate on validation pairs and a seed of their own. Each seed draws its own training pairs. Times run
+from making the trainer, or from mining. ± is the standard deviation over three seeds.
 """
 
 from benchmarks.harness import Target

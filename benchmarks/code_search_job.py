@@ -37,7 +37,7 @@ def pretrained():
 
 def recall(model, part):
     queries, answers = (
-        model.bfloat16().encode(list(side), batch_size=64, convert_to_tensor=True).float()
+        model.encode(list(side), batch_size=64, convert_to_tensor=True)
         for side in zip(*docstrings.pairs(part), strict=True)
     )
     found = model.similarity(queries, answers).argmax(1)
@@ -46,16 +46,9 @@ def recall(model, part):
 
 def with_mined_negatives(dataset, model):
     """One negative a pair, past the ten nearest, which may be false."""
-    with torch.autocast("cpu"):
-        return st.util.mine_hard_negatives(
-            dataset,
-            model,
-            range_min=10,
-            range_max=50,
-            num_negatives=1,
-            batch_size=64,
-            verbose=False,
-        )
+    return st.util.mine_hard_negatives(
+        dataset, model, range_min=10, range_max=50, num_negatives=1, batch_size=64, verbose=False
+    )
 
 
 @kept("code_search")
@@ -76,7 +69,6 @@ def train(side, rate, seed, options=()):
             warmup_steps=0.1,
             max_steps=SIDES[side],
             seed=seed,
-            bf16=True,
             save_strategy="no",
             report_to="none",
             disable_tqdm=True,

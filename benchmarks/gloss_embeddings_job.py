@@ -3,7 +3,6 @@
 import json
 
 import numpy as np
-import torch
 from sentence_transformers import SentenceTransformer
 
 from benchmarks import wordnet
@@ -15,7 +14,7 @@ if __name__ == "__main__":
     if not PATH.exists():
         texts = wordnet.gloss_texts()
         rows = np.random.default_rng(0).permutation(len(texts))[:ROWS]
-        model = SentenceTransformer("sentence-transformers/all-MiniLM-L6-v2").to(torch.bfloat16)
+        model = SentenceTransformer("sentence-transformers/all-MiniLM-L6-v2")
         model.max_seq_length = 24
         features = model.encode([texts[row] for row in rows], batch_size=256)
         np.savez(PATH, features=features, labels=np.array(wordnet.categories())[rows])
