@@ -121,7 +121,7 @@ def compare(client, name, features, labels, has_copies):
     lead = scores["coverage"].mean() - max(scores[side].mean() for side in list(sides)[1:-1])
     fastest = min(np.median(seconds["k-means"]), np.median(seconds["TypiClust"]))
     return [
-        Target(f"{name}: lead over the best peer, in points", lead, at_least=-2),
+        Target(f"{name}: lead over the best peer, in points", lead, at_least=-1),
         Target(f"{name}: copies picked", copies["coverage"].max(), at_most=0),
         Target(f"{name}: times as fast", fastest / np.median(seconds["coverage"]), at_least=6),
     ]

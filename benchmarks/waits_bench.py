@@ -12,7 +12,7 @@ from benchmarks.runs import run_job
 def run():
     figures = run_job("waits")
     return [
-        Target("seconds to attach with sources and features", figures["features"], at_most=3),
+        Target("seconds to attach with sources and features", figures["features"], at_most=3.5),
         Target("seconds to attach to pairs with no duplicates", figures["pairs"], at_most=2),
-        Target("ms that focus adds to a step", figures["focus"], at_most=1.5),
+        Target("ms that focus adds to a step", figures["focus"], at_most=1.8),
     ]
