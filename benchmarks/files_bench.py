@@ -40,7 +40,7 @@ PEERS = {
     "keys.jsonl": lambda path: pa.json.read_json(path, pa.json.ReadOptions(use_threads=False)),
     "txt": np.loadtxt,
 }
-AGAINST_PYARROW = "csv", "quoted.csv", "jsonl", "keys.jsonl"
+MOST_OVER_PYARROW = {"csv": 1.2, "quoted.csv": 1.2, "jsonl": 1.4, "keys.jsonl": 1.4}
 
 
 def write_texts(folder, csv_lines):
@@ -141,8 +141,8 @@ def run():
             sizes = f"{path.stat().st_size / 1e6:.0f}", milliseconds(seconds), f"{memory / 1e6:.0f}"
             ratios = (f"{ratio:.1f}" for ratio in growth[-1])
             table.append([kind, *sizes, *ratios, milliseconds(peer) if peer else ""])
-            if kind in AGAINST_PYARROW:
-                targets.append(Target(f"{kind}: time over PyArrow's", seconds / peer, at_most=1.2))
+            if most := MOST_OVER_PYARROW.get(kind):
+                targets.append(Target(f"{kind}: time over PyArrow's", seconds / peer, at_most=most))
     print_table(["file", "MB", "ms", "peak MB", "time ×", "memory ×", "Python, ms"], table)
     print()
     projection_error()

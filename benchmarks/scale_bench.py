@@ -1,10 +1,12 @@
 """Generated clustered embeddings without labels, k = 256, one server thread. Needs 6 GB of disk.
 
 The first batch is timed from the request. Memory is the peak beyond the mapped file. The pause is
-the longest wait for a batch after seeking to step 10^9 and on across the turn of an epoch.
+the longest wait for a batch after seeking past step 10^9 and on across the turn of an epoch, as the
+median of three seeks to different epochs.
 """
 
 import itertools
+import statistics
 import tempfile
 import time
 from pathlib import Path
@@ -36,9 +38,9 @@ class Figures(NamedTuple):
     filled: int
 
 
-def longest_wait(client, method, rows):
+def longest_wait(client, method, rows, step):
     length = -(-rows // K)
-    start = (10**9 // length + 1) * length - 32
+    start = (step // length + 1) * length - 32
     moments = [time.perf_counter()]
     for _ in client.batches("rows", K, method=method, start=start, count=64):
         moments.append(time.perf_counter())
@@ -53,7 +55,7 @@ def measure(path, rows, method):
         batch = next(client.batches("rows", K, method=method, count=1))
         first = time.perf_counter() - asked
         each = seconds_per_batch(client, "rows", K, least=TWO_STRETCHES, method=method)
-        pause = longest_wait(client, method, rows)
+        pause = statistics.median(longest_wait(client, method, rows, n * 10**9) for n in (1, 2, 3))
         memory = server.memory("VmHWM") - path.stat().st_size
     return Figures(asked - launched, first, each, pause, memory, batch.filled)
 
